@@ -1,0 +1,39 @@
+package dev.ratelimit;
+
+/**
+ * Checks a named rule from code. Inject it as a bean; it is thread-safe.
+ *
+ * <p>The client's id stands for the rule's key, so it reaches the same bucket as that client's HTTP requests: pass an
+ * address for an {@code ip} rule. A {@code global} rule ignores the id. A call blocks for at most {@code
+ * ratelimit.redis.timeout} plus the rule's {@code max-wait}, and keeps the thread's interrupt status. An unknown rule
+ * is an {@link IllegalArgumentException}.
+ */
+public interface RateLimiter {
+
+    /** Takes the rule's {@code cost}, by default one token. A failing store never makes this throw. */
+    Decision tryAcquire(String rule, Client client);
+
+    /**
+     * Takes this many tokens, or none. Zero is free.
+     *
+     * @throws IllegalArgumentException if the cost is negative
+     */
+    Decision tryAcquire(String rule, Client client, long cost);
+
+    /** Says whether {@link #tryAcquire(String, Client)} would pass and what is left now. Spends nothing. */
+    Decision peek(String rule, Client client);
+
+    /**
+     * Refills the client's buckets under this rule and lifts the rule's ban on it.
+     *
+     * @throws IllegalStateException if the store cannot be reached
+     */
+    void reset(String rule, Client client);
+
+    /**
+     * Refills every bucket of this application. Meant for tests: on Redis it scans the keys.
+     *
+     * @throws IllegalStateException if the store cannot be reached
+     */
+    void resetAll();
+}

@@ -1,0 +1,64 @@
+package dev.ratelimit.internal.key;
+
+import io.netty.util.NetUtil;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** An IP address as 128 bits, with IPv4 in its IPv6-mapped form, so that every spelling of one address is equal. */
+public record Address(long high, long low) {
+
+    /** Stands in where the container reports something that is not an address. */
+    public static final Address UNKNOWN = new Address(0, 0);
+
+    static final int BITS = 128;
+
+    private static final int LONGEST_TEXT = 100;
+    private static final long IPV4_MAPPED = 0xffffL << 32;
+
+    /** Reads a literal, with or without brackets, port or zone; null for anything else. Never asks DNS. */
+    public static @Nullable Address parse(String text) {
+        byte[] bytes = text.length() > LONGEST_TEXT ? null : NetUtil.createByteArrayFromIpAddressString(host(text));
+        if (bytes == null) {
+            return null;
+        }
+        ByteBuffer buffer = ByteBuffer.wrap(bytes);
+        return bytes.length == Integer.BYTES
+                ? new Address(0, IPV4_MAPPED | Integer.toUnsignedLong(buffer.getInt()))
+                : new Address(buffer.getLong(), buffer.getLong());
+    }
+
+    /** What this address counts as. One IPv6 customer holds a whole subnet, so the subnet is the caller. */
+    public KeyValue counted(int ipv6Prefix) {
+        return new KeyValue(KeyValue.Kind.ADDRESS, isIpv4() ? toString() : firstBits(ipv6Prefix) + "/" + ipv6Prefix);
+    }
+
+    Address firstBits(int bits) {
+        return new Address(high & mask(bits), low & mask(bits - Long.SIZE));
+    }
+
+    @Override
+    public String toString() {
+        return isIpv4()
+                ? NetUtil.intToIpAddress((int) low)
+                : NetUtil.bytesToIpAddress(
+                        ByteBuffer.allocate(16).putLong(high).putLong(low).array());
+    }
+
+    private boolean isIpv4() {
+        return high == 0 && (low & mask(32)) == IPV4_MAPPED;
+    }
+
+    private static long mask(int bits) {
+        return bits <= 0 ? 0 : -1L << (Long.SIZE - Math.min(bits, Long.SIZE));
+    }
+
+    private static String host(String text) {
+        String trimmed = text.strip();
+        int bracket = trimmed.indexOf(']');
+        if (trimmed.startsWith("[") && bracket > 0) {
+            return trimmed.substring(1, bracket);
+        }
+        int colon = trimmed.indexOf(':');
+        return colon > 0 && colon == trimmed.lastIndexOf(':') ? trimmed.substring(0, colon) : trimmed;
+    }
+}

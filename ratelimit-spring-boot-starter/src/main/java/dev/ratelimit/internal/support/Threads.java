@@ -1,0 +1,60 @@
+package dev.ratelimit.internal.support;
+
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+
+/** Background threads, and waiting that an interrupt does not cut short. */
+public final class Threads {
+
+    private Threads() {}
+
+    public static ThreadFactory daemons(String name) {
+        CustomizableThreadFactory factory = new CustomizableThreadFactory("ratelimit-" + name + "-");
+        factory.setDaemon(true);
+        return factory;
+    }
+
+    /** A pool that has no threads while idle and refuses work once its queue is full. */
+    public static ExecutorService boundedPool(String name, int threads, int queue) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                threads, threads, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(queue), daemons(name));
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    /** Waits even if interrupted, and keeps the interrupt status: an interrupt must not be a way past a limit. */
+    public static <T> T await(Future<T> future, long nanos) throws ExecutionException, TimeoutException {
+        long deadline = System.nanoTime() + nanos;
+        boolean interrupted = false;
+        try {
+            while (true) {
+                try {
+                    return future.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
+    /** Whether the future completed normally in time. */
+    public static boolean completes(Future<?> future, long nanos) {
+        try {
+            await(future, nanos);
+            return true;
+        } catch (ExecutionException | TimeoutException e) {
+            return false;
+        }
+    }
+}

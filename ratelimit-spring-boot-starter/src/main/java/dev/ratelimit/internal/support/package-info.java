@@ -1,0 +1,5 @@
+/** Small helpers with no knowledge of rate limiting. */
+@NullMarked
+package dev.ratelimit.internal.support;
+
+import org.jspecify.annotations.NullMarked;
