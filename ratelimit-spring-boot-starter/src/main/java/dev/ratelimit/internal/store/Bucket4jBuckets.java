@@ -1,0 +1,88 @@
+package dev.ratelimit.internal.store;
+
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.rule.Limit;
+import io.github.bucket4j.Bandwidth;
+import io.github.bucket4j.BucketConfiguration;
+import io.github.bucket4j.BucketState;
+import io.github.bucket4j.MathType;
+import io.github.bucket4j.distributed.versioning.Version;
+import io.github.bucket4j.distributed.versioning.Versions;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * How limits map to Bucket4j, and how its state is read. A state keeps the limit it was last charged under, which may
+ * not be today's: what counts is what was spent, its capacity minus its tokens.
+ */
+public final class Bucket4jBuckets {
+
+    public static final long NANOS_PER_MILLI = 1_000_000;
+
+    /** The stored format, pinned so that a newer Bucket4j writes what the script reads. */
+    public static final Version FORMAT = Versions.v_7_0_0;
+
+    private Bucket4jBuckets() {}
+
+    public static BucketConfiguration configuration(BucketSpec spec) {
+        return configuration(spec, spec.limit().capacity());
+    }
+
+    public static BucketConfiguration configuration(BucketSpec spec, long capacity) {
+        long count = spec.limit().count();
+        Duration period = Duration.ofMillis(spec.limit().periodMillis());
+        Bandwidth bandwidth = spec.algorithm() == Algorithm.FIXED_WINDOW
+                ? Bandwidth.builder()
+                        .capacity(capacity)
+                        .refillIntervallyAligned(count, period, Instant.EPOCH)
+                        .build()
+                : Bandwidth.builder()
+                        .capacity(capacity)
+                        .refillGreedy(count, period)
+                        .build();
+        return new BucketConfiguration(List.of(bandwidth));
+    }
+
+    public static BucketState full(BucketConfiguration configuration, long nowMillis) {
+        long now = nowMillis * NANOS_PER_MILLI;
+        BucketState state = BucketState.createInitialState(configuration, MathType.INTEGER_64_BITS, now);
+        state.refillAllBandwidth(now);
+        return state;
+    }
+
+    public static boolean isUnder(Limit limit, BucketState state) {
+        Bandwidth stored = bandwidth(state);
+        return stored.getCapacity() == limit.capacity() && stored.getRefillTokens() == limit.count();
+    }
+
+    public static long spent(BucketState state) {
+        return bandwidth(state).getCapacity() - state.getAvailableTokens();
+    }
+
+    /** The time until at most {@code target} tokens are spent, at the stored rate. */
+    public static long millisUntilSpent(long target, BucketState state, long nowMillis) {
+        long deficit = spent(state) - target;
+        if (deficit <= 0) {
+            return 0;
+        }
+        Bandwidth stored = bandwidth(state);
+        double millis;
+        if (stored.isRefillIntervally()) {
+            long nanos = state.calculateDelayNanosAfterWillBePossibleToConsume(
+                    state.getAvailableTokens() + deficit, nowMillis * NANOS_PER_MILLI, false);
+            millis = (double) -Math.floorDiv(-nanos, NANOS_PER_MILLI);
+        } else {
+            // Bucket4j rounds this wait down, and a caller who came back then would be refused again.
+            long period = stored.getRefillPeriodNanos() / NANOS_PER_MILLI;
+            long begun = state.getRoundingError(0) / NANOS_PER_MILLI;
+            millis = Math.ceil(((double) deficit * period - begun) / stored.getRefillTokens());
+        }
+        return Math.min((long) millis, Reading.FOREVER_MILLIS);
+    }
+
+    private static Bandwidth bandwidth(BucketState state) {
+        return state.getConfiguration().getBandwidths()[0];
+    }
+}

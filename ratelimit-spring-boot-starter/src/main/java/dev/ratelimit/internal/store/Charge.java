@@ -1,0 +1,23 @@
+package dev.ratelimit.internal.store;
+
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.rule.BucketSpec;
+
+/**
+ * Tokens asked of one bucket. To take or peek, they are from zero to the bucket's capacity.
+ *
+ * @param maxWaitMillis how long the caller is ready to wait for its turn
+ */
+public record Charge(Digest owner, BucketSpec spec, long tokens, long maxWaitMillis) {
+
+    public Charge(Digest owner, BucketSpec spec, long tokens) {
+        this(owner, spec, tokens, spec.maxWaitMillis());
+    }
+
+    /** The same charge on this instance's share of the bucket, where it can cost at most all of that share. */
+    public Charge onFallback() {
+        BucketSpec share = spec.fallback();
+        long capacity = share.limit().capacity();
+        return new Charge(owner, share, Math.max(-capacity, Math.min(tokens, capacity)), maxWaitMillis);
+    }
+}

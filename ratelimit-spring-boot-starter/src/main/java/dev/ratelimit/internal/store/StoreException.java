@@ -1,0 +1,54 @@
+package dev.ratelimit.internal.store;
+
+import dev.ratelimit.internal.support.Causes;
+
+/** The store did not answer a call. It has no cause, because drivers' messages hold keys and arguments. */
+public final class StoreException extends IllegalStateException {
+
+    private static final long serialVersionUID = 1;
+
+    private final Kind kind;
+
+    public enum Kind {
+        TIMEOUT,
+        QUEUE_FULL,
+        ERROR
+    }
+
+    /** The reason must be safe to log, such as "the connection was lost". */
+    public StoreException(Kind kind, String reason) {
+        super(reason);
+        this.kind = kind;
+    }
+
+    public static StoreException timeout() {
+        return new StoreException(Kind.TIMEOUT, "no answer in time");
+    }
+
+    public static StoreException queueFull() {
+        return new StoreException(Kind.QUEUE_FULL, "too many calls are waiting");
+    }
+
+    public static StoreException closed() {
+        return new StoreException(Kind.ERROR, "the application is shutting down");
+    }
+
+    /** The store's own exception if there is one in the chain, and otherwise one that names only the type. */
+    public static StoreException of(Throwable failure) {
+        return Causes.find(failure, StoreException.class).orElseGet(() -> {
+            Throwable root = Causes.of(failure).reduce(failure, (outer, inner) -> inner);
+            String type = root.getClass().getSimpleName();
+            return type.contains("Timeout") ? timeout() : new StoreException(Kind.ERROR, type);
+        });
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    /** An outage makes one of these per call, and the trace would say nothing. */
+    @Override
+    public synchronized Throwable fillInStackTrace() {
+        return this;
+    }
+}

@@ -1,0 +1,24 @@
+package dev.ratelimit.internal.store;
+
+import dev.ratelimit.internal.key.Digest;
+
+/** The names of buckets in a shared store. The braces keep one owner's buckets in one Cluster slot. */
+public record StoreKeys(String prefix) {
+
+    public String bucket(Charge charge) {
+        return key(charge.owner(), charge.spec().name());
+    }
+
+    public String ban(Charge charge) {
+        return key(charge.owner(), charge.spec().banName());
+    }
+
+    /** A glob that matches every bucket and ban, and nothing else. */
+    public String pattern() {
+        return prefix + ":{*";
+    }
+
+    private String key(Digest owner, String name) {
+        return prefix + ":{" + owner + "}:" + name;
+    }
+}

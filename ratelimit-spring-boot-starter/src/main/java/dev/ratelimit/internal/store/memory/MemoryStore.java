@@ -1,0 +1,240 @@
+package dev.ratelimit.internal.store.memory;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
+import com.github.benmanes.caffeine.cache.RemovalCause;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.store.Bucket4jBuckets;
+import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.Reading.Status;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** Bounded buckets in Caffeine, which keeps the keys that are used most when it has to evict. */
+public final class MemoryStore implements BucketStore {
+
+    // One bit of a long each, so that a call's locks are a set that is always taken in the same order.
+    private static final int STRIPES = Long.SIZE;
+    // An entry outlives its need by this much, so that a busy bucket's expiry is rarely renewed.
+    private static final long SLACK_MILLIS = 10_000;
+
+    private final Clock clock;
+    private final Cache<Name, Entry> entries;
+    private final ReentrantLock[] locks = new ReentrantLock[STRIPES];
+    private final LongAdder evictions = new LongAdder();
+
+    public MemoryStore(long maxBuckets, Clock clock) {
+        this.clock = clock;
+        Arrays.setAll(locks, stripe -> new ReentrantLock());
+        entries = Caffeine.newBuilder()
+                .maximumSize(maxBuckets)
+                .executor(Runnable::run)
+                .ticker(() -> clock.millis() * Bucket4jBuckets.NANOS_PER_MILLI)
+                .expireAfter(Expiry.<Name, Entry>writing(
+                        (name, entry) -> Duration.ofMillis(entry.keptUntil - clock.millis())))
+                .evictionListener(this::countEviction)
+                .build();
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+        return CompletableFuture.completedFuture(run(operation, charges));
+    }
+
+    /** As {@link #apply}, which here can neither wait nor fail. */
+    public List<Reading> run(Operation operation, List<Charge> charges) {
+        long held = lock(charges);
+        try {
+            if (operation == Operation.RESET) {
+                charges.forEach(charge -> entries.invalidateAll(List.of(Name.bucket(charge), Name.ban(charge))));
+            }
+            return settle(operation, charges, clock.millis());
+        } finally {
+            unlock(held);
+        }
+    }
+
+    /** Lowers a bucket to what another store reported of it, ban included. */
+    public void mirror(Charge charge, Reading reading) {
+        long held = lock(List.of(charge));
+        try {
+            long now = clock.millis();
+            Entry entry = open(Name.bucket(charge), charge.spec(), now);
+            long excess = charge.spec().limit().capacity() - entry.meter.spent() - reading.remaining();
+            if (excess > 0) {
+                entry.meter.adopt(charge.spec(), now);
+                entry.meter.spend(excess, now);
+                keep(entry, now + entry.meter.millisUntilSpent(0, now));
+            }
+            if (!reading.fits() && charge.spec().banMillis() > 0) {
+                ban(
+                        charge,
+                        now,
+                        now + Math.min(reading.waitMillis(), charge.spec().banMillis()));
+            }
+        } finally {
+            unlock(held);
+        }
+    }
+
+    @Override
+    public boolean spansOwners() {
+        return true;
+    }
+
+    @Override
+    public void clear() {
+        entries.invalidateAll();
+    }
+
+    /** Buckets dropped for lack of room before they were full again. */
+    public long evictions() {
+        return evictions.sum();
+    }
+
+    public long size() {
+        entries.cleanUp();
+        return entries.estimatedSize();
+    }
+
+    private List<Reading> settle(Operation operation, List<Charge> charges, long now) {
+        Entry[] opened = new Entry[charges.size()];
+        Reading[] readings = new Reading[charges.size()];
+        boolean allFit = true;
+        for (int i = 0; i < opened.length; i++) {
+            Charge charge = charges.get(i);
+            opened[i] = open(Name.bucket(charge), charge.spec(), now);
+            readings[i] = operation == Operation.ADJUST
+                    ? new Reading(Status.FITS, 0, 0, 0)
+                    : judge(charge, opened[i].meter, now);
+            allFit &= readings[i].fits();
+        }
+        for (int i = 0; i < opened.length; i++) {
+            Charge charge = charges.get(i);
+            Meter meter = opened[i].meter;
+            long wait = readings[i].waitMillis();
+            boolean taking = operation == Operation.TAKE;
+            boolean spending = charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST);
+            if (spending) {
+                if (taking) {
+                    meter.adopt(charge.spec(), now);
+                }
+                meter.spend(charge.tokens(), now);
+            } else if (taking
+                    && readings[i].status() == Status.EXHAUSTED
+                    && charge.spec().banMillis() > 0) {
+                ban(charge, now, now + charge.spec().banMillis());
+                wait = Math.max(wait, charge.spec().banMillis());
+            }
+            long reset = meter.millisUntilSpent(0, now);
+            if (spending && reset > 0) {
+                keep(opened[i], now + reset);
+            }
+            long remaining = readings[i].status() == Status.BANNED
+                    ? 0
+                    : Math.max(0, charge.spec().limit().capacity() - meter.spent());
+            readings[i] = new Reading(readings[i].status(), remaining, wait, reset);
+        }
+        return Arrays.asList(readings);
+    }
+
+    /** Only the status and the wait; the rest depends on what the call's other charges say. */
+    private Reading judge(Charge charge, Meter meter, long now) {
+        BucketSpec spec = charge.spec();
+        long turn = 0;
+        long retry = 0;
+        if (charge.tokens() > 0) {
+            long untilRoom = meter.millisUntilSpent(spec.limit().capacity() - charge.tokens(), now);
+            // In a queue, a request leaves when all before it have, and needs a place meanwhile.
+            boolean queue = spec.algorithm() == Algorithm.LEAKY_BUCKET;
+            turn = queue ? meter.millisUntilSpent(0, now) : untilRoom;
+            retry = Math.max(queue ? untilRoom : 0, turn - charge.maxWaitMillis());
+        }
+        Entry ban = spec.banMillis() > 0 ? entries.getIfPresent(Name.ban(charge)) : null;
+        if (ban != null && ban.neededUntil > now) {
+            return new Reading(Status.BANNED, 0, Math.max(retry, ban.neededUntil - now), 0);
+        }
+        return retry > 0 ? new Reading(Status.EXHAUSTED, 0, retry, 0) : new Reading(Status.FITS, 0, turn, 0);
+    }
+
+    private Entry open(Name name, BucketSpec spec, long now) {
+        Entry entry = entries.getIfPresent(name);
+        if (entry == null) {
+            entry = new Entry(name, Meter.of(spec, now));
+        }
+        entry.meter.advance(now);
+        return entry;
+    }
+
+    private void ban(Charge charge, long now, long until) {
+        keep(open(Name.ban(charge), charge.spec(), now), until);
+    }
+
+    private void keep(Entry entry, long neededUntil) {
+        entry.neededUntil = neededUntil;
+        if (neededUntil > entry.keptUntil) {
+            entry.keptUntil = neededUntil + SLACK_MILLIS;
+            entries.put(entry.name, entry);
+        }
+    }
+
+    private void countEviction(@Nullable Name name, @Nullable Entry entry, RemovalCause cause) {
+        if (cause == RemovalCause.SIZE && entry != null && entry.neededUntil > clock.millis()) {
+            evictions.increment();
+        }
+    }
+
+    private long lock(List<Charge> charges) {
+        long stripes = 0;
+        for (Charge charge : charges) {
+            stripes |= 1L << charge.owner().stripe(STRIPES);
+        }
+        for (long left = stripes; left != 0; left &= left - 1) {
+            locks[Long.numberOfTrailingZeros(left)].lock();
+        }
+        return stripes;
+    }
+
+    private void unlock(long stripes) {
+        for (long left = stripes; left != 0; left &= left - 1) {
+            locks[Long.numberOfTrailingZeros(left)].unlock();
+        }
+    }
+
+    private record Name(long high, long low, String bucket) {
+
+        static Name bucket(Charge charge) {
+            return new Name(
+                    charge.owner().high(), charge.owner().low(), charge.spec().name());
+        }
+
+        static Name ban(Charge charge) {
+            return new Name(
+                    charge.owner().high(), charge.owner().low(), charge.spec().banName());
+        }
+    }
+
+    /** A bucket, needed until it is full, or a ban, needed until it ends. */
+    private static final class Entry {
+        final Name name;
+        final Meter meter;
+        long neededUntil;
+        long keptUntil = Long.MIN_VALUE;
+
+        Entry(Name name, Meter meter) {
+            this.name = name;
+            this.meter = meter;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package dev.ratelimit.internal.store.memory;
+
+/** Two windows aligned to the clock. The earlier counts by as much of it as the last period still covers. */
+final class SlidingCounter implements Meter {
+
+    private final long period;
+    private long start;
+    private long elapsed;
+    private long previous;
+    private long current;
+
+    SlidingCounter(long period) {
+        this.period = period;
+    }
+
+    @Override
+    public void advance(long now) {
+        long window = now - Math.floorMod(now, period);
+        if (window > start) {
+            previous = window - start == period ? current : 0;
+            current = 0;
+            start = window;
+        }
+        elapsed = Math.max(0, now - start);
+    }
+
+    @Override
+    public long spent() {
+        return current + (long) Math.ceil((double) previous * (period - elapsed) / period);
+    }
+
+    @Override
+    public long millisUntilSpent(long target, long now) {
+        if (spent() <= target) {
+            return 0;
+        }
+        long due = current <= target ? fadedAt(previous, target - current) : period + fadedAt(current, target);
+        return start + due - now;
+    }
+
+    @Override
+    public void spend(long tokens, long now) {
+        current += tokens;
+        if (current < 0) {
+            previous = Math.max(0, previous + current);
+            current = 0;
+        }
+    }
+
+    /** How far into a window the one before it, with {@code count} tokens, weighs only {@code room}. */
+    private long fadedAt(long count, long room) {
+        return period - (long) ((double) room * period / count);
+    }
+}

@@ -1,0 +1,56 @@
+package dev.ratelimit.internal.store.memory;
+
+import dev.ratelimit.internal.rule.Algorithm;
+import java.util.Arrays;
+
+/** The time of every token spent in the last period, oldest first, in a ring that grows as needed. */
+final class SlidingLog implements Meter {
+
+    private final long period;
+    private long[] times = new long[4];
+    private int first;
+    private int size;
+
+    SlidingLog(long period) {
+        this.period = period;
+    }
+
+    @Override
+    public void advance(long now) {
+        while (size > 0 && time(0) + period <= now) {
+            first = (first + 1) % times.length;
+            size--;
+        }
+    }
+
+    @Override
+    public long spent() {
+        return size;
+    }
+
+    @Override
+    public long millisUntilSpent(long target, long now) {
+        return size <= target ? 0 : time((int) (size - target - 1)) + period - now;
+    }
+
+    @Override
+    public void spend(long tokens, long now) {
+        int wanted = (int) Math.max(0, size + Math.min(tokens, Algorithm.LARGEST_LOG));
+        if (wanted > times.length) {
+            long[] larger = new long[Math.max(wanted, 2 * times.length)];
+            Arrays.setAll(larger, index -> index < size ? time(index) : 0);
+            times = larger;
+            first = 0;
+        }
+        // Never before the newest entry, so that the log stays sorted when the clock goes back.
+        long time = size == 0 ? now : Math.max(now, time(size - 1));
+        for (int index = size; index < wanted; index++) {
+            times[(first + index) % times.length] = time;
+        }
+        size = wanted;
+    }
+
+    private long time(int index) {
+        return times[(first + index) % times.length];
+    }
+}

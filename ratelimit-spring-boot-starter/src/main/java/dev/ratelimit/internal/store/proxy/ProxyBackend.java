@@ -1,0 +1,58 @@
+package dev.ratelimit.internal.store.proxy;
+
+import dev.ratelimit.internal.store.Bucket4jBuckets;
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.store.redis.RedisErrors;
+import dev.ratelimit.internal.store.redis.RedisLink;
+import io.github.bucket4j.TimeMeter;
+import io.github.bucket4j.distributed.ExpirationAfterWriteStrategy;
+import io.github.bucket4j.distributed.proxy.ProxyManager;
+import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
+import java.time.Duration;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.redisson.Redisson;
+import org.redisson.api.options.ObjectParams;
+import org.redisson.api.options.PlainOptions;
+import org.redisson.command.CommandAsyncExecutor;
+import org.redisson.config.ReadMode;
+
+/**
+ * A proxy manager, and what Bucket4j leaves to each backend.
+ *
+ * @param keyMapper what the backend's own client would do to a key
+ * @param deleter deletes the keys that match a glob
+ */
+public record ProxyBackend(
+        ProxyManager<String> manager,
+        UnaryOperator<String> keyMapper,
+        Consumer<String> deleter,
+        Function<Throwable, StoreException> explainer) {
+
+    /** The application's own, whose expiry and timeouts are its to set. */
+    public static ProxyBackend of(ProxyManager<String> manager) {
+        Consumer<String> cannotList = pattern -> {
+            throw new IllegalStateException("A ProxyManager cannot list its buckets. Reset clients one by one.");
+        };
+        return new ProxyBackend(manager, UnaryOperator.identity(), cannotList, StoreException::of);
+    }
+
+    public static ProxyBackend on(RedisLink redis, TimeMeter clock) {
+        Redisson redisson = (Redisson) redis.client();
+        // A read from a lagging replica makes every swap fail, and a resent swap charges twice.
+        CommandAsyncExecutor executor = redisson.getCommandExecutor().copy((ObjectParams) PlainOptions.name("ratelimit")
+                .readMode(ReadMode.MASTER)
+                .retryAttempts(0)
+                .timeout(redis.patience()));
+        ProxyManager<String> manager = Bucket4jRedisson.casBasedBuilder(executor)
+                .backwardCompatibleWith(Bucket4jBuckets.FORMAT)
+                .clientClock(clock)
+                .requestTimeout(redis.patience())
+                .expirationAfterWrite(
+                        ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(1)))
+                .build();
+        return new ProxyBackend(
+                manager, redisson.getServiceManager().getNameMapper()::map, redis::deleteAll, RedisErrors::explain);
+    }
+}

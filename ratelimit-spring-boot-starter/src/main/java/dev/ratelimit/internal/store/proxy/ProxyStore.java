@@ -1,0 +1,145 @@
+package dev.ratelimit.internal.store.proxy;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.store.StoreKeys;
+import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.Threads;
+import io.github.bucket4j.distributed.versioning.BackwardCompatibilityException;
+import java.nio.BufferUnderflowException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+
+/** Charges bucket after bucket, and gives the earlier ones back if a later one refuses. */
+public final class ProxyStore implements BucketStore {
+
+    // Not every backend is asynchronous, and a request must be able to leave at its deadline.
+    private static final int THREADS = 64;
+    private static final int MOST_WAITING = 10_000;
+
+    private final ProxyBackend backend;
+    private final StoreKeys keys;
+    private final ExecutorService pool = Threads.boundedPool("proxy", THREADS, MOST_WAITING);
+    // Batching needs one object per key, but only while the key is in use.
+    private final Cache<String, RemoteBucket> buckets =
+            Caffeine.newBuilder().weakValues().executor(Runnable::run).build();
+
+    public ProxyStore(ProxyBackend backend, StoreKeys keys) {
+        this.backend = backend;
+        this.keys = keys;
+    }
+
+    /** Refuses a rule that needs more than a Bucket4j bucket. */
+    public static void check(Rule rule) {
+        String otherwise = "The proxy-manager store cannot do that. Set ratelimit.store to redis, or ";
+        if (rule.algorithm() != Algorithm.TOKEN_BUCKET && rule.algorithm() != Algorithm.FIXED_WINDOW) {
+            throw rule.spec().invalid(Field.ALGORITHM, otherwise + "use token-bucket or fixed-window.");
+        }
+        if (rule.maxWaitMillis() > 0) {
+            throw rule.spec().invalid(Field.MAX_WAIT, otherwise + "remove max-wait.");
+        }
+        if (rule.banMillis() > 0) {
+            throw rule.spec().invalid(Field.BAN, otherwise + "remove the ban.");
+        }
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+        try {
+            return CompletableFuture.supplyAsync(() -> run(operation, charges, deadline), pool);
+        } catch (RejectedExecutionException e) {
+            return CompletableFuture.failedFuture(
+                    pool.isShutdown() ? StoreException.closed() : StoreException.queueFull());
+        }
+    }
+
+    @Override
+    public boolean spansOwners() {
+        return false;
+    }
+
+    @Override
+    public void clear() {
+        backend.deleter().accept(keys.pattern());
+    }
+
+    @Override
+    public void close() {
+        pool.shutdownNow();
+    }
+
+    private List<Reading> run(Operation operation, List<Charge> charges, long deadline) {
+        if (System.nanoTime() - deadline > 0) {
+            throw StoreException.timeout();
+        }
+        try {
+            return operation == Operation.TAKE
+                    ? takeAll(charges)
+                    : charges.stream().map(charge -> healing(operation, charge)).toList();
+        } catch (RuntimeException e) {
+            throw backend.explainer().apply(e);
+        }
+    }
+
+    private List<Reading> takeAll(List<Charge> charges) {
+        List<Reading> readings = new ArrayList<>();
+        int taken = 0;
+        for (Charge charge : charges) {
+            boolean taking = taken == readings.size();
+            Reading reading = healing(taking ? Operation.TAKE : Operation.PEEK, charge);
+            readings.add(reading);
+            taken += taking && reading.fits() ? 1 : 0;
+        }
+        for (int i = 0; taken < charges.size() && i < taken; i++) {
+            Charge charge = charges.get(i);
+            if (charge.tokens() > 0) {
+                readings.set(i, healing(Operation.ADJUST, new Charge(charge.owner(), charge.spec(), -charge.tokens())));
+            }
+        }
+        return readings;
+    }
+
+    private Reading healing(Operation operation, Charge charge) {
+        String key = backend.keyMapper().apply(keys.bucket(charge));
+        try {
+            return send(operation, charge, key);
+        } catch (RuntimeException e) {
+            if (Causes.of(e).noneMatch(ProxyStore::meansNotABucket)) {
+                throw e;
+            }
+            // The value could not be read, so nothing was charged.
+            backend.manager().removeProxy(key);
+            return send(operation, charge, key);
+        }
+    }
+
+    private Reading send(Operation operation, Charge charge, String key) {
+        RemoteBucket bucket = buckets.get(key, absent -> new RemoteBucket(backend.manager(), key, charge.spec()));
+        return switch (operation) {
+            case TAKE -> bucket.take(charge);
+            case PEEK -> bucket.peek(charge);
+            case ADJUST -> bucket.adjust(charge);
+            case RESET -> {
+                backend.manager().removeProxy(key);
+                yield new Reading(Reading.Status.FITS, charge.spec().limit().capacity(), 0, 0);
+            }
+        };
+    }
+
+    private static boolean meansNotABucket(Throwable cause) {
+        return cause instanceof BackwardCompatibilityException
+                || cause instanceof BufferUnderflowException
+                || String.valueOf(cause.getMessage()).startsWith("WRONGTYPE");
+    }
+}

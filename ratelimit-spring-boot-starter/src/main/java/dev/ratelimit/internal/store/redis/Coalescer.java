@@ -1,0 +1,118 @@
+package dev.ratelimit.internal.store.redis;
+
+import dev.ratelimit.internal.store.StoreException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+
+/**
+ * Lets concurrent calls share a round trip, with no timer: a call is sent at once unless two batches are already under
+ * way in its lane, and whatever queued meanwhile goes in the next.
+ */
+final class Coalescer {
+
+    // Two, so that Redis works on one while the other travels.
+    private static final int BATCHES_IN_FLIGHT = 2;
+    // About a millisecond of Redis's time.
+    private static final int HEAVIEST_BATCH = 128;
+    private static final int MOST_CALLS = 10_000;
+
+    private final Function<List<Call>, CompletableFuture<?>> sender;
+    private final Map<Integer, Lane> lanes = new ConcurrentHashMap<>();
+    private final AtomicInteger unanswered = new AtomicInteger();
+
+    /** The sender answers every call of a batch, or fails its future. */
+    Coalescer(Function<List<Call>, CompletableFuture<?>> sender) {
+        this.sender = sender;
+    }
+
+    /** Only calls of one lane share a batch. */
+    void submit(int laneId, Call call) {
+        if (unanswered.incrementAndGet() > MOST_CALLS) {
+            unanswered.decrementAndGet();
+            call.answer().completeExceptionally(StoreException.queueFull());
+            return;
+        }
+        Lane lane = lanes.computeIfAbsent(laneId, id -> new Lane());
+        if (lane.add(call)) {
+            sendNext(lane);
+        }
+    }
+
+    /** Fails the calls that have not been sent. */
+    void close() {
+        lanes.values().forEach(lane -> fail(lane.drain(), StoreException.closed()));
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
+    private void sendNext(Lane lane) {
+        List<Call> late = new ArrayList<>(0);
+        List<Call> batch = lane.next(late);
+        if (!late.isEmpty()) {
+            fail(late, StoreException.timeout());
+        }
+        if (batch.isEmpty()) {
+            return;
+        }
+        CompletableFuture.completedFuture(batch).thenCompose(sender::apply).whenComplete((done, failure) -> {
+            if (failure == null) {
+                unanswered.addAndGet(-batch.size());
+            } else {
+                fail(batch, RedisErrors.explain(failure));
+            }
+            sendNext(lane);
+        });
+    }
+
+    private void fail(List<Call> calls, StoreException failure) {
+        unanswered.addAndGet(-calls.size());
+        calls.forEach(call -> call.answer().completeExceptionally(failure));
+    }
+
+    private static final class Lane {
+        private final Queue<Call> queue = new ArrayDeque<>(2);
+        private int senders;
+
+        /** Whether the caller has become a sender, which it stays until {@link #next} is empty. */
+        synchronized boolean add(Call call) {
+            queue.add(call);
+            if (senders == BATCHES_IN_FLIGHT) {
+                return false;
+            }
+            senders++;
+            return true;
+        }
+
+        /** Calls that nobody waits for any more go to {@code late}: they were decided without Redis. */
+        synchronized List<Call> next(List<Call> late) {
+            List<Call> batch = new ArrayList<>(Math.min(queue.size(), HEAVIEST_BATCH));
+            long now = System.nanoTime();
+            long weight = 0;
+            while (weight < HEAVIEST_BATCH && !queue.isEmpty()) {
+                Call call = queue.remove();
+                if (now - call.deadline() > 0) {
+                    late.add(call);
+                } else {
+                    batch.add(call);
+                    weight += call.weight();
+                }
+            }
+            if (batch.isEmpty()) {
+                senders--;
+            }
+            return batch;
+        }
+
+        synchronized List<Call> drain() {
+            List<Call> calls = List.copyOf(queue);
+            queue.clear();
+            return calls;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+-- Runs a batch of calls in order, each all or nothing. Every key is read once and written at most once.
+--
+--   KEYS      the distinct buckets and bans
+--   ARGV[1]   a nonce, then each call: operation and charge count, then each charge
+--   ARGV[2]   the time, or nothing for Redis's own
+--   ARGV[3..] the distinct specs
+--
+-- The reply is the nonce, then a reading for each charge. Batch.java packs and unpacks these.
+
+local TAKE, ADJUST, RESET = 0, 2, 3
+local FITS, EXHAUSTED, BANNED = 0, 1, 2
+local ALGORITHMS = { tb = bucket, fw = bucket, lb = bucket, sl = sliding_log, sc = sliding_counter }
+local LONGEST_BAN = 366 * 86400000
+
+local specs = {}
+for i = 3, #ARGV do
+  local code, count, period, capacity, ban, head, _, joint = unpack_at('>c2ddddc71c24c4', ARGV[i])
+  specs[i] = {
+    algorithm = ALGORITHMS[code], aligned = code == 'fw', queue = code == 'lb',
+    count = count, period = period, capacity = capacity, ban = ban, head = head, joint = joint,
+  }
+end
+
+-- A key of another type reads as missing, and is overwritten like any value that is not ours.
+local values, meters = redis.call('MGET', unpack(KEYS)), {}
+
+local function forget(index)
+  redis.call('DEL', KEYS[index])
+  values[index], meters[index] = false, nil
+end
+
+local function ban_left(index)
+  local left = (tonumber(values[index]) or 0) - now
+  return left > 0 and left <= LONGEST_BAN and left or 0
+end
+
+local function start_ban(index, length)
+  values[index] = string.format('%.0f', now + length)
+  redis.call('SET', KEYS[index], values[index], 'PX', length + extra_life)
+end
+
+-- The status and the wait: until the charge's turn if it fits, and otherwise until it would.
+local function judge(meter, spec, tokens, max_wait, ban_index)
+  local turn, retry = 0, 0
+  if tokens > 0 then
+    local until_room = meter.algorithm.until_spent(meter, spec.capacity - tokens)
+    -- In a queue, a request leaves when all before it have, and needs a place meanwhile.
+    turn = spec.queue and meter.algorithm.until_spent(meter, 0) or until_room
+    retry = spec.queue and max(until_room, turn - max_wait) or turn - max_wait
+  end
+  local banned = ban_index > 0 and ban_left(ban_index) or 0
+  if banned > 0 then
+    return BANNED, max(retry, banned)
+  elseif retry > 0 then
+    return EXHAUSTED, retry
+  end
+  return FITS, turn
+end
+
+local calls, charges = ARGV[1], {}
+local reply = { sub(calls, 1, 4) }
+
+local function read_charge(charge, operation, position)
+  local index, ban_index, spec_index, tokens, max_wait, next_position = unpack_at('>HHHdd', calls, position)
+  local spec = specs[spec_index]
+  if operation == RESET then
+    forget(index)
+    if ban_index > 0 then
+      forget(ban_index)
+    end
+  end
+  local meter = meters[index] or spec.algorithm.open(KEYS[index], values[index], spec)
+  meters[index] = meter
+  charge.meter, charge.spec, charge.tokens, charge.ban_index = meter, spec, tokens, ban_index
+  if operation == ADJUST then
+    charge.status, charge.wait = FITS, 0
+  else
+    charge.status, charge.wait = judge(meter, spec, tokens, max_wait, ban_index)
+  end
+  return next_position
+end
+
+local function settle(charge, operation, all_fit)
+  local meter, spec, status, wait = charge.meter, charge.spec, charge.status, charge.wait
+  if charge.tokens ~= 0 and (operation == TAKE and all_fit or operation == ADJUST) then
+    meter.algorithm.spend(meter, charge.tokens, operation == TAKE and spec)
+    meter.changed = true
+  elseif operation == TAKE and status == EXHAUSTED and spec.ban > 0 then
+    start_ban(charge.ban_index, spec.ban)
+    wait = max(wait, spec.ban)
+  end
+  local remaining = status == BANNED and 0 or max(0, spec.capacity - meter.spent)
+  return pack('>Bddd', status, remaining, wait, meter.algorithm.until_spent(meter, 0))
+end
+
+local position = 5
+while position <= #calls do
+  local operation, count
+  operation, count, position = unpack_at('>BH', calls, position)
+  local all_fit = true
+  for i = 1, count do
+    charges[i] = charges[i] or {}
+    position = read_charge(charges[i], operation, position)
+    all_fit = all_fit and charges[i].status == FITS
+  end
+  for i = 1, count do
+    reply[#reply + 1] = settle(charges[i], operation, all_fit)
+  end
+end
+
+for index = 1, #KEYS do
+  local meter = meters[index]
+  if meter and meter.changed then
+    meter.algorithm.save(KEYS[index], meter, max(1, meter.algorithm.until_spent(meter, 0)) + extra_life)
+  end
+end
+return table.concat(reply)

@@ -1,0 +1,15 @@
+-- The first of five files that are sent as one script. Times are whole milliseconds, because Lua's doubles cannot
+-- hold nanoseconds since 1970.
+
+local ceil, floor, fmod, max, min = math.ceil, math.floor, math.fmod, math.max, math.min
+local pack, unpack_at, sub = struct.pack, struct.unpack, string.sub
+
+-- Times are cut off at a hundred years, as Reading.FOREVER_MILLIS is.
+local FOREVER = 3153600000000
+
+-- A test passes its own time, which may stand still, so its keys must outlive their buckets.
+local now, extra_life = tonumber(ARGV[2]), 3600000
+if not now then
+  local time = redis.call('TIME')
+  now, extra_life = time[1] * 1000 + floor(time[2] / 1000), 0
+end
