@@ -1,0 +1,87 @@
+package dev.ratelimit.internal.aspect;
+
+import dev.ratelimit.annotation.RateLimited;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.rule.RuleSpec;
+import dev.ratelimit.internal.rule.Setting;
+import java.lang.reflect.AnnotatedElement;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.core.annotation.MergedAnnotations;
+
+/**
+ * One annotation.
+ *
+ * @param origin the method or class that carries it, and its place among that element's annotations
+ * @param named whether the name was given, and not generated
+ */
+record Declaration(RuleSpec spec, Origin origin, boolean named) {
+
+    private static final Pattern WORD_START = Pattern.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])");
+
+    record Origin(Object element, int index) {
+        @Override
+        public String toString() {
+            return "@RateLimited on " + describe(element);
+        }
+    }
+
+    /** The annotations on a method or class, and on what it overrides or implements. */
+    static List<Declaration> on(AnnotatedElement element) {
+        List<Declaration> found = new ArrayList<>();
+        Map<Object, Integer> seen = new HashMap<>();
+        MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY).stream(RateLimited.class)
+                .forEach(annotation -> {
+                    Object source = Objects.requireNonNull(annotation.getSource());
+                    found.add(of(annotation.synthesize(), new Origin(source, seen.merge(source, 1, Integer::sum))));
+                });
+        return found;
+    }
+
+    static String describe(Object element) {
+        if (element instanceof Method method) {
+            return method.getDeclaringClass().getName() + "." + method.getName()
+                    + Stream.of(method.getParameterTypes())
+                            .map(Class::getSimpleName)
+                            .collect(Collectors.joining(", ", "(", ")"));
+        }
+        return ((Class<?>) element).getName();
+    }
+
+    private static Declaration of(RateLimited annotation, Origin origin) {
+        Map<Field, Setting> fields = new EnumMap<>(Field.class);
+        BiConsumer<Field, List<String>> put = (field, values) -> {
+            if (!values.isEmpty()) {
+                fields.put(
+                        field,
+                        new Setting("The " + Names.of(field) + " of " + origin, Setting.Layer.ANNOTATION, values));
+            }
+        };
+        put.accept(Field.LIMIT, List.of(annotation.limit()));
+        put.accept(Field.KEY, List.of(annotation.key()));
+        put.accept(Field.COST, annotation.cost().isEmpty() ? List.of() : List.of(annotation.cost()));
+        boolean named = !annotation.value().isEmpty();
+        String name = named ? annotation.value().strip() : generatedName(origin);
+        return new Declaration(new RuleSpec(Names.checked(name, origin.toString()), fields, Map.of()), origin, named);
+    }
+
+    private static String generatedName(Origin origin) {
+        String words = origin.element() instanceof Method method
+                ? method.getDeclaringClass().getSimpleName() + "-" + method.getName()
+                : ((Class<?>) origin.element()).getSimpleName();
+        String name = WORD_START.matcher(words).replaceAll("-").toLowerCase(Locale.ROOT);
+        return name.replaceAll("[^a-z0-9]+", "-").replaceFirst("^-", "")
+                + (origin.index() == 1 ? "" : "-" + origin.index());
+    }
+}

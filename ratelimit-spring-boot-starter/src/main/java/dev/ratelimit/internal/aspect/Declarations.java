@@ -1,0 +1,223 @@
+package dev.ratelimit.internal.aspect;
+
+import dev.ratelimit.annotation.RateLimited;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Quota;
+import dev.ratelimit.internal.rule.RuleSpec;
+import dev.ratelimit.internal.rule.Setting;
+import java.lang.reflect.AnnotatedElement;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.core.annotation.AnnotationUtils;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * Every annotation in the application. Bean types are scanned at start-up; a class that shows up only when its bean is
+ * made is added then.
+ */
+public final class Declarations {
+
+    private static final String CONTROLLER = "org.springframework.stereotype.Controller";
+    private static final String REQUEST_MAPPING = "org.springframework.web.bind.annotation.RequestMapping";
+
+    private final boolean classProxies;
+    private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new ConcurrentHashMap<>();
+    private final Map<String, Set<Declaration>> byRule = new LinkedHashMap<>();
+    private volatile Runnable onChange = () -> {};
+
+    /** With class proxies, beans are subclassed even if they have interfaces. */
+    public Declarations(boolean classProxies) {
+        this.classProxies = classProxies;
+    }
+
+    /** Reads a class's annotations, and says whether it has any. */
+    public boolean scan(Class<?> type) {
+        return !methodsOf(type).isEmpty();
+    }
+
+    public void onChange(Runnable listener) {
+        onChange = listener;
+    }
+
+    /** The annotation layer of every declared rule. */
+    public synchronized List<RuleSpec> specs() {
+        return byRule.values().stream().map(Declarations::merged).toList();
+    }
+
+    /** Refuses a name that nothing defines, and a key that does not fit one of its methods. */
+    public synchronized void check(Set<String> ruleIdsInProperties) {
+        for (Map<Method, LimitedMethod> methods : byClass.values()) {
+            for (LimitedMethod method : methods.values()) {
+                for (Declaration declaration : method.declarations()) {
+                    RuleSpec spec = merged(
+                            Objects.requireNonNull(byRule.get(declaration.spec().id())));
+                    spec.get(Field.KEY).ifPresent(method::checkKey);
+                    if (declaration.named()
+                            && spec.get(Field.LIMIT).isEmpty()
+                            && !ruleIdsInProperties.contains(spec.id())) {
+                        throw new InvalidSettingException(
+                                declaration.origin() + " names the rule '" + spec.name() + "', which does not exist.",
+                                "Give the annotation a limit, or define ratelimit.rules." + spec.name() + ".");
+                    }
+                }
+            }
+        }
+    }
+
+    /** The ids of the rules that a method's annotations name. */
+    public Stream<String> ruleIds(Method method, Class<?> targetClass) {
+        return Stream.ofNullable(find(method, targetClass))
+                .flatMap(found -> found.declarations().stream())
+                .map(declaration -> declaration.spec().id());
+    }
+
+    @Nullable
+    LimitedMethod find(Method method, Class<?> targetClass) {
+        Map<Method, LimitedMethod> methods = methodsOf(targetClass);
+        LimitedMethod direct = methods.get(method);
+        return direct != null ? direct : methods.get(AopUtils.getMostSpecificMethod(method, targetClass));
+    }
+
+    private Map<Method, LimitedMethod> methodsOf(Class<?> type) {
+        Class<?> userClass = ClassUtils.getUserClass(type);
+        Map<Method, LimitedMethod> known = byClass.get(userClass);
+        if (known != null) {
+            return known;
+        }
+        Map<Method, LimitedMethod> methods = read(userClass);
+        if (register(userClass, methods)) {
+            onChange.run();
+        }
+        return methods;
+    }
+
+    private synchronized boolean register(Class<?> type, Map<Method, LimitedMethod> methods) {
+        methods.values().stream()
+                .flatMap(method -> method.declarations().stream())
+                .forEach(declaration -> {
+                    Set<Declaration> namesakes =
+                            byRule.computeIfAbsent(declaration.spec().id(), id -> new LinkedHashSet<>());
+                    namesakes.forEach(other -> checkAgreement(other, declaration));
+                    namesakes.add(declaration);
+                });
+        byClass.put(type, methods);
+        return !methods.isEmpty();
+    }
+
+    private Map<Method, LimitedMethod> read(Class<?> type) {
+        if (type.getName().startsWith("org.springframework.")
+                || !AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
+            return Map.of();
+        }
+        List<Declaration> onClass = Declaration.on(type);
+        boolean controller = !onClass.isEmpty() && has(type, CONTROLLER);
+        Map<Method, LimitedMethod> methods = new HashMap<>();
+        for (Method method : methodsToRead(type)) {
+            List<Declaration> declarations = new ArrayList<>(Declaration.on(method));
+            if (controller ? has(method, REQUEST_MAPPING) : isBusinessMethod(method)) {
+                declarations.addAll(onClass);
+            }
+            if (!declarations.isEmpty()) {
+                checkInterceptable(type, method);
+                methods.put(method, new LimitedMethod(method, declarations));
+            }
+        }
+        return methods;
+    }
+
+    private static List<Method> methodsToRead(Class<?> type) {
+        try {
+            return List.of(ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS));
+        } catch (IllegalStateException missingOptionalClass) {
+            // Spring cannot proxy such a class either. Libraries have them, and must not stop start-up.
+            return List.of();
+        }
+    }
+
+    private void checkInterceptable(Class<?> type, Method method) {
+        boolean subclassed = !Proxy.isProxyClass(type)
+                && !ClassUtils.isLambdaClass(type)
+                && (classProxies || ClassUtils.getAllInterfacesForClass(type).length == 0);
+        int barred = Modifier.PRIVATE | Modifier.STATIC | (subclassed ? Modifier.FINAL : 0);
+        String obstacle = subclassed && Modifier.isFinal(type.getModifiers())
+                ? "in a final class"
+                : Modifier.toString(method.getModifiers() & barred);
+        if (!obstacle.isEmpty()) {
+            throw new InvalidSettingException(
+                    "@RateLimited applies to " + Declaration.describe(method) + ", which is " + obstacle
+                            + ", so a proxy cannot intercept it.",
+                    "Make it a public instance method, and neither it nor its class final.");
+        }
+    }
+
+    private static void checkAgreement(Declaration one, Declaration other) {
+        if (one.origin().equals(other.origin())) {
+            return;
+        }
+        String both = one.origin() + " and " + other.origin();
+        if (!one.named() && !other.named()) {
+            throw new InvalidSettingException(
+                    both + " both get the name '" + one.spec().name() + "'.",
+                    "Give one of them a name, as in @RateLimited(value = \"export\", limit = \"5/min\").");
+        }
+        if (differ(one, other, Field.LIMIT, Quota::parse) || differ(one, other, Field.KEY, KeyPart::parse)) {
+            throw new InvalidSettingException(
+                    both + " declare the rule '" + one.spec().name() + "' with different limits or keys.",
+                    "Declare it once and only name it elsewhere, or use two names.");
+        }
+    }
+
+    private static boolean differ(Declaration one, Declaration other, Field field, Function<Setting, Object> meaning) {
+        return Stream.of(one, other)
+                        .flatMap(it -> it.spec().get(field).stream())
+                        .map(meaning)
+                        .distinct()
+                        .count()
+                > 1;
+    }
+
+    /** Costs belong to methods, so the rule lists them all. */
+    private static RuleSpec merged(Set<Declaration> namesakes) {
+        RuleSpec spec = namesakes.stream()
+                .map(Declaration::spec)
+                .reduce(RuleSpec::overriddenBy)
+                .orElseThrow();
+        List<String> costs = namesakes.stream()
+                .map(it -> it.spec().get(Field.COST).map(Setting::text).orElse("1"))
+                .distinct()
+                .toList();
+        return spec.get(Field.COST)
+                .map(cost -> spec.overriddenBy(new RuleSpec(
+                        spec.name(), Map.of(Field.COST, new Setting(cost.where(), cost.layer(), costs)), Map.of())))
+                .orElse(spec);
+    }
+
+    private static boolean isBusinessMethod(Method method) {
+        return Modifier.isPublic(method.getModifiers())
+                && !Modifier.isStatic(method.getModifiers())
+                && !ReflectionUtils.isObjectMethod(method);
+    }
+
+    private static boolean has(AnnotatedElement element, String annotation) {
+        return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+                .isPresent(annotation);
+    }
+}

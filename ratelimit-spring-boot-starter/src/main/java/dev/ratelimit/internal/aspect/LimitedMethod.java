@@ -1,0 +1,161 @@
+package dev.ratelimit.internal.aspect;
+
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Limit;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.Setting;
+import dev.ratelimit.internal.support.SparseLog;
+import java.lang.reflect.Method;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.expression.MethodBasedEvaluationContext;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.expression.Expression;
+import org.springframework.expression.ExpressionParser;
+import org.springframework.expression.ParseException;
+import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.ast.VariableReference;
+import org.springframework.expression.spel.standard.SpelExpression;
+import org.springframework.expression.spel.standard.SpelExpressionParser;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+import org.springframework.util.ObjectUtils;
+
+/** A method with its annotations, and the means to read keys and costs from its arguments. */
+final class LimitedMethod {
+
+    private static final ExpressionParser PARSER = new SpelExpressionParser();
+    private static final ParameterNameDiscoverer PARAMETERS = new DefaultParameterNameDiscoverer();
+    private static final SparseLog LOG = new SparseLog(LimitedMethod.class);
+
+    private final Method method;
+    private final List<Declaration> declarations;
+    private final Map<String, Expression> expressions = new ConcurrentHashMap<>();
+    // Holds the reflection caches that every call's own context borrows.
+    private final StandardEvaluationContext shared = new StandardEvaluationContext();
+
+    LimitedMethod(Method method, List<Declaration> declarations) {
+        this.method = method;
+        this.declarations = declarations;
+        for (Declaration declaration : declarations) {
+            declaration.spec().get(Field.COST).ifPresent(cost -> {
+                if (cost.text().startsWith("#")) {
+                    check(cost.text(), cost);
+                } else {
+                    cost.number(0, Limit.LARGEST_COUNT);
+                }
+            });
+        }
+    }
+
+    Method method() {
+        return method;
+    }
+
+    List<Declaration> declarations() {
+        return declarations;
+    }
+
+    /** Checks a key against this method, which may have only named the rule that another method declared. */
+    void checkKey(Setting key) {
+        KeyPart.parse(key).stream()
+                .filter(part -> part.source() == KeyPart.Source.EXPRESSION)
+                .forEach(part -> check(part.name(), key));
+    }
+
+    /** The annotation's cost, unless the properties or an operator set one. */
+    long cost(Declaration declaration, Rule rule, @Nullable Object[] arguments) {
+        Setting own = declaration.spec().fields().get(Field.COST);
+        if (own == null
+                || rule.spec()
+                        .get(Field.COST)
+                        .filter(cost -> cost.layer() != Setting.Layer.ANNOTATION)
+                        .isPresent()) {
+            return rule.cost();
+        }
+        if (!own.text().startsWith("#")) {
+            return own.number(0, Limit.LARGEST_COUNT);
+        }
+        // A caller's argument must not be able to make a call free, or to add tokens.
+        if (evaluate(own.text(), arguments, "The call costs 1.") instanceof Number number
+                && number.doubleValue() >= 0) {
+            return (long) Math.ceil(number.doubleValue());
+        }
+        LOG.once(own.where(), "{} was not a number from 0 up. Such calls cost 1.", own.where());
+        return 1;
+    }
+
+    @Nullable
+    String key(KeyPart part, @Nullable Object[] arguments) {
+        Object value = ObjectUtils.unwrapOptional(evaluate(part.name(), arguments, "The call counts by address."));
+        if (value == null || value instanceof String) {
+            return (String) value;
+        }
+        String text = ObjectUtils.nullSafeToString(value);
+        if (text.equals(value.getClass().getName() + "@" + Integer.toHexString(value.hashCode()))) {
+            LOG.once(
+                    method + part.name(),
+                    "The key {} of {} is an object with no toString, which would be a new caller every time. Such calls "
+                            + "count by address. Name one of its properties instead.",
+                    part.name(),
+                    Declaration.describe(method));
+            return null;
+        }
+        return text;
+    }
+
+    private @Nullable Object evaluate(String expression, @Nullable Object[] arguments, String otherwise) {
+        try {
+            StandardEvaluationContext context = new MethodBasedEvaluationContext(method, method, arguments, PARAMETERS);
+            shared.applyDelegatesTo(context);
+            return expressions
+                    .computeIfAbsent(expression, PARSER::parseExpression)
+                    .getValue(context);
+        } catch (RuntimeException e) {
+            LOG.failure(expression + " on " + Declaration.describe(method), e, otherwise);
+            return null;
+        }
+    }
+
+    private void check(String text, Setting setting) {
+        SpelNode tree;
+        try {
+            tree = ((SpelExpression) PARSER.parseExpression(text)).getAST();
+        } catch (ParseException e) {
+            throw setting.invalid(text, "That is not valid SpEL: " + e.getSimpleMessage());
+        }
+        String[] names = PARAMETERS.getParameterNames(method);
+        List<String> parameters = names == null
+                ? List.of()
+                : Stream.of(names).map(name -> "#" + name).toList();
+        Set<String> known = new HashSet<>(parameters);
+        known.add("#this");
+        IntStream.range(0, method.getParameterCount())
+                .forEach(index -> known.addAll(List.of("#p" + index, "#a" + index)));
+        variables(tree)
+                .filter(variable -> !known.contains(variable))
+                .findFirst()
+                .ifPresent(variable -> {
+                    String fix = names == null
+                            ? "Compile with -parameters, or use #p0, #p1 and so on."
+                            : "It has " + parameters + ".";
+                    throw setting.invalid(
+                            text, Declaration.describe(method) + " has no parameter " + variable + ". " + fix);
+                });
+    }
+
+    private static Stream<String> variables(SpelNode node) {
+        return node instanceof VariableReference
+                ? Stream.of(node.toStringAST())
+                : IntStream.range(0, node.getChildCount())
+                        .mapToObj(node::getChild)
+                        .flatMap(LimitedMethod::variables);
+    }
+}

@@ -1,0 +1,19 @@
+package dev.ratelimit.internal.engine;
+
+import dev.ratelimit.internal.rule.Rule;
+
+/** How a call ended, which decides what stays charged. */
+public enum Ending {
+    SUCCESS,
+    FAILURE,
+    /** A limit further in refused it, which is neither. */
+    LIMITED;
+
+    boolean countsFor(Rule rule) {
+        return switch (rule.count()) {
+            case ALL -> true;
+            case FAILURES -> this == FAILURE;
+            case SUCCESSES -> this == SUCCESS;
+        };
+    }
+}

@@ -1,0 +1,161 @@
+package dev.ratelimit.internal.engine;
+
+import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.DecisionListener;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.rule.Allowance;
+import dev.ratelimit.internal.rule.Policy;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.guard.Budget;
+import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Threads;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Decides claims. A {@link Ledger} strings its decisions together for one request or call. */
+public final class Engine implements AutoCloseable {
+
+    private static final int MOST_SHADOW_REPORTS = 10_000;
+
+    private final boolean enabled;
+    private final Buckets buckets;
+    private final WaitingRoom room;
+    private final Tally tally;
+    private final Supplier<List<DecisionListener>> listeners;
+    private final Clock clock;
+    private final Predicate<Claim> mayWait;
+    private final SparseLog log = new SparseLog(Engine.class);
+    // Listeners must not run on the store's own threads.
+    private final ExecutorService shadowReports = Threads.boundedPool("shadow", 1, MOST_SHADOW_REPORTS);
+
+    public Engine(
+            boolean enabled,
+            Buckets buckets,
+            WaitingRoom room,
+            Tally tally,
+            Supplier<List<DecisionListener>> listeners,
+            Clock clock) {
+        this.enabled = enabled;
+        this.buckets = buckets;
+        this.room = room;
+        this.tally = tally;
+        this.listeners = listeners;
+        this.clock = clock;
+        mayWait = claim -> room.hasPlace(claim.key().digest());
+    }
+
+    public boolean enabled() {
+        return enabled;
+    }
+
+    public Ledger open(Policy policy) {
+        return new Ledger(this, policy);
+    }
+
+    @Override
+    public void close() {
+        shadowReports.shutdownNow();
+    }
+
+    /** Charges all of the claims or none, and waits for their turn if they have a later one. */
+    List<RuleResult> take(List<Claim> claims, Budget budget) {
+        List<RuleResult> results = decide(Operation.TAKE, claims, budget);
+        RuleResult slowest = null;
+        for (RuleResult result : results) {
+            if (!result.allowed()) {
+                return results;
+            }
+            slowest = result.delayMillis() > (slowest == null ? 0 : slowest.delayMillis()) ? result : slowest;
+        }
+        WaitingRoom.Stay stay = slowest == null
+                ? WaitingRoom.Stay.WAITED
+                : room.stay(slowest.key().digest(), slowest.delayMillis());
+        if (slowest == null || stay == WaitingRoom.Stay.WAITED) {
+            return results;
+        }
+        buckets.refund(results, budget);
+        Outcome outcome = stay == WaitingRoom.Stay.NO_PLACE ? Outcome.REFUSED : Outcome.UNAVAILABLE;
+        return List.of(slowest.as(outcome, slowest.delayMillis()));
+    }
+
+    RuleResult peek(Claim claim) {
+        return decide(Operation.PEEK, List.of(claim), new Budget()).get(0);
+    }
+
+    void refund(List<RuleResult> results, Budget budget) {
+        buckets.refund(results, budget);
+    }
+
+    /** An operator's ban on this key, if there is one. */
+    @Nullable
+    RuleResult banOn(Key key, Policy policy) {
+        long millis = enabled ? policy.bannedMillis(key.digest(), clock) : 0;
+        return millis == 0 ? null : RuleResult.barred(key, Outcome.BANNED, millis);
+    }
+
+    /** Reports what a shadow rule would have said, without holding the call up. */
+    @SuppressWarnings("FutureReturnValueIgnored") // A shadow rule says nothing if the store fails.
+    void rehearse(Claim claim, boolean charged) {
+        RuleResult obvious = withoutBuckets(claim);
+        CompletableFuture<RuleResult> result = obvious != null
+                ? CompletableFuture.completedFuture(obvious)
+                : buckets.applyLater(charged ? Operation.TAKE : Operation.PEEK, claim);
+        result.thenAcceptAsync(
+                real -> report(real.allowed() ? real : real.as(Outcome.WOULD_REFUSE, 0)),
+                result.isDone() ? Runnable::run : shadowReports);
+    }
+
+    void report(RuleResult result) {
+        tally.count(result);
+        for (DecisionListener listener : listeners.get()) {
+            try {
+                listener.onDecision(result);
+            } catch (Exception | AssertionError | LinkageError e) {
+                log.failure(listener.getClass().getName(), e, "The decision stands.");
+            }
+        }
+    }
+
+    private List<RuleResult> decide(Operation operation, List<Claim> claims, Budget budget) {
+        List<RuleResult> obvious = null;
+        List<Claim> counted = claims;
+        boolean refused = false;
+        for (Claim claim : claims) {
+            RuleResult result = withoutBuckets(claim);
+            if (result != null) {
+                if (obvious == null) {
+                    obvious = new ArrayList<>();
+                    counted = new ArrayList<>(claims);
+                }
+                obvious.add(result);
+                counted.remove(claim);
+                refused |= !result.allowed();
+            }
+        }
+        if (obvious == null) {
+            return buckets.apply(operation, claims, mayWait, budget);
+        }
+        if (!refused && !counted.isEmpty()) {
+            obvious.addAll(buckets.apply(operation, counted, mayWait, budget));
+        }
+        return obvious;
+    }
+
+    /** The result of a claim that no bucket could change, and otherwise null. */
+    private static @Nullable RuleResult withoutBuckets(Claim claim) {
+        Allowance allowance = claim.allowance();
+        if (allowance.quota().zero()) {
+            return RuleResult.uncounted(claim, Outcome.NO_QUOTA, Reading.FOREVER_MILLIS);
+        } else if (claim.cost() > allowance.capacity()) {
+            return RuleResult.uncounted(claim, Outcome.COST_TOO_HIGH, Reading.FOREVER_MILLIS);
+        }
+        return allowance.buckets().isEmpty() ? RuleResult.uncounted(claim, Outcome.ALLOWED, 0) : null;
+    }
+}

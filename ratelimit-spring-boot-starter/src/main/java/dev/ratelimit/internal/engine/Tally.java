@@ -1,0 +1,92 @@
+package dev.ratelimit.internal.engine;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiConsumer;
+
+/** Counts this instance's decisions, and whom it refused most. */
+public final class Tally {
+
+    private static final int TRACKED_CLIENTS = 1000;
+
+    private final Map<Series, LongAdder> counts = new ConcurrentHashMap<>();
+    private final List<BiConsumer<Series, LongAdder>> watchers = new ArrayList<>();
+    private final LongAdder fallbacks = new LongAdder();
+    // Caffeine keeps the keys that come most often, which are the ones wanted here.
+    private final Cache<Offence, Offender> offenders;
+
+    /** Its names come from configuration, never from callers, so there are few. */
+    public record Series(String rule, String plan, Outcome outcome) {}
+
+    /** Its label is the masked key. */
+    public record Offender(Digest key, String label, String rule, boolean shadow, LongAdder refusals) {}
+
+    private record Offence(Digest key, String rule, boolean shadow) {}
+
+    public Tally(long mostTracked) {
+        offenders = Caffeine.newBuilder()
+                .maximumSize(Math.min(mostTracked, TRACKED_CLIENTS))
+                .expireAfterAccess(Duration.ofHours(1))
+                .executor(Runnable::run)
+                .build();
+    }
+
+    void count(RuleResult result) {
+        Series series = new Series(result.rule(), result.plan(), result.outcome());
+        LongAdder counter = counts.get(series);
+        (counter != null ? counter : begin(series)).increment();
+        if (result.degraded()) {
+            fallbacks.increment();
+        }
+        boolean shadow = result.outcome() == Outcome.WOULD_REFUSE;
+        if (shadow || (!result.allowed() && result.outcome() != Outcome.UNAVAILABLE)) {
+            Key key = result.key();
+            offenders
+                    .get(
+                            new Offence(key.digest(), result.rule(), shadow),
+                            first -> new Offender(first.key(), key.toString(), first.rule(), shadow, new LongAdder()))
+                    .refusals()
+                    .increment();
+        }
+    }
+
+    /** Hands over every counter, now and as they begin. */
+    public synchronized void watch(BiConsumer<Series, LongAdder> watcher) {
+        watchers.add(watcher);
+        counts.forEach(watcher);
+    }
+
+    public Map<Series, LongAdder> counts() {
+        return Collections.unmodifiableMap(counts);
+    }
+
+    /** Decisions that a rule's {@code on-store-failure} made. */
+    public long fallbacks() {
+        return fallbacks.sum();
+    }
+
+    public Collection<Offender> offenders() {
+        return offenders.asMap().values();
+    }
+
+    private synchronized LongAdder begin(Series series) {
+        LongAdder counter = new LongAdder();
+        LongAdder earlier = counts.putIfAbsent(series, counter);
+        if (earlier != null) {
+            return earlier;
+        }
+        watchers.forEach(watcher -> watcher.accept(series, counter));
+        return counter;
+    }
+}

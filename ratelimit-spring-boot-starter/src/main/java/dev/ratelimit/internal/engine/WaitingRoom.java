@@ -1,0 +1,67 @@
+package dev.ratelimit.internal.engine;
+
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.support.Threads;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** Where calls wait for their turn. Each holds a thread, so there are only so many places, half of them for one key. */
+public final class WaitingRoom implements AutoCloseable {
+
+    private final int places;
+    private final Map<Digest, Integer> waitingByKey = new HashMap<>();
+    private final CompletableFuture<Void> closed = new CompletableFuture<>();
+    private int waiting;
+
+    enum Stay {
+        WAITED,
+        NO_PLACE,
+        SHUT_DOWN
+    }
+
+    public WaitingRoom(int places) {
+        this.places = places;
+    }
+
+    synchronized boolean hasPlace(Digest key) {
+        return waiting < places && waitingByKey.getOrDefault(key, 0) < Math.max(1, places / 2);
+    }
+
+    /** Waits the whole time even if interrupted: leaving early would be a way past the limit. */
+    Stay stay(Digest key, long millis) {
+        if (!enter(key)) {
+            return Stay.NO_PLACE;
+        }
+        try {
+            return Threads.completes(closed, TimeUnit.MILLISECONDS.toNanos(millis)) ? Stay.SHUT_DOWN : Stay.WAITED;
+        } finally {
+            leave(key);
+        }
+    }
+
+    public synchronized int waiting() {
+        return waiting;
+    }
+
+    /** Sends away everyone who waits, now or later. */
+    @Override
+    public void close() {
+        closed.complete(null);
+    }
+
+    private synchronized boolean enter(Digest key) {
+        if (!hasPlace(key)) {
+            return false;
+        }
+        waiting++;
+        waitingByKey.merge(key, 1, Integer::sum);
+        return true;
+    }
+
+    private synchronized void leave(Digest key) {
+        waiting--;
+        waitingByKey.computeIfPresent(key, (same, count) -> count == 1 ? null : count - 1);
+    }
+}

@@ -1,0 +1,36 @@
+package dev.ratelimit.internal.live;
+
+import dev.ratelimit.internal.rule.Names;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The kinds of live entry, and how many of each there may be. */
+public enum Kind {
+    RULE(500),
+    PLAN(100),
+    ASSIGNMENT(10_000),
+    BAN(10_000);
+
+    final int most;
+
+    Kind(int most) {
+        this.most = most;
+    }
+
+    /** The name of an entry in the store. For assignments and bans, the id is the key's handle. */
+    public String field(String id) {
+        return Names.of(this) + ":" + id;
+    }
+
+    /** Null for the hash's own fields, and for kinds that a later release may add. */
+    static @Nullable Kind of(String field) {
+        return Stream.of(values())
+                .filter(kind -> field.startsWith(kind.field("")))
+                .findFirst()
+                .orElse(null);
+    }
+
+    static String id(String field) {
+        return field.substring(field.indexOf(':') + 1);
+    }
+}

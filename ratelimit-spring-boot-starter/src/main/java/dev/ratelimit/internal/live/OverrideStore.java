@@ -1,0 +1,42 @@
+package dev.ratelimit.internal.live;
+
+import dev.ratelimit.internal.store.StoreException;
+import java.util.Map;
+import java.util.Optional;
+
+/** Where live entries are kept. Calls block, and throw {@link StoreException}; no request ever makes one. */
+public interface OverrideStore extends AutoCloseable {
+
+    /** All entries by field, at one version. */
+    record Snapshot(String version, Map<String, Entry> entries) {
+        static final Snapshot EMPTY = new Snapshot("", Map.of());
+
+        /** Whether this grew out of the other by edits alone, with no data lost in between. */
+        boolean descendsFrom(Snapshot earlier) {
+            return earlier.version.isEmpty() || (epoch().equals(earlier.epoch()) && revision() >= earlier.revision());
+        }
+
+        private String epoch() {
+            return version.substring(0, version.lastIndexOf(':') + 1);
+        }
+
+        private double revision() {
+            return Double.parseDouble(version.substring(epoch().length()));
+        }
+    }
+
+    /** The current snapshot, which is {@code known} itself if nothing has changed. */
+    Snapshot read(Snapshot known);
+
+    /** Applies the changes, where empty deletes, unless the store has moved on from {@code basis}. */
+    boolean write(Snapshot basis, Map<String, Optional<Entry>> changes);
+
+    /** Whether other instances see what is written. */
+    boolean isShared();
+
+    /** Calls back when another instance has written. May be called again until it works. */
+    default void subscribe(Runnable onChange) {}
+
+    @Override
+    default void close() {}
+}

@@ -1,0 +1,5 @@
+/** What operators change while the application runs: kept in Redis, and laid over the configured rules. */
+@NullMarked
+package dev.ratelimit.internal.live;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,52 @@
+package dev.ratelimit.internal.security;
+
+import dev.ratelimit.internal.engine.Clients;
+import dev.ratelimit.internal.rule.KeyPart;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The current thread's authenticated user. The anonymous user is none. */
+public interface Identity {
+
+    /** For applications without Spring Security. */
+    Identity NONE = new Identity() {};
+
+    default @Nullable String name() {
+        return null;
+    }
+
+    /** A claim of the user's token: its value, or its items if it is a list. */
+    default List<String> claim(String name) {
+        return List.of();
+    }
+
+    default List<String> authorities() {
+        return List.of();
+    }
+
+    /** The value of a {@code principal} or {@code claim:} key part; null for the other kinds. */
+    default @Nullable String read(KeyPart part) {
+        return switch (part.source()) {
+            case PRINCIPAL -> name();
+            case CLAIM -> String.join(",", claim(part.name()));
+            default -> null;
+        };
+    }
+
+    /** The plan names that a claim or the authorities offer. */
+    default List<String> plans(Clients.@Nullable PlanSource source) {
+        if (source == null) {
+            return List.of();
+        }
+        String name = source.name();
+        return switch (source.kind()) {
+            case CLAIM -> claim(name);
+            case AUTHORITY ->
+                authorities().stream()
+                        .filter(authority -> authority.regionMatches(true, 0, name, 0, name.length()))
+                        .map(authority -> authority.substring(name.length()))
+                        .toList();
+            case HEADER -> List.of();
+        };
+    }
+}

@@ -1,0 +1,34 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.engine.Verdict;
+import jakarta.servlet.Filter;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+
+/** The second stage, for rules that need the authenticated caller. */
+public final class AfterSecurityFilter implements Filter {
+
+    private final Rejections rejections;
+
+    public AfterSecurityFilter(Rejections rejections) {
+        this.rejections = rejections;
+    }
+
+    @Override
+    public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        RequestVisit visit = RequestVisit.of(request);
+        Verdict refusal = visit == null ? null : visit.afterSecurity((HttpServletRequest) request);
+        if (refusal == null) {
+            LimitedResponse.of(request).ifPresent(LimitedResponse::writeAheadOfOtherServlets);
+            chain.doFilter(request, response);
+        } else {
+            rejections.answerInFilter((HttpServletRequest) request, (HttpServletResponse) response, refusal);
+        }
+    }
+}

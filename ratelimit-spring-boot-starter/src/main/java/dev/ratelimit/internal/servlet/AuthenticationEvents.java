@@ -1,0 +1,30 @@
+package dev.ratelimit.internal.servlet;
+
+import org.springframework.context.ApplicationListener;
+import org.springframework.security.authentication.event.AbstractAuthenticationEvent;
+import org.springframework.security.authentication.event.AbstractAuthenticationFailureEvent;
+import org.springframework.security.authentication.event.AuthenticationSuccessEvent;
+import org.springframework.security.authentication.event.InteractiveAuthenticationSuccessEvent;
+
+/** Tells the current request how its login went. */
+public final class AuthenticationEvents implements ApplicationListener<AbstractAuthenticationEvent> {
+
+    @Override
+    public void onApplicationEvent(AbstractAuthenticationEvent event) {
+        RequestVisit visit = RequestVisit.onThread();
+        if (visit == null) {
+            return;
+        }
+        if (event instanceof AbstractAuthenticationFailureEvent) {
+            visit.observed().failed();
+        } else if (event instanceof AuthenticationSuccessEvent
+                || event instanceof InteractiveAuthenticationSuccessEvent) {
+            visit.observed().authenticated();
+        }
+    }
+
+    @Override
+    public boolean supportsAsyncExecution() {
+        return false;
+    }
+}

@@ -1,0 +1,150 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.internal.engine.RuleResult;
+import dev.ratelimit.internal.engine.Verdict;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.rule.Limit;
+import dev.ratelimit.internal.rule.Periods;
+import dev.ratelimit.internal.store.Reading;
+import jakarta.servlet.http.HttpServletResponse;
+import java.time.Clock;
+import java.util.Collection;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.ThreadLocalRandom;
+import org.springframework.http.HttpHeaders;
+
+/** The headers that tell a caller where they stand. */
+public final class LimitHeaders {
+
+    private static final String LIMIT = "X-RateLimit-Limit";
+    private static final String REMAINING = "X-RateLimit-Remaining";
+    private static final String RESET = "X-RateLimit-Reset";
+    private static final String IETF_POLICY = "RateLimit-Policy";
+    private static final String IETF_STATE = "RateLimit";
+
+    private final Set<Style> styles;
+    private final long jitterMillis;
+    private final Clock clock;
+    private final String names;
+
+    public enum Style {
+        X_RATELIMIT,
+        IETF_DRAFT_11,
+        IETF_DRAFT_12,
+        NONE
+    }
+
+    public LimitHeaders(Set<Style> styles, long jitterMillis, Clock clock) {
+        this.styles = styles;
+        this.jitterMillis = jitterMillis;
+        this.clock = clock;
+        names = HttpHeaders.RETRY_AFTER
+                + (styles.contains(Style.X_RATELIMIT) ? ", " + LIMIT + ", " + REMAINING + ", " + RESET : "")
+                + (isIetf() ? ", " + IETF_STATE + ", " + IETF_POLICY : "");
+    }
+
+    void write(Decision decision, int status, HttpServletResponse response) {
+        long retryMillis = decision.retryAfter().toMillis();
+        if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
+            long jitter = ThreadLocalRandom.current().nextLong(jitterMillis + 1);
+            // Rounded up, and never zero: told "0", a client retries at once.
+            response.setHeader(HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, seconds(retryMillis + jitter))));
+        }
+        // An application may throw a decision of its own making, which has no buckets to describe.
+        RuleResult deciding = decision instanceof Verdict verdict
+                ? verdict.deciding()
+                : decision instanceof RuleResult only ? only : null;
+        if (deciding == null) {
+            return;
+        }
+        if (styles.contains(Style.X_RATELIMIT)) {
+            writeX(deciding, response);
+        }
+        // The drafts advise against them on a redirect, where they could keep a client from following it.
+        if (isIetf() && status / 100 != 3) {
+            writeIetf(decision, response);
+        }
+    }
+
+    /** Lets a browser read the headers, if the application has let it read the response. Says whether it has. */
+    boolean expose(HttpServletResponse response) {
+        boolean allowed = response.containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN);
+        if (allowed) {
+            Collection<String> own = response.getHeaders(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS);
+            response.setHeader(
+                    HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS,
+                    own.isEmpty() ? names : String.join(", ", own) + ", " + names);
+        }
+        return allowed;
+    }
+
+    private void writeX(RuleResult result, HttpServletResponse response) {
+        boolean counted = !result.charges().isEmpty();
+        if (result.limit() < Long.MAX_VALUE) {
+            response.setHeader(LIMIT, Long.toString(result.limit()));
+        }
+        if (counted || result.limit() == 0) {
+            response.setHeader(REMAINING, Long.toString(result.remaining()));
+        }
+        if (counted) {
+            response.setHeader(RESET, Long.toString(seconds(result.fullAtMillis(clock))));
+        }
+    }
+
+    private void writeIetf(Decision decision, HttpServletResponse response) {
+        String form = styles.contains(Style.IETF_DRAFT_12) ? "%s;a=%s;w=%s" : "%s;r=%s;t=%s";
+        StringJoiner policies = new StringJoiner(", ");
+        StringJoiner states = new StringJoiner(", ");
+        for (Decision each : decision.results()) {
+            RuleResult result = (RuleResult) each;
+            for (int i = 0; i < result.charges().size(); i++) {
+                BucketSpec spec = result.charges().get(i).spec();
+                Limit limit = spec.limit();
+                Reading reading = result.readings().get(i);
+                String name = '"'
+                        + result.rule()
+                        + (result.charges().size() == 1 ? "" : "/" + Periods.format(limit.periodMillis()))
+                        + '"';
+                // A policy's window is whole seconds, so 1/100ms is announced as 10 in one second.
+                long window = seconds(limit.periodMillis());
+                policies.add(name + ";q=" + Math.max(1, limit.count() * window * 1000 / limit.periodMillis()) + ";w="
+                        + window);
+                long span = spanMillis(spec, reading);
+                long shown = decision.allowed()
+                        ? span
+                        : Math.min(span, decision.retryAfter().toMillis());
+                states.add(form.formatted(name, reading.remaining(), seconds(shown)));
+            }
+        }
+        if (policies.length() > 0) {
+            response.setHeader(IETF_POLICY, policies.toString());
+            response.setHeader(IETF_STATE, states.toString());
+        }
+    }
+
+    /** The time over which a client may spend what is left without exceeding the policy's rate. */
+    private static long spanMillis(BucketSpec spec, Reading reading) {
+        if (!reading.fits()) {
+            return reading.waitMillis();
+        }
+        if (spec.algorithm() == Algorithm.FIXED_WINDOW && reading.resetMillis() > 0) {
+            return reading.resetMillis();
+        }
+        return Math.max(
+                1,
+                spec.limit().periodMillis()
+                        * Math.max(1, reading.remaining())
+                        / spec.limit().count());
+    }
+
+    private boolean isIetf() {
+        return styles.contains(Style.IETF_DRAFT_11) || styles.contains(Style.IETF_DRAFT_12);
+    }
+
+    private static long seconds(long millis) {
+        return -Math.floorDiv(-millis, 1000);
+    }
+}

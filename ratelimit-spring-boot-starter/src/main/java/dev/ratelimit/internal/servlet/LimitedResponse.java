@@ -1,0 +1,119 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.internal.engine.Ledger;
+import jakarta.servlet.ServletOutputStream;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import jakarta.servlet.http.HttpServletResponseWrapper;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known. */
+final class LimitedResponse extends HttpServletResponseWrapper {
+
+    private static final String ATTRIBUTE = LimitedResponse.class.getName();
+    private static final int REFUSED = -1;
+
+    private final HttpServletRequest request;
+    private final Ledger ledger;
+    private final LimitHeaders headers;
+    private int writtenRevision;
+    private boolean exposed;
+    private @Nullable Decision refusal;
+
+    LimitedResponse(HttpServletRequest request, HttpServletResponse response, Ledger ledger, LimitHeaders headers) {
+        super(response);
+        this.request = request;
+        this.ledger = ledger;
+        this.headers = headers;
+        request.setAttribute(ATTRIBUTE, this);
+    }
+
+    static Optional<LimitedResponse> of(ServletRequest request) {
+        return Optional.ofNullable((LimitedResponse) request.getAttribute(ATTRIBUTE));
+    }
+
+    /** For responses with no body. While another thread may be writing, it is left to that thread. */
+    static void finish(ServletRequest request) {
+        if (!request.isAsyncStarted()) {
+            of(request).ifPresent(LimitedResponse::write);
+        }
+    }
+
+    /** Another servlet may go on with the container's own response, past this wrapper. */
+    void writeAheadOfOtherServlets() {
+        if (RequestPaths.goesToAnotherServlet(request)) {
+            write();
+        }
+    }
+
+    /** From now on the headers are this refusal's, even if it came from outside the request's ledger. */
+    synchronized void refuse(Decision decision) {
+        refusal = decision;
+        write();
+    }
+
+    @Override
+    public ServletOutputStream getOutputStream() throws IOException {
+        write();
+        return super.getOutputStream();
+    }
+
+    @Override
+    public PrintWriter getWriter() throws IOException {
+        write();
+        return super.getWriter();
+    }
+
+    @Override
+    public void flushBuffer() throws IOException {
+        write();
+        super.flushBuffer();
+    }
+
+    @Override
+    public void sendError(int status) throws IOException {
+        write(status);
+        super.sendError(status);
+    }
+
+    @Override
+    public void sendError(int status, String message) throws IOException {
+        write(status);
+        super.sendError(status, message);
+    }
+
+    @Override
+    public void sendRedirect(String location) throws IOException {
+        write(SC_FOUND);
+        super.sendRedirect(location);
+    }
+
+    @Override
+    public synchronized void reset() {
+        super.reset();
+        writtenRevision = 0;
+        exposed = false;
+    }
+
+    private void write() {
+        write(getStatus());
+    }
+
+    private synchronized void write(int status) {
+        int revision = refusal != null ? REFUSED : ledger.revision();
+        if (revision == 0 || isCommitted()) {
+            return;
+        }
+        if (revision != writtenRevision) {
+            writtenRevision = revision;
+            headers.write(refusal != null ? refusal : Objects.requireNonNull(ledger.verdict()), status, this);
+        }
+        exposed = exposed || headers.expose(this);
+    }
+}

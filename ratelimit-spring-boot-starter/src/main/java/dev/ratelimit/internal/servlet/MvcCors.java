@@ -1,0 +1,38 @@
+package dev.ratelimit.internal.servlet;
+
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.cors.CorsConfigurationSource;
+import org.springframework.web.filter.CorsFilter;
+import org.springframework.web.servlet.HandlerExecutionChain;
+import org.springframework.web.servlet.HandlerMapping;
+import org.springframework.web.util.ServletRequestPathUtils;
+
+/** The CORS settings of the handler that Spring MVC would choose: {@code @CrossOrigin} and global mappings. */
+public final class MvcCors implements Cors.Source {
+
+    private final Supplier<List<HandlerMapping>> mappings;
+
+    public MvcCors(Supplier<List<HandlerMapping>> mappings) {
+        this.mappings = mappings;
+    }
+
+    @Override
+    public @Nullable Filter find(HttpServletRequest request) throws Exception {
+        ServletRequestPathUtils.parseAndCache(request);
+        for (HandlerMapping mapping : mappings.get()) {
+            HandlerExecutionChain chain = mapping.getHandler(request);
+            if (chain != null) {
+                return chain.getInterceptorList().stream()
+                        .filter(CorsConfigurationSource.class::isInstance)
+                        .findFirst()
+                        .map(source -> new CorsFilter((CorsConfigurationSource) source))
+                        .orElse(null);
+            }
+        }
+        return null;
+    }
+}

@@ -1,0 +1,93 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimitExceededException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.lang.reflect.Method;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.context.request.ServletWebRequest;
+import org.springframework.web.method.ControllerAdviceBean;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.handler.HandlerExceptionResolverComposite;
+import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExceptionResolver;
+import org.springframework.web.servlet.mvc.method.annotation.ServletInvocableHandlerMethod;
+
+/** Runs the {@code @ExceptionHandler} that names {@link RateLimitExceededException}, and never a catch-all. */
+public final class NamingHandlers extends ExceptionHandlerExceptionResolver implements Rejections.Handlers {
+
+    private final Map<ControllerAdviceBean, Method> inAdvice = new LinkedHashMap<>();
+    private final Map<Class<?>, Optional<Method>> inControllers = new ConcurrentHashMap<>();
+
+    /** Borrows the advice, argument resolvers and converters of the application's own resolver. */
+    public NamingHandlers(Stream<HandlerExceptionResolver> resolvers) {
+        resolvers
+                .flatMap(resolver -> resolver instanceof HandlerExceptionResolverComposite composite
+                        ? composite.getExceptionResolvers().stream()
+                        : Stream.of(resolver))
+                .filter(ExceptionHandlerExceptionResolver.class::isInstance)
+                .map(ExceptionHandlerExceptionResolver.class::cast)
+                .findFirst()
+                .ifPresent(this::borrowFrom);
+    }
+
+    /** A filter cannot render a view, so a handler that returns one leaves the body to the default. */
+    @Override
+    public boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
+        if (inAdvice.isEmpty()) {
+            return false;
+        }
+        ModelAndView result = resolveException(request, response, null, new RateLimitExceededException(refusal));
+        return result != null && result.isEmpty();
+    }
+
+    @Override
+    protected @Nullable ServletInvocableHandlerMethod getExceptionHandlerMethod(
+            @Nullable HandlerMethod handler, Exception exception, ServletWebRequest request) {
+        Class<?> controller = handler == null ? null : handler.getBeanType();
+        if (handler != null) {
+            Optional<Method> own = inControllers.computeIfAbsent(
+                    handler.getBeanType(), type -> naming(new ExceptionHandlerMethodResolver(type)));
+            if (own.isPresent()) {
+                return new ServletInvocableHandlerMethod(handler.getBean(), own.get());
+            }
+        }
+        return inAdvice.entrySet().stream()
+                .filter(advice -> advice.getKey().isApplicableToBeanType(controller))
+                .findFirst()
+                .map(advice -> new ServletInvocableHandlerMethod(advice.getKey().resolveBean(), advice.getValue()))
+                .orElse(null);
+    }
+
+    private void borrowFrom(ExceptionHandlerExceptionResolver own) {
+        setArgumentResolvers(Objects.requireNonNull(own.getArgumentResolvers()).getResolvers());
+        setReturnValueHandlers(
+                Objects.requireNonNull(own.getReturnValueHandlers()).getHandlers());
+        own.getExceptionHandlerAdviceCache()
+                .forEach((advice, methods) -> naming(methods).ifPresent(method -> inAdvice.put(advice, method)));
+    }
+
+    private static Optional<Method> naming(ExceptionHandlerMethodResolver methods) {
+        return Optional.ofNullable(methods.resolveMethodByExceptionType(RateLimitExceededException.class))
+                .filter(method -> {
+                    ExceptionHandler mapping =
+                            AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
+                    Class<?>[] named = mapping == null || mapping.value().length == 0
+                            ? method.getParameterTypes()
+                            : mapping.value();
+                    return List.of(named).contains(RateLimitExceededException.class);
+                });
+    }
+}

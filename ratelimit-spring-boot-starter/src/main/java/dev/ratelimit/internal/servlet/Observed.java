@@ -1,0 +1,41 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.engine.Ending;
+
+/** What was seen of a request that its status does not tell. Threads take turns with it. */
+final class Observed {
+
+    private volatile boolean failed;
+    private volatile boolean limited;
+    private volatile boolean authenticated;
+    private volatile boolean passedSecurity;
+
+    void failed() {
+        failed = true;
+    }
+
+    void limited() {
+        limited = true;
+    }
+
+    void authenticated() {
+        authenticated = true;
+    }
+
+    void passedSecurity() {
+        passedSecurity = true;
+    }
+
+    boolean hasPassedSecurity() {
+        return passedSecurity;
+    }
+
+    Ending ending(String method, int status) {
+        if (limited) {
+            return Ending.LIMITED;
+        }
+        // Form login redirects either way, and a hand-made AuthenticationManager publishes no failure event.
+        boolean loginTurnedAway = status / 100 == 3 && !passedSecurity && !authenticated && !method.equals("GET");
+        return failed || status >= 400 || loginTurnedAway ? Ending.FAILURE : Ending.SUCCESS;
+    }
+}

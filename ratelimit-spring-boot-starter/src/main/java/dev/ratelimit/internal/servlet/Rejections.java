@@ -1,0 +1,100 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.web.RejectionWriter;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+
+/** Answers a refusal, in the same way wherever it came from. */
+public final class Rejections {
+
+    private static final RejectionWriter DEFAULT_BODY = new ProblemWriter();
+
+    private final LimitHeaders headers;
+    private final Cors cors;
+    private final Handlers handlers;
+    private final Supplier<Optional<RejectionWriter>> writer;
+    private final SparseLog log = new SparseLog(Rejections.class);
+
+    /** The application's own exception handlers. */
+    @FunctionalInterface
+    public interface Handlers {
+        /** Whether one of them has answered. */
+        boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal);
+    }
+
+    public Rejections(LimitHeaders headers, Cors cors, Handlers handlers, Supplier<Optional<RejectionWriter>> writer) {
+        this.headers = headers;
+        this.cors = cors;
+        this.handlers = handlers;
+        this.writer = writer;
+    }
+
+    /** Looks only through wrappers that frameworks add. An exception of the application's own is its own to answer. */
+    static @Nullable RateLimitExceededException refusalIn(Throwable failure) {
+        return Causes.of(failure)
+                .dropWhile(cause -> cause instanceof ServletException
+                        || cause instanceof CompletionException
+                        || cause instanceof ExecutionException
+                        || cause instanceof UndeclaredThrowableException)
+                .limit(1)
+                .filter(RateLimitExceededException.class::isInstance)
+                .map(RateLimitExceededException.class::cast)
+                .findFirst()
+                .orElse(null);
+    }
+
+    static HttpStatus status(Decision refusal) {
+        return switch (refusal.outcome()) {
+            case BLOCKED -> HttpStatus.FORBIDDEN;
+            case UNAVAILABLE -> HttpStatus.SERVICE_UNAVAILABLE;
+            default -> HttpStatus.TOO_MANY_REQUESTS;
+        };
+    }
+
+    /** Here neither the application's CORS settings nor its exception handlers have had their turn. */
+    void answerInFilter(HttpServletRequest request, HttpServletResponse response, Decision refusal) throws IOException {
+        cors.apply(request, response);
+        writeHead(request, response, refusal);
+        if (refusal.outcome() == Decision.Outcome.BLOCKED || !handlers.answer(request, response, refusal)) {
+            writeBody(request, response, refusal);
+        }
+    }
+
+    void writeHead(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
+        response.resetBuffer();
+        response.setStatus(status(refusal).value());
+        response.setHeader(HttpHeaders.CACHE_CONTROL, "no-store");
+        Optional.ofNullable(RequestVisit.of(request))
+                .ifPresent(visit -> visit.observed().limited());
+        LimitedResponse.of(request)
+                .ifPresentOrElse(
+                        limited -> limited.refuse(refusal),
+                        () -> headers.write(refusal, response.getStatus(), response));
+    }
+
+    void writeBody(HttpServletRequest request, HttpServletResponse response, Decision refusal) throws IOException {
+        try {
+            writer.get().orElse(DEFAULT_BODY).write(request, response, refusal);
+        } catch (RuntimeException e) {
+            log.failure("The RejectionWriter", e, "The default body is sent instead.");
+            if (!response.isCommitted()) {
+                response.resetBuffer();
+                DEFAULT_BODY.write(request, response, refusal);
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.engine.Caller;
+import dev.ratelimit.internal.engine.Claim;
+import dev.ratelimit.internal.engine.Subject;
+import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Plan;
+import dev.ratelimit.internal.rule.Policy;
+import dev.ratelimit.internal.rule.Rule;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One request's caller and address, each worked out once and only if a rule asks. */
+final class RequestCaller implements Subject {
+
+    private final Callers callers;
+    private final Policy policy;
+    private final boolean operator;
+    private HttpServletRequest request;
+    private @Nullable Address realAddress;
+    private @Nullable Key address;
+    private @Nullable Caller caller;
+
+    /** An operator's request is one for this starter's own endpoints. */
+    RequestCaller(HttpServletRequest request, Callers callers, Policy policy, boolean operator) {
+        this.request = request;
+        this.callers = callers;
+        this.policy = policy;
+        this.operator = operator;
+    }
+
+    @Override
+    public Caller caller() {
+        if (caller == null) {
+            caller = callers.identify(request, policy, this::address);
+        }
+        return caller;
+    }
+
+    @Override
+    public Key address() {
+        if (address == null) {
+            address = Key.of(realAddress().counted(callers.clients().ipv6Prefix()));
+        }
+        return address;
+    }
+
+    @Override
+    public @Nullable String read(KeyPart part, Rule rule) {
+        return callers.read(part, rule, request);
+    }
+
+    @Override
+    public Claim claim(Rule rule, Function<KeyPart, @Nullable String> parts, long cost) {
+        return claim(rule, parts, cost, true);
+    }
+
+    Claim claim(Rule rule, Function<KeyPart, @Nullable String> parts, long cost, boolean callerIsKnown) {
+        Plan plan = callerIsKnown ? caller().plan() : null;
+        Key key;
+        try {
+            key = Claim.key(rule, this, parts);
+        } catch (Callers.ResolverFailed e) {
+            key = address();
+            plan = callers.clients().unresolved(policy, key).plan();
+        }
+        // Buckets of their own, because a live change can empty or ban the ones that other routes share.
+        return new Claim(rule, plan, operator ? key.reservedFor("operator") : key, cost);
+    }
+
+    Address realAddress() {
+        if (realAddress == null) {
+            realAddress = callers.addresses().of(request);
+        }
+        return realAddress;
+    }
+
+    Addresses addresses() {
+        return callers.addresses();
+    }
+
+    Policy policy() {
+        return policy;
+    }
+
+    HttpServletRequest request() {
+        return request;
+    }
+
+    /** Filters wrap the request as it travels, and the latest wrapper knows most. */
+    void follow(HttpServletRequest wrapped) {
+        request = wrapped;
+    }
+
+    /** Whoever asked before authentication got an answer that no longer holds. */
+    void forgetCaller() {
+        caller = null;
+    }
+}

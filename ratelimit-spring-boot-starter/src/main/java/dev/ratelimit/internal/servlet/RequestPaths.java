@@ -1,0 +1,42 @@
+package dev.ratelimit.internal.servlet;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.Objects;
+import org.springframework.http.server.PathContainer;
+import org.springframework.util.StringUtils;
+import org.springframework.web.util.ServletRequestPathUtils;
+import org.springframework.web.util.UriUtils;
+
+/** The path that decides where a request goes. Neither the raw URI nor the servlet path is that. */
+final class RequestPaths {
+
+    private RequestPaths() {}
+
+    static PathContainer of(HttpServletRequest request) {
+        if (!goesToAnotherServlet(request)) {
+            try {
+                return ServletRequestPathUtils.parse(request).pathWithinApplication();
+            } catch (IllegalArgumentException unroutable) {
+                // MVC cannot parse it either. It still counts, by what the container made of it.
+                return containerPath(request);
+            }
+        }
+        return containerPath(request);
+    }
+
+    /** Whether a servlet other than Spring MVC's gets the request. MockMvc names none. */
+    static boolean goesToAnotherServlet(HttpServletRequest request) {
+        String servlet = request.getHttpServletMapping().getServletName();
+        return StringUtils.hasLength(servlet) && !servlet.equals("dispatcherServlet");
+    }
+
+    static PathContainer ofDecoded(String path) {
+        return PathContainer.parsePath(UriUtils.encodePath(path, UTF_8).replace(";", "%3B"));
+    }
+
+    private static PathContainer containerPath(HttpServletRequest request) {
+        return ofDecoded(request.getServletPath() + Objects.requireNonNullElse(request.getPathInfo(), ""));
+    }
+}

@@ -1,0 +1,193 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.engine.Caller;
+import dev.ratelimit.internal.engine.Claim;
+import dev.ratelimit.internal.engine.Ledger;
+import dev.ratelimit.internal.engine.Verdict;
+import dev.ratelimit.internal.engine.Visit;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Policy;
+import dev.ratelimit.internal.rule.Rule;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.http.HttpServletRequest;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.method.HandlerMethod;
+
+/** One request on its way through the stages: before Spring Security, after it, and at its handler. */
+final class RequestVisit implements Visit {
+
+    static final String ATTRIBUTE = RequestVisit.class.getName();
+
+    // Spring Security's events come on the request's thread, but without the request.
+    private static final ThreadLocal<@Nullable RequestVisit> ON_THREAD = new ThreadLocal<>();
+    private static final String HANDLER = "org.springframework.web.servlet.HandlerMapping.bestMatchingHandler";
+
+    private final RequestCaller caller;
+    private final Stages stages;
+    private final Routes routes;
+    private final boolean exempt;
+    private final @Nullable Ledger ledger;
+    private final Observed observed = new Observed();
+    private PathContainer path;
+    private List<Routes.Match> matches;
+    private @Nullable Object chargedHandler;
+
+    /** There is no ledger if the request did not pass our filter, since nobody would close it. */
+    RequestVisit(
+            RequestCaller caller,
+            Stages stages,
+            Routes routes,
+            PathContainer path,
+            boolean exempt,
+            @Nullable Ledger ledger) {
+        this.caller = caller;
+        this.stages = stages;
+        this.routes = routes;
+        this.path = path;
+        this.exempt = exempt;
+        this.ledger = ledger;
+        matches = exempt ? List.of() : routes.match(path, caller.request().getMethod());
+    }
+
+    /** Null unless the request has passed our filter. */
+    static @Nullable RequestVisit of(ServletRequest request) {
+        return request.getAttribute(ATTRIBUTE) instanceof RequestVisit visit && visit.ledger != null ? visit : null;
+    }
+
+    static @Nullable RequestVisit onThread() {
+        return ON_THREAD.get();
+    }
+
+    static void bindToThread(@Nullable RequestVisit visit) {
+        ON_THREAD.set(visit);
+    }
+
+    /** The lists and bans, then every rule that can run now. Returns the refusal if there is one. */
+    @Nullable
+    Verdict beforeSecurity() {
+        caller.addresses().warnOfUntrustedProxy(caller.request());
+        if (caller.addresses().isBlocked(caller::realAddress)) {
+            return ledger().block(caller.address());
+        }
+        refuseIfBanned(caller::address);
+        if (stages.callerIsKnownEarly()) {
+            refuseIfBanned(() -> caller.caller().key());
+        }
+        if (!stages.secured()) {
+            observed.passedSecurity();
+        }
+        return admit(Routes.Match::early, stages.callerIsKnownEarly());
+    }
+
+    @Nullable
+    Verdict afterSecurity(HttpServletRequest request) {
+        observed.passedSecurity();
+        caller.follow(request);
+        if (!stages.callerIsKnownEarly()) {
+            caller.forgetCaller();
+            refuseIfBanned(() -> caller.caller().key());
+        }
+        return admit(match -> !match.early(), true);
+    }
+
+    /** A forward or a rewrite can lead somewhere other than the path that the filter saw. */
+    @Nullable
+    Verdict atHandler(HttpServletRequest request, PathContainer routed) {
+        caller.follow(request);
+        if (exempt || routed.value().equals(path.value())) {
+            return null;
+        }
+        path = routed;
+        matches = routes.match(routed, request.getMethod());
+        return admit(match -> true, true);
+    }
+
+    /** The rules that this request met but never reached, because Spring Security answered it. */
+    Stream<Rule> missedRules() {
+        Verdict verdict = ledger().verdict();
+        return observed.hasPassedSecurity() || (verdict != null && !verdict.allowed())
+                ? Stream.empty()
+                : matches.stream().filter(match -> !match.early()).map(Routes.Match::rule);
+    }
+
+    Observed observed() {
+        return observed;
+    }
+
+    Ledger ledger() {
+        return Objects.requireNonNull(ledger);
+    }
+
+    @Override
+    public Policy policy() {
+        return caller.policy();
+    }
+
+    @Override
+    public boolean exempt() {
+        return exempt;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // Each dispatch resolves a handler of its own.
+    public @Nullable Ledger ledgerOfHandler(Method method, Class<?> targetClass) {
+        if (caller.request().getAttribute(HANDLER) instanceof HandlerMethod handler
+                && handler != chargedHandler
+                && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
+                        .equals(method)) {
+            chargedHandler = handler;
+            return ledger;
+        }
+        return null;
+    }
+
+    @Override
+    public Caller caller() {
+        return caller.caller();
+    }
+
+    @Override
+    public Key address() {
+        return caller.address();
+    }
+
+    @Override
+    public @Nullable String read(KeyPart part, Rule rule) {
+        return caller.read(part, rule);
+    }
+
+    @Override
+    public Claim claim(Rule rule, Function<KeyPart, @Nullable String> parts, long cost) {
+        return caller.claim(rule, parts, cost);
+    }
+
+    private void refuseIfBanned(Supplier<Key> key) {
+        if (!exempt && !policy().bans().isEmpty()) {
+            ledger().refuseIfBanned(key.get());
+        }
+    }
+
+    private @Nullable Verdict admit(Predicate<Routes.Match> due, boolean callerIsKnown) {
+        List<Claim> claims = new ArrayList<>(matches.size());
+        for (Routes.Match match : matches) {
+            if (due.test(match)) {
+                Rule rule = match.rule();
+                Function<KeyPart, @Nullable String> parts =
+                        part -> part.source() == KeyPart.Source.PATH ? match.variable(part.name()) : read(part, rule);
+                claims.add(caller.claim(rule, parts, rule.cost(), callerIsKnown));
+            }
+        }
+        return ledger().admit(claims);
+    }
+}

@@ -1,0 +1,31 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.engine.Verdict;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.servlet.HandlerInterceptor;
+import org.springframework.web.util.ServletRequestPathUtils;
+
+/** Holds path rules to the path that Spring MVC really routed by, after forwards and rewriting filters. */
+public final class RerouteInterceptor implements HandlerInterceptor {
+
+    @Override
+    public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler) {
+        RequestVisit visit = RequestVisit.of(request);
+        if (visit == null
+                || request.getDispatcherType() == DispatcherType.ERROR
+                || !ServletRequestPathUtils.hasCachedPath(request)) {
+            return true;
+        }
+        Object routed = ServletRequestPathUtils.getCachedPath(request);
+        Verdict refusal = visit.atHandler(
+                request, routed instanceof PathContainer parsed ? parsed : RequestPaths.ofDecoded(routed.toString()));
+        if (refusal != null) {
+            throw new RateLimitExceededException(refusal);
+        }
+        return true;
+    }
+}

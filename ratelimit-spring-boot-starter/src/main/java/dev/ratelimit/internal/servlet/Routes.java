@@ -1,0 +1,115 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.RuleSet;
+import dev.ratelimit.internal.rule.Setting;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.util.pattern.PathPattern;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** The path rules of one rule set, matched with Spring MVC's own patterns. */
+public final class Routes {
+
+    private static final Pattern NOT_A_PATH = Pattern.compile("://|\\s|\\?\\w+=|[\"']|^\\[|^#");
+
+    private final RuleSet rules;
+    private final List<Route> routes;
+
+    /** A rule that a request meets. */
+    public record Match(Rule rule, boolean early, PathPattern pattern, PathContainer path) {
+        @Nullable
+        String variable(String name) {
+            PathPattern.PathMatchInfo info = pattern.matchAndExtract(path);
+            return info == null ? null : info.getUriVariables().get(name);
+        }
+    }
+
+    private record Route(Rule rule, boolean early, List<PathPattern> paths, List<PathPattern> excludes) {}
+
+    Routes(RuleSet rules, PathPatternParser parser, Stages stages) {
+        this.rules = rules;
+        routes = rules.rules().stream()
+                .filter(rule -> rule.hasPath() && rule.enabled())
+                .map(rule -> new Route(
+                        rule,
+                        stages.runsEarly(rule),
+                        rule.route().paths().stream()
+                                .map(path -> parse(path, parser))
+                                .toList(),
+                        rule.route().excludes().stream()
+                                .map(path -> parse(path, parser))
+                                .toList()))
+                .toList();
+    }
+
+    /** Refuses a pattern that could never match, and a key that names a variable the pattern lacks. */
+    public static void check(Rule rule) {
+        rule.route().excludes().forEach(path -> check(path, rule, Field.EXCLUDE));
+        for (String path : rule.route().paths()) {
+            check(path, rule, Field.PATH);
+            for (KeyPart part : rule.key()) {
+                if (part.source() == KeyPart.Source.PATH
+                        && !Pattern.compile("\\{\\*?" + Pattern.quote(part.name()) + "[:}]")
+                                .matcher(path)
+                                .find()) {
+                    throw rule.spec()
+                            .invalid(
+                                    Field.KEY,
+                                    "The path " + Setting.printable(path) + " has no variable {" + part.name() + "}.");
+                }
+            }
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Rule sets are swapped whole.
+    boolean areOf(RuleSet other) {
+        return rules == other;
+    }
+
+    public List<Match> match(PathContainer path, String method) {
+        List<Match> matches = new ArrayList<>(2);
+        for (Route route : routes) {
+            Set<String> methods = route.rule().route().methods();
+            // MVC runs the GET handler for HEAD.
+            if (methods.isEmpty() || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET"))) {
+                PathPattern pattern = first(route.paths(), path);
+                if (pattern != null && first(route.excludes(), path) == null) {
+                    matches.add(new Match(route.rule(), route.early(), pattern, path));
+                }
+            }
+        }
+        return matches;
+    }
+
+    private static @Nullable PathPattern first(List<PathPattern> patterns, PathContainer path) {
+        for (PathPattern pattern : patterns) {
+            if (pattern.matches(path)) {
+                return pattern;
+            }
+        }
+        return null;
+    }
+
+    private static void check(String path, Rule rule, Field field) {
+        String form = "Write Spring MVC path patterns, such as /api/** or /users/{id}, separated by commas.";
+        try {
+            parse(path, PathPatternParser.defaultInstance);
+        } catch (IllegalArgumentException e) {
+            throw rule.spec().invalid(field, Setting.printable(String.valueOf(e.getMessage())) + ". " + form);
+        }
+        if (NOT_A_PATH.matcher(path.replaceAll("\\{.*}", "")).find()) {
+            throw rule.spec().invalid(field, form);
+        }
+    }
+
+    private static PathPattern parse(String path, PathPatternParser parser) {
+        return parser.parse(parser.initFullPathPattern(path));
+    }
+}

@@ -1,0 +1,48 @@
+package dev.ratelimit.internal.servlet;
+
+import dev.ratelimit.internal.engine.Clients;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Rule;
+
+/**
+ * Which rules can run before Spring Security. Those that can do, so that they also count the requests it rejects.
+ *
+ * @param secured whether Spring Security's filters are there; without them there is one stage
+ * @param resolver whether a {@code ClientResolver} bean names the caller
+ */
+public record Stages(boolean secured, boolean resolver, Clients clients) {
+
+    boolean callerIsKnownEarly() {
+        Clients.PlanSource plans = clients.planFrom();
+        return !secured
+                || (!resolver
+                        && isKnownEarly(clients.key())
+                        && (plans == null || plans.kind() == Clients.PlanSource.Kind.HEADER));
+    }
+
+    boolean runsEarly(Rule rule) {
+        return !secured
+                || ((!rule.dependsOnPlan() || callerIsKnownEarly())
+                        && rule.key().stream().allMatch(this::isKnownEarly));
+    }
+
+    /** Refuses a rule that would never see the failures it is meant to count. */
+    public void check(Rule rule) {
+        if (rule.hasPath() && rule.count() == Rule.Count.FAILURES && !runsEarly(rule)) {
+            throw rule.spec()
+                    .invalid(
+                            Field.COUNT,
+                            "The rule needs the authenticated caller, so it runs after Spring Security and never sees a "
+                                    + "failed login. Give it a limit of its own and a key such as ip or param:username.");
+        }
+    }
+
+    private boolean isKnownEarly(KeyPart part) {
+        return switch (part.source()) {
+            case IP, GLOBAL, HEADER, PARAM, PATH -> true;
+            case CLIENT -> callerIsKnownEarly();
+            case PRINCIPAL, CLAIM, BEAN, EXPRESSION -> false;
+        };
+    }
+}
