@@ -1,0 +1,116 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.actuate.ClientsEndpoint;
+import dev.ratelimit.internal.actuate.HandlerRules;
+import dev.ratelimit.internal.actuate.RateLimitEndpoint;
+import dev.ratelimit.internal.actuate.RateLimitMeters;
+import dev.ratelimit.internal.actuate.StoreStatus;
+import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.engine.Buckets;
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.internal.engine.WaitingRoom;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.servlet.ActuatorPaths;
+import dev.ratelimit.internal.servlet.Gate;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.web.servlet.DispatcherServlet;
+import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
+
+/** Endpoints, meters and health, each where the application has what it needs. */
+@Configuration(proxyBeanMethods = false)
+class ActuatorConfiguration {
+
+    @Bean
+    StoreStatus ratelimitStoreStatus(Settings settings, Stores stores) {
+        return new StoreStatus(Names.of(stores.type()), settings.enabled(), stores.shared());
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    @ConditionalOnClass({ConditionalOnAvailableEndpoint.class, DispatcherServlet.class})
+    static class Endpoints {
+
+        @Bean
+        @ConditionalOnAvailableEndpoint
+        RateLimitEndpoint ratelimitEndpoint(
+                LivePolicy policy,
+                Tally tally,
+                StoreStatus store,
+                Gate gate,
+                Declarations declarations,
+                ObjectProvider<RequestMappingHandlerMapping> mappings) {
+            HandlerRules annotations = new HandlerRules(mappings::stream, declarations);
+            return new RateLimitEndpoint(
+                    policy,
+                    tally,
+                    store,
+                    (path, method) -> Stream.concat(
+                                    gate.routes().match(path, method).stream()
+                                            .map(match -> match.rule().id()),
+                                    annotations.ruleIds(path, method))
+                            .collect(Collectors.toSet()));
+        }
+
+        @Bean
+        @ConditionalOnAvailableEndpoint
+        ClientsEndpoint ratelimitClientsEndpoint(
+                LivePolicy policy, Settings settings, Buckets buckets, Tally tally, Stores stores) {
+            return new ClientsEndpoint(policy, settings.client().clients(), buckets, tally, stores.clock());
+        }
+
+        @Bean
+        ActuatorPaths ratelimitActuatorPaths(ObjectProvider<PathMappedEndpoints> mapped, Environment environment) {
+            // On a port of their own, no filter of ours stands before them, and the same paths here are the
+            // application's.
+            PathMappedEndpoints endpoints =
+                    ManagementPortType.get(environment) == ManagementPortType.SAME ? mapped.getIfAvailable() : null;
+            Function<String, Stream<String>> path =
+                    id -> Stream.ofNullable(endpoints == null ? null : endpoints.getPath(EndpointId.of(id)));
+            boolean shortProbes = environment.getProperty(
+                    "management.endpoint.health.probes.add-additional-paths", Boolean.class, false);
+            return ActuatorPaths.of(
+                    Stream.concat(path.apply("health"), shortProbes ? Stream.of("/livez", "/readyz") : Stream.empty()),
+                    Stream.of("ratelimit", "ratelimitclients").flatMap(path));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterBinder.class)
+    static class Meters {
+
+        @Bean
+        RateLimitMeters ratelimitMeters(Tally tally, WaitingRoom room, Stores stores) {
+            return new RateLimitMeters(tally, stores.local(), room, stores.shared());
+        }
+    }
+
+    /** Boot 4 only: on 3.5 these types are in another package. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(HealthIndicator.class)
+    static class HealthDetail {
+
+        /** Always up: taking instances out of service would turn the store's outage into the application's. */
+        @Bean
+        @ConditionalOnEnabledHealthIndicator("ratelimit")
+        HealthIndicator ratelimitHealthIndicator(StoreStatus store) {
+            return () -> Health.up().withDetails(store.describe()).build();
+        }
+    }
+}

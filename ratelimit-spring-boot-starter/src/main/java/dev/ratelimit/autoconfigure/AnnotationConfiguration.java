@@ -1,0 +1,71 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.aspect.MethodLimiter;
+import dev.ratelimit.internal.aspect.RateLimitAdvisor;
+import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Visit;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.security.Identity;
+import org.springframework.aop.config.AopConfigUtils;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import org.springframework.context.annotation.Role;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotationMetadata;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Applies {@code @RateLimited}, with plain Spring AOP and no AspectJ. */
+@Configuration(proxyBeanMethods = false)
+@Import(AnnotationConfiguration.Proxying.class)
+class AnnotationConfiguration {
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Declarations ratelimitDeclarations(Environment environment) {
+        return new Declarations(usesClassProxies(environment));
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static RateLimitAdvisor ratelimitAdvisor(Declarations declarations, ObjectProvider<MethodLimiter> limiter) {
+        return new RateLimitAdvisor(declarations, SingletonSupplier.of(limiter::getObject));
+    }
+
+    @Bean
+    MethodLimiter ratelimitMethodLimiter(
+            Engine engine,
+            Settings settings,
+            Identity identity,
+            LivePolicy policy,
+            ObjectProvider<Visit.Finder> visits) {
+        return new MethodLimiter(
+                engine, settings.client().clients(), identity, policy, visits.getIfAvailable(() -> () -> null));
+    }
+
+    private static boolean usesClassProxies(Environment environment) {
+        return environment.getProperty("spring.aop.proxy-target-class", Boolean.class, true);
+    }
+
+    /** Boot does the same unless its AOP auto-configuration is off, and then the annotation would be too. */
+    static final class Proxying implements ImportBeanDefinitionRegistrar {
+        private final Environment environment;
+
+        Proxying(Environment environment) {
+            this.environment = environment;
+        }
+
+        @Override
+        public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
+            AopConfigUtils.registerAutoProxyCreatorIfNecessary(registry);
+            if (usesClassProxies(environment)) {
+                AopConfigUtils.forceAutoProxyCreatorToUseClassProxying(registry);
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.RuleCompiler;
+import dev.ratelimit.internal.rule.RuleSet;
+import dev.ratelimit.internal.rule.RuleSpec;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.ListableBeanFactory;
+
+/** The rules that annotations and properties make together. */
+final class ConfiguredRules {
+
+    private final RuleSettings settings;
+    private final Declarations declarations;
+    private final RuleCompiler compiler;
+
+    ConfiguredRules(RuleSettings settings, Declarations declarations, List<Consumer<Rule>> checks) {
+        this.settings = settings;
+        this.declarations = declarations;
+        compiler = settings.compiler(checks);
+    }
+
+    /** Reads the annotations of every bean whose type is known before it is made. */
+    void scan(ListableBeanFactory beans) {
+        for (String name : beans.getBeanDefinitionNames()) {
+            Class<?> type = beans.getType(name, false);
+            if (type != null) {
+                declarations.scan(type);
+            }
+        }
+    }
+
+    RuleSet compile() {
+        declarations.check(settings.specs().stream().map(RuleSpec::id).collect(Collectors.toSet()));
+        return RuleSet.of(
+                compiler,
+                settings.plans(),
+                Stream.concat(declarations.specs().stream(), settings.specs().stream())
+                        .toList());
+    }
+
+    /** Such a rule is most likely a misspelt override, and the limit it means is not what applies. */
+    void refuseUnused(RuleSet rules) {
+        List<String> declared =
+                declarations.specs().stream().map(RuleSpec::name).toList();
+        for (Rule rule : rules.rules()) {
+            if (!rule.hasPath() && !rule.programmatic() && !declared.contains(rule.name())) {
+                throw new InvalidSettingException(
+                        "ratelimit.rules." + rule.name() + " has no path, and no @RateLimited has that name.",
+                        "Give it a path, or set programmatic: true if code uses it through RateLimiter."
+                                + (declared.isEmpty()
+                                        ? ""
+                                        : " The annotations are named: " + String.join(", ", declared) + "."));
+            }
+        }
+    }
+}

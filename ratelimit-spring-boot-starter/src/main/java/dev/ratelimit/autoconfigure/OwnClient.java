@@ -1,0 +1,100 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
+import org.redisson.client.codec.StringCodec;
+import org.redisson.config.BaseConfig;
+import org.redisson.config.BaseMasterSlaveServersConfig;
+import org.redisson.config.Config;
+import org.redisson.config.ConstantDelay;
+import org.redisson.config.ReadMode;
+import org.redisson.config.SubscriptionMode;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.util.CollectionUtils;
+import org.springframework.util.StringUtils;
+
+/** The Redisson client that the starter makes when the application has none: small, and quick to notice a change. */
+final class OwnClient {
+
+    // Below ten, Redisson pipelines commands on a connection instead of holding one for each.
+    private static final int CONNECTIONS = 4;
+    private static final int NETTY_THREADS = 2;
+    private static final int CONNECT_MILLIS = 2000;
+    private static final int SCAN_MILLIS = 1000;
+    private static final Duration RECONNECT_DELAY = Duration.ofMillis(200);
+
+    private OwnClient() {}
+
+    static RedissonClient create(RedisTarget target, @Nullable SslBundle bundle, Duration patience) {
+        Config config = new Config()
+                .setLazyInitialization(true)
+                .setCodec(StringCodec.INSTANCE)
+                .setNettyThreads(NETTY_THREADS)
+                .setThreads(1)
+                .setUsername(textOrNull(target.username()))
+                .setPassword(textOrNull(target.password()));
+        if (bundle != null) {
+            config.setSslTrustManagerFactory(bundle.getManagers().getTrustManagerFactory())
+                    .setSslKeyManagerFactory(bundle.getManagers().getKeyManagerFactory())
+                    .setSslCiphers(bundle.getOptions().getCiphers())
+                    .setSslProtocols(bundle.getOptions().getEnabledProtocols());
+        }
+        BaseConfig<?> servers = servers(config, target);
+        servers.setRetryAttempts(0);
+        servers.setTimeout((int) patience.toMillis());
+        servers.setConnectTimeout(CONNECT_MILLIS);
+        servers.setReconnectionDelay(new ConstantDelay(RECONNECT_DELAY));
+        // A connection that a firewall dropped in silence is found only by a ping.
+        servers.setPingConnectionInterval((int) patience.toMillis());
+        servers.setClientName("ratelimit");
+        return Redisson.create(config);
+    }
+
+    private static BaseConfig<?> servers(Config config, RedisTarget target) {
+        String[] addresses = target.addresses().toArray(String[]::new);
+        int database = Objects.requireNonNullElse(target.database(), 0);
+        RedisTarget.Sentinel sentinel = target.sentinel();
+        if (sentinel != null) {
+            if (sentinel.master() == null || CollectionUtils.isEmpty(sentinel.nodes())) {
+                throw new InvalidSettingException(
+                        "spring.data.redis.sentinel is incomplete.", "Set both its master and its nodes.");
+            }
+            return mastersOnly(config.useSentinelServers()
+                    .setMasterName(sentinel.master())
+                    .addSentinelAddress(addresses)
+                    .setSentinelUsername(textOrNull(sentinel.username()))
+                    .setSentinelPassword(textOrNull(sentinel.password()))
+                    .setCheckSentinelsList(false)
+                    .setScanInterval(SCAN_MILLIS)
+                    .setDatabase(database));
+        }
+        if (target.isCluster()) {
+            // Without full coverage the other masters' keys can still be exact.
+            return mastersOnly(config.useClusterServers()
+                    .addNodeAddress(addresses)
+                    .setCheckSlotsCoverage(false)
+                    .setScanInterval(SCAN_MILLIS));
+        }
+        return config.useSingleServer()
+                .setAddress(addresses[0])
+                .setDatabase(database)
+                .setConnectionPoolSize(CONNECTIONS)
+                .setConnectionMinimumIdleSize(1);
+    }
+
+    private static BaseConfig<?> mastersOnly(BaseMasterSlaveServersConfig<?> servers) {
+        servers.setReadMode(ReadMode.MASTER);
+        servers.setSubscriptionMode(SubscriptionMode.MASTER);
+        servers.setMasterConnectionPoolSize(CONNECTIONS);
+        servers.setMasterConnectionMinimumIdleSize(1);
+        return servers;
+    }
+
+    private static @Nullable String textOrNull(@Nullable String text) {
+        return StringUtils.hasLength(text) ? text : null;
+    }
+}

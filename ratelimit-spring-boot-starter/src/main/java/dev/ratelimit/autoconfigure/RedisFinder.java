@@ -1,0 +1,89 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.store.redis.RedisLink;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import org.redisson.api.RedissonClient;
+import org.springframework.beans.PropertyAccessorFactory;
+import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.SslBundles;
+import org.springframework.context.ApplicationContext;
+import org.springframework.util.ClassUtils;
+
+/** Finds Redis: {@code ratelimit.redis.url}, a {@code RedissonClient} bean, a service connection, or {@code spring.data.redis}. */
+final class RedisFinder {
+
+    private static final Duration LEAST_PATIENCE = Duration.ofSeconds(1);
+    private static final List<String> CONNECTION_DETAILS = List.of(
+            "org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails",
+            "org.springframework.boot.autoconfigure.data.redis.RedisConnectionDetails");
+
+    private final ApplicationContext context;
+    private final StoreSettings settings;
+    private final Duration patience;
+
+    RedisFinder(ApplicationContext context, StoreSettings settings) {
+        this.context = context;
+        this.settings = settings;
+        patience = settings.timeout().compareTo(LEAST_PATIENCE) > 0 ? settings.timeout() : LEAST_PATIENCE;
+    }
+
+    /** Makes no connection yet. */
+    Optional<RedisLink> find() {
+        return settings.url()
+                .map(url -> link(RedisTarget.ofUrl(url.text(), url.where()), null))
+                .or(this::applicationsClient)
+                .or(this::springDataRedis);
+    }
+
+    private Optional<RedisLink> applicationsClient() {
+        try {
+            return Optional.ofNullable(
+                            context.getBeanProvider(RedissonClient.class).getIfAvailable())
+                    .map(client -> new RedisLink(client, "the application's RedissonClient", false, patience));
+        } catch (NoUniqueBeanDefinitionException e) {
+            throw new InvalidSettingException(
+                    "There are several RedissonClient beans: " + e.getBeanNamesFound() + ".",
+                    "Mark one @Primary, or set ratelimit.redis.url.");
+        }
+    }
+
+    private Optional<RedisLink> springDataRedis() {
+        RedisTarget properties = Binder.get(context.getEnvironment())
+                .bind("spring.data.redis", RedisTarget.class)
+                .orElse(null);
+        RedisTarget.Ssl ssl = properties == null ? null : properties.ssl();
+        Object details = serviceConnection();
+        if (details != null) {
+            SslBundle bundle = (SslBundle)
+                    PropertyAccessorFactory.forBeanPropertyAccess(details).getPropertyValue("sslBundle");
+            return Optional.of(
+                    link(RedisTarget.ofConnectionDetails(details, new RedisTarget.Ssl(bundle != null, null)), bundle));
+        }
+        String bundleName = ssl == null ? null : ssl.bundle();
+        SslBundle bundle =
+                bundleName == null ? null : context.getBean(SslBundles.class).getBundle(bundleName);
+        return Optional.ofNullable(properties).map(target -> link(target.resolved(), bundle));
+    }
+
+    /** Boot also makes one from the properties, even if none is set. That one says nothing. */
+    private @Nullable Object serviceConnection() {
+        return CONNECTION_DETAILS.stream()
+                .filter(type -> ClassUtils.isPresent(type, context.getClassLoader()))
+                .flatMap(type ->
+                        context.getBeanProvider(ClassUtils.resolveClassName(type, context.getClassLoader())).stream())
+                .filter(details ->
+                        !details.getClass().getName().matches("org\\.springframework\\.boot\\..*\\.Properties\\w+"))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private RedisLink link(RedisTarget target, @Nullable SslBundle bundle) {
+        return new RedisLink(OwnClient.create(target, bundle, patience), target.toString(), true, patience);
+    }
+}

@@ -1,0 +1,159 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.security.Identity;
+import dev.ratelimit.internal.servlet.ActuatorPaths;
+import dev.ratelimit.internal.servlet.Addresses;
+import dev.ratelimit.internal.servlet.AfterSecurityFilter;
+import dev.ratelimit.internal.servlet.Callers;
+import dev.ratelimit.internal.servlet.Cors;
+import dev.ratelimit.internal.servlet.Gate;
+import dev.ratelimit.internal.servlet.LimitHeaders;
+import dev.ratelimit.internal.servlet.RateLimitFilter;
+import dev.ratelimit.internal.servlet.Rejections;
+import dev.ratelimit.internal.servlet.Stages;
+import dev.ratelimit.web.ClientResolver;
+import dev.ratelimit.web.KeyResolver;
+import dev.ratelimit.web.RejectionWriter;
+import jakarta.servlet.DispatcherType;
+import jakarta.servlet.Filter;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.web.servlet.FilterRegistrationBean;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.filter.CorsFilter;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** The filters, on either side of Spring Security. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+@Import({MvcConfiguration.class, SecurityConfiguration.class})
+class ServletConfiguration {
+
+    static final String FILTER = "ratelimitFilterRegistration";
+
+    private static final int DEFAULT_SECURITY_ORDER = -100;
+
+    @Bean
+    Stages ratelimitStages(Settings settings, ApplicationContext context) {
+        boolean resolver = context.getBeanNamesForType(ClientResolver.class, true, false).length > 0;
+        return new Stages(
+                context.containsBean("springSecurityFilterChain"),
+                resolver,
+                settings.client().clients());
+    }
+
+    @Bean
+    ServletChecks ratelimitServletChecks(Settings settings, Stages stages, ApplicationContext context) {
+        return new ServletChecks(settings, stages, context);
+    }
+
+    @Bean
+    Gate ratelimitGate(
+            Engine engine,
+            LivePolicy policy,
+            Settings settings,
+            Stages stages,
+            Identity identity,
+            ApplicationContext context) {
+        ClientSettings client = settings.client();
+        // The application's beans are looked up late: filters are made before most of them may be.
+        Callers callers = new Callers(
+                client.clients(),
+                new Addresses(client.trustedProxies(), client.exempt(), client.blocked()),
+                identity,
+                optional(context, ClientResolver.class),
+                name -> context.getBean(name, KeyResolver.class));
+        return new Gate(
+                engine,
+                policy,
+                callers,
+                stages,
+                () -> context.getBeanProvider(PathPatternParser.class)
+                        .getIfUnique(() -> PathPatternParser.defaultInstance),
+                SingletonSupplier.of(
+                        () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
+    }
+
+    @Bean
+    LimitHeaders ratelimitHeaders(Settings settings, Stores stores) {
+        return new LimitHeaders(
+                settings.response().headers(), settings.response().jitterMillis(), stores.clock());
+    }
+
+    /** A CORS filter that the application registered for every URL. */
+    @Bean
+    @Order(1)
+    Cors.Source ratelimitFilterCors(
+            ObjectProvider<FilterRegistrationBean<?>> registrations, ObjectProvider<CorsFilter> beans) {
+        Supplier<Optional<Filter>> filter = SingletonSupplier.of(() -> {
+            List<FilterRegistrationBean<?>> registered = registrations.stream()
+                    .filter(it -> it.getFilter() instanceof CorsFilter)
+                    .toList();
+            return registered.isEmpty()
+                    ? beans.orderedStream().map(Filter.class::cast).findFirst()
+                    : registered.stream()
+                            .filter(it -> it.isEnabled() && Set.of("/*").containsAll(it.getUrlPatterns()))
+                            .<Filter>map(FilterRegistrationBean::getFilter)
+                            .findFirst();
+        });
+        return request -> filter.get().orElse(null);
+    }
+
+    @Bean
+    Rejections ratelimitRejections(
+            LimitHeaders headers,
+            List<Cors.Source> cors,
+            ObjectProvider<Rejections.Handlers> handlers,
+            ApplicationContext context) {
+        return new Rejections(
+                headers,
+                new Cors(cors),
+                handlers.getIfAvailable(() -> (request, response, refusal) -> false),
+                optional(context, RejectionWriter.class));
+    }
+
+    @Bean(FILTER)
+    FilterRegistrationBean<RateLimitFilter> ratelimitFilter(
+            Gate gate, LimitHeaders headers, Rejections rejections, Environment environment) {
+        FilterRegistrationBean<RateLimitFilter> registration =
+                new FilterRegistrationBean<>(new RateLimitFilter(gate, headers, rejections));
+        registration.setName("ratelimit");
+        registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.ASYNC);
+        registration.setOrder(besideSecurity(environment, -1));
+        return registration;
+    }
+
+    @Bean
+    FilterRegistrationBean<AfterSecurityFilter> ratelimitAfterSecurityFilter(
+            Rejections rejections, Environment environment) {
+        FilterRegistrationBean<AfterSecurityFilter> registration =
+                new FilterRegistrationBean<>(new AfterSecurityFilter(rejections));
+        registration.setName("ratelimitAfterSecurity");
+        registration.setOrder(besideSecurity(environment, 1));
+        return registration;
+    }
+
+    private static int besideSecurity(Environment environment, int step) {
+        long order = environment.getProperty("spring.security.filter.order", Long.class, (long) DEFAULT_SECURITY_ORDER)
+                + step;
+        return (int) Math.max(Ordered.HIGHEST_PRECEDENCE, Math.min(order, Ordered.LOWEST_PRECEDENCE));
+    }
+
+    private static <T> Supplier<Optional<T>> optional(ApplicationContext context, Class<T> type) {
+        return SingletonSupplier.of(
+                () -> Optional.ofNullable(context.getBeanProvider(type).getIfAvailable()));
+    }
+}

@@ -1,0 +1,73 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.engine.WaitingRoom;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.LiveWatcher;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.support.Threads;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.event.ContextClosedEvent;
+
+/** The last checks before requests arrive, and the first step of shutting down. */
+final class StartUp implements SmartInitializingSingleton, ApplicationListener<ContextClosedEvent> {
+
+    private static final Logger LOG = LoggerFactory.getLogger(StartUp.class);
+    private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(4);
+
+    private final ApplicationContext context;
+    private final long createdAt = System.nanoTime();
+
+    StartUp(ApplicationContext context) {
+        this.context = context;
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        Settings settings = context.getBean(Settings.class);
+        // A test slice leaves out most beans, and with them their annotations.
+        if (context.getEnvironment()
+                .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true)) {
+            context.getBean(ConfiguredRules.class)
+                    .refuseUnused(context.getBean(LivePolicy.class).overlay().configured());
+        }
+        if (settings.enabled() && !context.containsBean(ServletConfiguration.FILTER)) {
+            settings.rules().specs().stream()
+                    .filter(spec -> spec.get(Field.PATH).isPresent())
+                    .forEach(spec -> LOG.warn(
+                            "The path of rule '{}' has no effect, because this is not a servlet application.",
+                            spec.name()));
+        }
+        awaitFirstContact();
+    }
+
+    /** Before the web server and executors wait for their threads, some of which may be waiting for a turn. */
+    @Override
+    public void onApplicationEvent(ContextClosedEvent event) {
+        if (event.getApplicationContext().equals(context)) {
+            context.getBean(WaitingRoom.class).close();
+        }
+    }
+
+    /**
+     * Connecting began in the background when the stores were made. Waiting out the rest makes the first requests exact
+     * and gives them the live overrides; a Redis that is down ends the wait at once.
+     */
+    private void awaitFirstContact() {
+        GuardedStore shared = context.getBean(Stores.class).shared();
+        Future<?> firstRead = context.getBean(LiveWatcher.class).firstRead();
+        long deadline = createdAt + LONGEST_WAIT_NANOS;
+        if (shared != null
+                && Threads.completes(shared.firstContact(), deadline - System.nanoTime())
+                && !shared.state().isOpen()) {
+            Threads.completes(firstRead, LONGEST_WAIT_NANOS);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package dev.ratelimit.autoconfigure;
+
+import dev.ratelimit.internal.live.MemoryOverrides;
+import dev.ratelimit.internal.live.OverrideStore;
+import dev.ratelimit.internal.live.RedisOverrides;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.StoreKeys;
+import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.memory.MemoryStore;
+import dev.ratelimit.internal.store.proxy.ProxyBackend;
+import dev.ratelimit.internal.store.proxy.ProxyStore;
+import dev.ratelimit.internal.store.redis.RedisLink;
+import dev.ratelimit.internal.store.redis.RedisStore;
+import io.github.bucket4j.TimeMeter;
+import io.github.bucket4j.distributed.proxy.ProxyManager;
+import java.time.Clock;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.ResolvableType;
+
+/**
+ * The stores that the settings and the application's beans lead to.
+ *
+ * @param shared null for {@code memory}
+ */
+record Stores(
+        StoreSettings.Type type,
+        Clock clock,
+        MemoryStore local,
+        @Nullable GuardedStore shared,
+        OverrideStore overrides,
+        @Nullable RedisLink redis)
+        implements AutoCloseable {
+
+    private static final Logger LOG = LoggerFactory.getLogger(Stores.class);
+    private static final String CLOCK = "rateLimitClock";
+
+    static Stores open(Settings all, ApplicationContext context) {
+        StoreSettings settings = all.store();
+        StoreSettings.Type type =
+                all.enabled() ? settings.type().choice(StoreSettings.Type.class) : StoreSettings.Type.MEMORY;
+        RedisLink redis = type == StoreSettings.Type.MEMORY
+                ? null
+                : new RedisFinder(context, settings).find().orElse(null);
+        if (type == StoreSettings.Type.MEMORY || (type == StoreSettings.Type.AUTO && redis == null)) {
+            LOG.info(
+                    all.enabled()
+                            ? "Rate limits are kept in memory, so they are per instance. Set ratelimit.redis.url to share them."
+                            : "Rate limiting is off, because ratelimit.enabled is false.");
+            Clock clock = context.containsBean(CLOCK) ? context.getBean(CLOCK, Clock.class) : Clock.systemUTC();
+            return new Stores(
+                    StoreSettings.Type.MEMORY,
+                    clock,
+                    new MemoryStore(settings.maxBuckets(), clock),
+                    null,
+                    new MemoryOverrides(),
+                    null);
+        }
+        StoreKeys keys = new StoreKeys(settings.keyPrefix());
+        ProxyManager<String> manager = type == StoreSettings.Type.PROXY_MANAGER ? proxyManager(context) : null;
+        BucketStore store;
+        if (manager != null) {
+            store = new ProxyStore(ProxyBackend.of(manager), keys);
+        } else if (redis == null) {
+            throw settings.type()
+                    .invalid(
+                            "Say where Redis is: set ratelimit.redis.url or spring.data.redis.*, or define a RedissonClient bean.");
+        } else if (type == StoreSettings.Type.PROXY_MANAGER) {
+            store = new ProxyStore(ProxyBackend.on(redis, TimeMeter.SYSTEM_MILLISECONDS), keys);
+        } else {
+            type = StoreSettings.Type.REDIS;
+            store = new RedisStore(redis, keys, null);
+        }
+        String place = manager != null || redis == null ? "the application's ProxyManager" : redis.description();
+        LOG.info("Rate limits are shared through {} (store {}, key prefix {}).", place, Names.of(type), keys.prefix());
+        return new Stores(
+                type,
+                Clock.systemUTC(),
+                new MemoryStore(settings.maxBuckets(), Clock.systemUTC()),
+                new GuardedStore(store, place, settings.timeout(), settings.maxBuckets()),
+                redis == null ? new MemoryOverrides() : new RedisOverrides(redis, keys.prefix()),
+                redis);
+    }
+
+    /** Refuses a rule that this store cannot enforce. */
+    void check(Rule rule) {
+        if (type == StoreSettings.Type.PROXY_MANAGER) {
+            ProxyStore.check(rule);
+        }
+    }
+
+    void suspect() {
+        if (shared != null) {
+            shared.suspect();
+        }
+    }
+
+    @Override
+    public void close() {
+        if (shared != null) {
+            shared.close();
+        }
+        overrides.close();
+        if (redis != null) {
+            redis.close();
+        }
+    }
+
+    private static @Nullable ProxyManager<String> proxyManager(ApplicationContext context) {
+        return context.<ProxyManager<String>>getBeanProvider(
+                        ResolvableType.forClassWithGenerics(ProxyManager.class, String.class))
+                .getIfAvailable();
+    }
+}

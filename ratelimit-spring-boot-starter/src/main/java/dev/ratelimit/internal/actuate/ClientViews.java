@@ -1,0 +1,162 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.engine.Buckets;
+import dev.ratelimit.internal.engine.Clients;
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.rule.Allowance;
+import dev.ratelimit.internal.rule.Periods;
+import dev.ratelimit.internal.rule.Plan;
+import dev.ratelimit.internal.rule.Policy;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Reading;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+
+/** Callers as an operator reads them. Ids are masked, and come with a handle that the other calls accept. */
+public final class ClientViews {
+
+    private static final int MOST_REFUSED_SHOWN = 50;
+
+    private final Supplier<Policy> policies;
+    private final Clients clients;
+    private final Buckets buckets;
+    private final Tally tally;
+    private final Clock clock;
+
+    public ClientViews(Supplier<Policy> policies, Clients clients, Buckets buckets, Tally tally, Clock clock) {
+        this.policies = policies;
+        this.clients = clients;
+        this.buckets = buckets;
+        this.tally = tally;
+        this.clock = clock;
+    }
+
+    Map<String, Object> overview() {
+        Policy policy = policies.get();
+        Map<String, Object> body = new LinkedHashMap<>();
+        body.put(
+                "bans",
+                policy.bans().entrySet().stream()
+                        .filter(ban -> ban.getValue().untilMillis() > clock.millis())
+                        .map(ban -> row(ban.getKey(), ban.getValue().label(), Map.of("until", until(ban.getValue()))))
+                        .toList());
+        body.put(
+                "assignments",
+                policy.assignments().entrySet().stream()
+                        .map(each -> row(
+                                each.getKey(),
+                                each.getValue().label(),
+                                Map.of("plan", each.getValue().plan())))
+                        .toList());
+        body.put(
+                "mostRefused",
+                tally.offenders().stream()
+                        // Counts are read once, because they move while they are sorted.
+                        .map(offender -> Map.entry(offender, offender.refusals().sum()))
+                        .sorted(Map.Entry.<Tally.Offender, Long>comparingByValue()
+                                .reversed())
+                        .limit(MOST_REFUSED_SHOWN)
+                        .map(each -> row(
+                                each.getKey().key(),
+                                each.getKey().label(),
+                                Map.of(
+                                        "rule",
+                                        each.getKey().rule(),
+                                        "shadow",
+                                        each.getKey().shadow(),
+                                        "refusals",
+                                        each.getValue())))
+                        .toList());
+        return body;
+    }
+
+    /** The target's plan and ban. Asks no store. */
+    Map<String, Object> standing(Target target) {
+        Policy policy = policies.get();
+        Map<String, Object> body = row(
+                target.digest(),
+                target.label(),
+                Map.of("plan", plan(target, policy).name()));
+        Policy.Ban ban = policy.bans().get(target.digest());
+        if (ban != null && ban.untilMillis() > clock.millis()) {
+            body.put("bannedUntil", until(ban));
+        }
+        return body;
+    }
+
+    /** Its standing and what it has left. Spends nothing and creates no bucket. */
+    Map<String, Object> detail(Target target, List<Rule> rules) {
+        Plan plan = plan(target, policies.get());
+        Map<String, Object> byRule = new LinkedHashMap<>();
+        rules.forEach(rule -> byRule.put(rule.name(), left(target.owner(rule, clients), rule.allowance(plan))));
+        Map<String, Object> body = standing(target);
+        body.put("rules", byRule);
+        return body;
+    }
+
+    /** What is known of a handle's key. */
+    String label(Digest key) {
+        Policy policy = policies.get();
+        return Optional.ofNullable(policy.bans().get(key))
+                .map(Policy.Ban::label)
+                .or(() -> Optional.ofNullable(policy.assignments().get(key)).map(Policy.Assignment::label))
+                .or(() -> tally.offenders().stream()
+                        .filter(it -> it.key().equals(key))
+                        .map(Tally.Offender::label)
+                        .findAny())
+                .orElse("***");
+    }
+
+    private Map<String, Object> left(Digest owner, Allowance allowance) {
+        Map<String, Object> view =
+                new LinkedHashMap<>(Map.of("limit", allowance.quota().toString()));
+        if (!allowance.buckets().isEmpty()) {
+            List<Reading> readings = buckets.inspect(allowance.buckets().stream()
+                    .map(spec -> new Charge(owner, spec, 1))
+                    .toList());
+            view.put(
+                    "remaining",
+                    readings.stream().mapToLong(Reading::remaining).min().orElseThrow());
+            view.put("banned", readings.stream().anyMatch(reading -> reading.status() == Reading.Status.BANNED));
+            view.put(
+                    "retryAfter",
+                    Periods.format(readings.stream()
+                            .filter(it -> !it.fits())
+                            .mapToLong(Reading::waitMillis)
+                            .max()
+                            .orElse(0)));
+            view.put(
+                    "fullAfter",
+                    Periods.format(readings.stream()
+                            .mapToLong(Reading::resetMillis)
+                            .max()
+                            .orElseThrow()));
+        }
+        return view;
+    }
+
+    private Plan plan(Target target, Policy policy) {
+        return clients.planOf(
+                policy, target.digest(), List.of(), target.address() ? clients.anonymousPlan() : clients.defaultPlan());
+    }
+
+    private static String until(Policy.Ban ban) {
+        return Instant.ofEpochMilli(ban.untilMillis()).toString();
+    }
+
+    private static Map<String, Object> row(Digest key, String label, Map<String, Object> more) {
+        Map<String, Object> row = new LinkedHashMap<>();
+        row.put("client", label);
+        row.put("handle", key.handle());
+        row.putAll(new TreeMap<>(more));
+        return row;
+    }
+}

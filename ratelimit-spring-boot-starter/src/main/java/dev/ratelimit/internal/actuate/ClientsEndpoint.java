@@ -1,0 +1,155 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.engine.Buckets;
+import dev.ratelimit.internal.engine.Clients;
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.live.Entry;
+import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Periods;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.RuleSet;
+import dev.ratelimit.internal.rule.Setting;
+import java.security.Principal;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
+import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
+import org.springframework.lang.Nullable;
+
+/** {@code /actuator/ratelimitclients}: single callers. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
+@SuppressWarnings("deprecation")
+@WebEndpoint(id = "ratelimitclients", defaultAccess = Access.READ_ONLY)
+public final class ClientsEndpoint {
+
+    private static final Logger LOG = LoggerFactory.getLogger(ClientsEndpoint.class);
+
+    private final LivePolicy policies;
+    private final Clients clients;
+    private final Buckets buckets;
+    private final ClientViews views;
+    private final Clock clock;
+
+    private enum What {
+        PLAN,
+        BAN
+    }
+
+    public ClientsEndpoint(LivePolicy policies, Clients clients, Buckets buckets, Tally tally, Clock clock) {
+        this.policies = policies;
+        this.clients = clients;
+        this.buckets = buckets;
+        this.clock = clock;
+        views = new ClientViews(policies, clients, buckets, tally, clock);
+    }
+
+    @ReadOperation
+    public WebEndpointResponse<Map<String, Object>> read(
+            @Nullable String client, @Nullable String ip, @Nullable String rule) {
+        return Replies.of(() -> {
+            if (client == null && ip == null && rule == null) {
+                return views.overview();
+            }
+            Target target = Target.of(client, ip, clients, views::label);
+            return views.detail(target, rules(target, rule));
+        });
+    }
+
+    @WriteOperation
+    public WebEndpointResponse<Map<String, Object>> write(
+            @Nullable String client,
+            @Nullable String ip,
+            @Nullable String plan,
+            @Nullable String banFor,
+            @Nullable Principal principal) {
+        return Replies.of(() -> {
+            Target target = Target.of(client, ip, clients, views::label);
+            if (target.digest().equals(Key.SHARED.digest())) {
+                throw new InvalidSettingException("That handle stands for everyone.", "Change the rule instead.");
+            }
+            if (plan != null && banFor == null) {
+                String name =
+                        policies.get().rules().plan(Replies.field("plan", plan)).name();
+                set(Kind.ASSIGNMENT, target, Optional.of(Entry.assignment(target.label(), name)), principal);
+            } else if (banFor != null && plan == null) {
+                set(
+                        Kind.BAN,
+                        target,
+                        Optional.of(Entry.ban(target.label(), clock.millis() + banMillis(banFor))),
+                        principal);
+            } else {
+                throw new InvalidSettingException("The body must say what to do.", "Give either plan or banFor.");
+            }
+            return Replies.written(views.standing(target), policies);
+        });
+    }
+
+    @DeleteOperation
+    public WebEndpointResponse<Map<String, Object>> delete(
+            @Nullable String client,
+            @Nullable String ip,
+            @Nullable String rule,
+            @Nullable String what,
+            @Nullable Principal principal) {
+        return Replies.of(() -> {
+            Target target = Target.of(client, ip, clients, views::label);
+            if (what != null) {
+                Kind kind = Replies.field("what", what).choice(What.class) == What.PLAN ? Kind.ASSIGNMENT : Kind.BAN;
+                set(kind, target, Optional.empty(), principal);
+                return Replies.written(views.standing(target), policies);
+            }
+            List<Rule> rules = rules(target, rule);
+            rules.forEach(each -> buckets.reset(target.owner(each, clients), each));
+            if (rule == null) {
+                set(Kind.BAN, target, Optional.empty(), principal);
+            }
+            LOG.info(
+                    "Live reset of {} by {}, under {}",
+                    target.digest().handle(),
+                    Setting.printable(Replies.name(principal)),
+                    rule == null ? "every rule" : rules.get(0).name());
+            return Replies.written(views.detail(target, rules), policies);
+        });
+    }
+
+    private List<Rule> rules(Target target, @Nullable String name) {
+        RuleSet rules = policies.get().rules();
+        if (name == null) {
+            return rules.rules().stream().filter(target::isCountedBy).toList();
+        }
+        Rule rule = rules.rule(name);
+        if (rule == null) {
+            throw new Replies.NotFound("rule", name);
+        }
+        if (!target.isCountedBy(rule) && !rule.reads(KeyPart.Source.GLOBAL)) {
+            throw new InvalidSettingException(
+                    "Rule '" + rule.name() + "' counts by " + rule.key() + ".",
+                    "Name an address with ip, and a composite key by its handle.");
+        }
+        return List.of(rule);
+    }
+
+    private void set(Kind kind, Target target, Optional<Entry> entry, @Nullable Principal principal) {
+        policies.edit(kind, target.digest().handle(), any -> entry, Replies.name(principal));
+    }
+
+    private static long banMillis(String text) {
+        Setting setting = Replies.field("banFor", text);
+        long millis = setting.millis(Periods.LONGEST);
+        if (millis == 0) {
+            throw setting.invalid("Give a time above zero. To lift a ban, DELETE with what=ban.");
+        }
+        return millis;
+    }
+}

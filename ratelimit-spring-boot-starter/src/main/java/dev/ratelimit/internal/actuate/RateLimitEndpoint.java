@@ -1,0 +1,173 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Overlay;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.RuleSet;
+import dev.ratelimit.internal.rule.Setting;
+import java.security.Principal;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
+import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
+import org.springframework.http.server.PathContainer;
+import org.springframework.lang.Nullable;
+
+/** {@code /actuator/ratelimit}: rules and plans. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
+@SuppressWarnings("deprecation")
+@WebEndpoint(id = "ratelimit", defaultAccess = Access.READ_ONLY)
+public final class RateLimitEndpoint {
+
+    private final LivePolicy policies;
+    private final Tally tally;
+    private final StoreStatus store;
+    private final BiFunction<PathContainer, String, Set<String>> rulesMet;
+    private final RuleEdits edits;
+
+    /** Takes the ids of the rules that a path and method would meet from {@code rulesMet}. */
+    public RateLimitEndpoint(
+            LivePolicy policies,
+            Tally tally,
+            StoreStatus store,
+            BiFunction<PathContainer, String, Set<String>> rulesMet) {
+        this.policies = policies;
+        this.tally = tally;
+        this.store = store;
+        this.rulesMet = rulesMet;
+        edits = new RuleEdits(policies);
+    }
+
+    @ReadOperation
+    public WebEndpointResponse<Map<String, Object>> overview(@Nullable String path, @Nullable String method) {
+        return Replies.of(() -> {
+            Overlay overlay = policies.overlay();
+            RuleSet rules = overlay.policy().rules();
+            Predicate<Rule> shown = shown(path, method);
+            Map<String, Object> body = new LinkedHashMap<>();
+            body.put("enabled", store.enabled());
+            body.put("store", store.describe());
+            body.put("plans", byName(rules.plans().stream().map(plan -> RuleViews.plan(plan, rules))));
+            body.put(
+                    "rules",
+                    byName(rules.rules().stream().filter(shown).map(rule -> RuleViews.rule(rule, rules, tally))));
+            body.put("overridesNotApplied", overlay.problems());
+            return body;
+        });
+    }
+
+    @ReadOperation
+    public WebEndpointResponse<Map<String, Object>> read(@Selector String kind, @Selector String name) {
+        return Replies.of(() ->
+                view(kind(kind), name).orElseThrow(() -> new Replies.NotFound(Names.of(kind(kind)), name)));
+    }
+
+    @WriteOperation
+    @SuppressWarnings("TooManyParameters") // Boot binds a body only to flat parameters.
+    public WebEndpointResponse<Map<String, Object>> write(
+            @Selector String kind,
+            @Selector String name,
+            @Nullable String path,
+            @Nullable String exclude,
+            @Nullable String method,
+            @Nullable String key,
+            @Nullable String limit,
+            @Nullable String plans,
+            @Nullable String algorithm,
+            @Nullable String cost,
+            @Nullable String count,
+            @Nullable String maxWait,
+            @Nullable String ban,
+            @Nullable String shadow,
+            @Nullable String enabled,
+            @Nullable String onStoreFailure,
+            @Nullable Principal principal) {
+        Map<Field, String> fields = new EnumMap<>(Field.class);
+        fields.compute(Field.PATH, (field, none) -> path);
+        fields.compute(Field.EXCLUDE, (field, none) -> exclude);
+        fields.compute(Field.METHOD, (field, none) -> method);
+        fields.compute(Field.KEY, (field, none) -> key);
+        fields.compute(Field.LIMIT, (field, none) -> limit);
+        fields.compute(Field.ALGORITHM, (field, none) -> algorithm);
+        fields.compute(Field.COST, (field, none) -> cost);
+        fields.compute(Field.COUNT, (field, none) -> count);
+        fields.compute(Field.MAX_WAIT, (field, none) -> maxWait);
+        fields.compute(Field.BAN, (field, none) -> ban);
+        fields.compute(Field.SHADOW, (field, none) -> shadow);
+        fields.compute(Field.ENABLED, (field, none) -> enabled);
+        fields.compute(Field.ON_STORE_FAILURE, (field, none) -> onStoreFailure);
+        return Replies.of(() -> {
+            if (kind(kind) == Kind.RULE) {
+                edits.overrideRule(name, fields, plans, Replies.name(principal));
+            } else {
+                edits.overridePlan(name, limit, Replies.name(principal));
+            }
+            return echo(kind(kind), name);
+        });
+    }
+
+    @DeleteOperation
+    public WebEndpointResponse<Map<String, Object>> drop(
+            @Selector String kind, @Selector String name, @Nullable Principal principal) {
+        return Replies.of(() -> {
+            edits.drop(kind(kind), name, Replies.name(principal));
+            return echo(kind(kind), name);
+        });
+    }
+
+    private Predicate<Rule> shown(@Nullable String path, @Nullable String method) {
+        if (path == null && method == null) {
+            return rule -> true;
+        }
+        Setting given = Replies.field("path", Objects.requireNonNullElse(path, ""));
+        if (!given.text().matches("/(?:[^%]|%\\p{XDigit}{2})*+")) {
+            throw given.invalid("Give a path as the application's mappings see it, such as /api/search.");
+        }
+        Set<String> met = rulesMet.apply(
+                PathContainer.parsePath(given.text().replaceFirst("\\?.*", "")),
+                Objects.requireNonNullElse(method, "GET").toUpperCase(Locale.ROOT));
+        return rule -> rule.enabled() && met.contains(rule.id());
+    }
+
+    private Map<String, Object> echo(Kind kind, String name) {
+        return Replies.written(
+                view(kind, name).orElseGet(() -> new LinkedHashMap<>(Map.of("deleted", name))), policies);
+    }
+
+    private Optional<Map<String, Object>> view(Kind kind, String name) {
+        RuleSet rules = policies.get().rules();
+        return kind == Kind.RULE
+                ? Optional.ofNullable(rules.rule(name)).map(rule -> RuleViews.rule(rule, rules, tally))
+                : Optional.ofNullable(rules.plan(name)).map(plan -> RuleViews.plan(plan, rules));
+    }
+
+    private static Map<String, Object> byName(Stream<Map<String, Object>> views) {
+        Map<String, Object> byName = new LinkedHashMap<>();
+        views.forEach(view -> byName.put(String.valueOf(view.get("name")), view));
+        return byName;
+    }
+
+    private static Kind kind(String segment) {
+        return switch (segment) {
+            case "rules" -> Kind.RULE;
+            case "plans" -> Kind.PLAN;
+            default -> throw new Replies.NotFound("section", segment);
+        };
+    }
+}

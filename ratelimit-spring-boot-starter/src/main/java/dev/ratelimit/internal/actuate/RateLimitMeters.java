@@ -1,0 +1,81 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.internal.engine.WaitingRoom;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.memory.MemoryStore;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** Shows counts that are kept anyway as meters. Tags come from configuration, never from callers. */
+public final class RateLimitMeters implements MeterBinder {
+
+    private final Tally tally;
+    private final MemoryStore local;
+    private final WaitingRoom room;
+    private final @Nullable GuardedStore shared;
+
+    public RateLimitMeters(Tally tally, MemoryStore local, WaitingRoom room, @Nullable GuardedStore shared) {
+        this.tally = tally;
+        this.local = local;
+        this.room = room;
+        this.shared = shared;
+    }
+
+    @Override
+    public void bindTo(MeterRegistry registry) {
+        tally.watch((series, count) -> FunctionCounter.builder("ratelimit.decisions", count, LongAdder::doubleValue)
+                .description("Results of rules")
+                .tags(
+                        "rule",
+                        orNone(series.rule()),
+                        "plan",
+                        orNone(series.plan()),
+                        "outcome",
+                        Names.of(series.outcome()))
+                .register(registry));
+        FunctionCounter.builder("ratelimit.evictions", local, store -> (double) store.evictions())
+                .description("Buckets dropped from this instance's memory before they were full again")
+                .register(registry);
+        Gauge.builder("ratelimit.waiting", room, WaitingRoom::waiting)
+                .description("Calls that are waiting for their turn")
+                .register(registry);
+        if (shared != null) {
+            bindStore(shared, registry);
+        }
+    }
+
+    private void bindStore(GuardedStore store, MeterRegistry registry) {
+        Timer latency = Timer.builder("ratelimit.store.latency")
+                .description("Time until the store answered a call")
+                .register(registry);
+        store.onLatency(nanos -> latency.record(nanos, TimeUnit.NANOSECONDS));
+        for (StoreException.Kind kind : StoreException.Kind.values()) {
+            FunctionCounter.builder("ratelimit.store.errors", store, it -> (double) it.errors(kind))
+                    .description("Calls that the store did not answer")
+                    .tag("kind", Names.of(kind))
+                    .register(registry);
+        }
+        FunctionCounter.builder("ratelimit.fallbacks", tally, it -> (double) it.fallbacks())
+                .description("Results that on-store-failure decided")
+                .register(registry);
+        FunctionCounter.builder("ratelimit.local.refusals", store, it -> (double) it.cachedRefusals())
+                .description("Refusals that did not need the store")
+                .register(registry);
+        Gauge.builder("ratelimit.breaker.open", store, it -> it.state().isOpen() ? 1 : 0)
+                .description("1 while requests are decided without the store")
+                .register(registry);
+    }
+
+    private static String orNone(String name) {
+        return name.isEmpty() ? "none" : name;
+    }
+}

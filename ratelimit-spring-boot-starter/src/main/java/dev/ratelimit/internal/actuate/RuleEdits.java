@@ -1,0 +1,102 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.live.Entry;
+import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.rule.Plan;
+import dev.ratelimit.internal.rule.Rule;
+import dev.ratelimit.internal.rule.RuleSet;
+import dev.ratelimit.internal.rule.Setting;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** Changes rules and plans for the whole fleet. */
+final class RuleEdits {
+
+    private final LivePolicy policies;
+
+    RuleEdits(LivePolicy policies) {
+        this.policies = policies;
+    }
+
+    /** Lays fields over a rule, or creates one if they include a path. */
+    void overrideRule(String name, Map<Field, String> fields, @Nullable String plans, String principal) {
+        Map<String, String> changes = new HashMap<>(plans == null ? Map.of() : planLimits(plans));
+        fields.forEach((field, value) -> changes.put(Names.of(field), value));
+        if (changes.isEmpty()) {
+            String known = Stream.of(Field.values())
+                    .filter(field -> field != Field.PROGRAMMATIC)
+                    .map(RuleViews::fieldName)
+                    .collect(Collectors.joining(", "));
+            throw new InvalidSettingException("The body has no known field.", "Use any of: " + known + ", plans.");
+        }
+        Rule configured = policies.overlay().configured().rule(name);
+        policies.edit(
+                Kind.RULE,
+                Names.id(name),
+                existing -> {
+                    // What is left over from a rule that a deploy removed is no basis for a new one.
+                    Entry basis = existing.filter(entry ->
+                                    entry.values().containsKey(Entry.NAME) && (configured != null || entry.isCreated()))
+                            .orElseGet(() -> configured != null
+                                    ? Entry.of(Map.of(Entry.NAME, configured.name()))
+                                    : created(name, fields));
+                    return Optional.of(basis.with(changes));
+                },
+                principal);
+    }
+
+    void overridePlan(String name, @Nullable String limit, String principal) {
+        if (limit == null) {
+            throw new InvalidSettingException("The body has no known field.", "A plan has one: limit.");
+        }
+        Plan existing = policies.get().rules().plan(name);
+        Entry entry = Entry.plan(existing != null ? existing.name() : Names.checked(name, "The plan"), limit);
+        policies.edit(Kind.PLAN, Names.id(name), any -> Optional.of(entry), principal);
+    }
+
+    void drop(Kind kind, String name, String principal) {
+        RuleSet configured = policies.overlay().configured();
+        boolean known = (kind == Kind.RULE ? configured.rule(name) : configured.plan(name)) != null;
+        policies.edit(
+                kind,
+                Names.id(name),
+                existing -> {
+                    if (existing.isEmpty() && !known) {
+                        throw new Replies.NotFound(Names.of(kind), name);
+                    }
+                    return Optional.empty();
+                },
+                principal);
+    }
+
+    private static Entry created(String name, Map<Field, String> fields) {
+        if (!fields.containsKey(Field.PATH)) {
+            throw new Replies.NotFound("rule", name);
+        }
+        return Entry.of(Map.of(Entry.NAME, Names.checked(name, "The rule"), Entry.CREATED, "true"));
+    }
+
+    private static Map<String, String> planLimits(String text) {
+        Setting setting = Replies.field("plans", text);
+        Map<String, String> limits = new HashMap<>();
+        for (String pair : StringUtils.tokenizeToStringArray(setting.text(), ";")) {
+            String[] sides = pair.split("=", 2);
+            if (sides.length < 2) {
+                throw setting.invalid("Write PLAN=LIMIT, separated by semicolons, such as paid=50/s;free=10/s.");
+            }
+            limits.put(
+                    Entry.PLAN_PREFIX + Names.id(Names.checked(sides[0].strip(), "A plan in 'plans'")),
+                    sides[1].strip());
+        }
+        return limits;
+    }
+}

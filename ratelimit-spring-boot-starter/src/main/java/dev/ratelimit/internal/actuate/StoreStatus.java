@@ -1,0 +1,29 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.rule.Names;
+import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.guard.StoreState;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The store, as the endpoint and health describe it.
+ *
+ * @param shared null for {@code memory}
+ */
+public record StoreStatus(
+        String type, boolean enabled, @Nullable GuardedStore shared) {
+
+    public Map<String, Object> describe() {
+        StoreState state = shared == null ? StoreState.UP : shared.state();
+        Map<String, Object> details = new LinkedHashMap<>();
+        details.put("type", type);
+        details.put("state", Names.of(state));
+        details.put("degraded", state != StoreState.UP);
+        if (shared != null && state != StoreState.UP) {
+            details.put("problem", shared.problem());
+        }
+        return details;
+    }
+}

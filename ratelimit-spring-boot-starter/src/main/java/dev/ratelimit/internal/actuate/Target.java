@@ -1,0 +1,60 @@
+package dev.ratelimit.internal.actuate;
+
+import dev.ratelimit.internal.engine.Clients;
+import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.rule.KeyPart;
+import dev.ratelimit.internal.rule.Rule;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/**
+ * The caller that an operator means: by id, by address, or by the handle of any key.
+ *
+ * @param id null unless named by id
+ * @param label the masked key
+ */
+record Target(Digest digest, @Nullable String id, boolean address, String label) {
+
+    static Target of(@Nullable String client, @Nullable String ip, Clients clients, Function<Digest, String> labels) {
+        if (client != null && ip == null) {
+            if (client.isBlank()) {
+                throw new InvalidSettingException("The field 'client' is empty.", "Give a client's id or handle.");
+            }
+            Digest handled = Digest.ofHandle(client);
+            Key key = clients.keyOf(KeyPart.CLIENT, client);
+            return handled != null
+                    ? new Target(handled, null, false, labels.apply(handled))
+                    : new Target(key.digest(), client, false, key.toString());
+        }
+        if (client != null || ip == null) {
+            throw new InvalidSettingException("The request names no client, or two.", "Give either client or ip.");
+        }
+        // An IPv6 caller is listed as its subnet, and may be pasted back as that.
+        Address address = Address.parse(StringUtils.delete(ip, "/" + clients.ipv6Prefix()));
+        if (address == null) {
+            throw Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address.");
+        }
+        Key key = Key.of(address.counted(clients.ipv6Prefix()));
+        return new Target(key.digest(), null, true, key.toString());
+    }
+
+    /** Whether the rule can have a bucket that is this caller's own. */
+    boolean isCountedBy(Rule rule) {
+        boolean byHandle = id == null && !address;
+        if (rule.reads(KeyPart.Source.GLOBAL)) {
+            return digest.equals(Key.SHARED.digest());
+        }
+        return byHandle || (rule.key().size() == 1 && (address || !rule.reads(KeyPart.Source.IP)));
+    }
+
+    Digest owner(Rule rule, Clients clients) {
+        if (rule.reads(KeyPart.Source.GLOBAL)) {
+            return Key.SHARED.digest();
+        }
+        return id == null ? digest : clients.keyOf(rule, id).digest();
+    }
+}

@@ -1,0 +1,50 @@
+spring:
+  application:
+    name: bookshop
+
+ratelimit:
+  # To share the limits between instances, add --ratelimit.redis.url=redis://localhost:6379
+  client:
+    key: header:X-API-Key
+    unlisted: anonymous
+    members:
+      free: [demo-free]
+      paid: [demo-paid]
+  rules:
+    api:
+      path: /api/**
+    search:
+      limit: 2/s, 1000/day
+      plans:
+        paid: 10/s
+    carrier:
+      key: global
+      limit: 5/s burst 1
+      max-wait: 2s
+    login-account:
+      limit: 1/3min burst 5
+      count: failures
+      on-store-failure: closed
+    login-address:
+      path: /login
+      method: POST
+      key: ip
+      limit: 30/min
+      on-store-failure: closed
+
+# The endpoints below let anyone change the limits, so this demo listens on loopback only.
+server:
+  address: 127.0.0.1
+
+management:
+  endpoints:
+    web:
+      exposure:
+        include: health, prometheus, ratelimit, ratelimitclients
+  endpoint:
+    health:
+      show-details: always
+    ratelimit:
+      access: unrestricted
+    ratelimitclients:
+      access: unrestricted
