@@ -5,8 +5,10 @@ import dev.ratelimit.internal.store.redis.RedisLink;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.redisson.api.RedissonClient;
+import org.springframework.beans.BeanWrapper;
 import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
 import org.springframework.boot.context.properties.bind.Binder;
@@ -60,8 +62,7 @@ final class RedisFinder {
         RedisTarget.Ssl ssl = properties == null ? null : properties.ssl();
         Object details = serviceConnection();
         if (details != null) {
-            SslBundle bundle = (SslBundle)
-                    PropertyAccessorFactory.forBeanPropertyAccess(details).getPropertyValue("sslBundle");
+            SslBundle bundle = sslBundle(details);
             return Optional.of(
                     link(RedisTarget.ofConnectionDetails(details, new RedisTarget.Ssl(bundle != null, null)), bundle));
         }
@@ -69,6 +70,16 @@ final class RedisFinder {
         SslBundle bundle =
                 bundleName == null ? null : context.getBean(SslBundles.class).getBundle(bundleName);
         return Optional.ofNullable(properties).map(target -> link(target.resolved(), bundle));
+    }
+
+    /** Boot 4 has it on the details, 3.5 on whichever topology they describe. */
+    private static @Nullable SslBundle sslBundle(Object details) {
+        BeanWrapper bean = PropertyAccessorFactory.forBeanPropertyAccess(details);
+        return Stream.of("sslBundle", "sentinel.sslBundle", "cluster.sslBundle", "standalone.sslBundle")
+                .filter(bean::isReadableProperty)
+                .findFirst()
+                .map(property -> (SslBundle) bean.getPropertyValue(property))
+                .orElse(null);
     }
 
     /** Boot also makes one from the properties, even if none is set. That one says nothing. */
