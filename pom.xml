@@ -186,6 +186,13 @@
   </build>
 
   <profiles>
+    <!-- scripts/test turns this on. Running or installing the project needs none of its dependencies. -->
+    <profile>
+      <id>compatibility</id>
+      <modules>
+        <module>compatibility</module>
+      </modules>
+    </profile>
     <profile>
       <id>benchmarks</id>
       <modules>

@@ -1,0 +1,36 @@
+package dev.ratelimit.compatibility;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class SecurityTest extends RunningShop {
+
+    @Test
+    void addressRuleCountsWhatSecurityRejects() {
+        assertThat(Stream.generate(() -> getAs("nobody", "/private/page").status())
+                        .limit(5))
+                .containsExactly(401, 401, 401, 401, 429);
+    }
+
+    @Test
+    void userRuleSeesTheUserAndPlanAndRefundsTheAddressRule() {
+        assertThat(Stream.of("ann", "ann", "ann", "ann", "bob", "bob", "bob")
+                        .map(user -> getAs(user, "/private/page").status()))
+                .containsExactly(200, 429, 429, 429, 200, 200, 429);
+    }
+
+    @Test
+    void formLoginIsChargedOnlyWhenItFails() {
+        assertThat(Stream.of("secret", "secret", "secret", "wrong", "wrong", "secret")
+                        .map(this::logIn))
+                .containsExactly(302, 302, 302, 302, 302, 429);
+    }
+
+    private int logIn(String password) {
+        String form = "username=ann&password=" + password;
+        return send("POST", "/login", form, "Content-Type", "application/x-www-form-urlencoded")
+                .status();
+    }
+}
