@@ -14,7 +14,7 @@ import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.support.Causes;
 import dev.ratelimit.internal.support.Threads;
 import io.github.bucket4j.distributed.versioning.BackwardCompatibilityException;
-import java.nio.BufferUnderflowException;
+import java.io.EOFException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -139,7 +139,7 @@ public final class ProxyStore implements BucketStore {
 
     private static boolean meansNotABucket(Throwable cause) {
         return cause instanceof BackwardCompatibilityException
-                || cause instanceof BufferUnderflowException
+                || cause instanceof EOFException
                 || String.valueOf(cause.getMessage()).startsWith("WRONGTYPE");
     }
 }

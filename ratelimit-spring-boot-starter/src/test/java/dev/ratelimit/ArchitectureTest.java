@@ -1,0 +1,95 @@
+package dev.ratelimit;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+
+    private static final JavaClasses MAIN = new ClassFileImporter()
+            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .withImportOption(location -> !location.contains("/dev/ratelimit/testing/"))
+            .importPackages("dev.ratelimit");
+
+    /** From the top down. A package may use only those after it. */
+    private static final List<String> LAYERS = Stream.of(
+                    ".autoconfigure",
+                    ".internal.actuate",
+                    ".internal.aspect",
+                    ".internal.servlet",
+                    ".internal.live",
+                    ".internal.security",
+                    ".internal.engine",
+                    ".internal.store.guard",
+                    ".internal.store.proxy",
+                    ".internal.store.redis",
+                    ".internal.store.memory",
+                    ".internal.store",
+                    ".internal.rule",
+                    ".internal.key",
+                    ".internal.support",
+                    ".web",
+                    "",
+                    ".annotation")
+            .map(name -> "dev.ratelimit" + name)
+            .toList();
+
+    @Test
+    void dependenciesPointDown() {
+        classes().should().resideInAnyPackage(LAYERS.toArray(String[]::new)).check(MAIN);
+        for (int layer = 1; layer < LAYERS.size(); layer++) {
+            noClasses()
+                    .that()
+                    .resideInAPackage(LAYERS.get(layer))
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(LAYERS.subList(0, layer).toArray(String[]::new))
+                    .check(MAIN);
+        }
+    }
+
+    @Test
+    void decidingNeedsNeitherHttpNorRedisNorMeters() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(
+                        "..engine", "..rule", "..store", "..store.guard", "..store.memory", "..internal.aspect")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "jakarta.servlet..",
+                        "org.springframework.web..",
+                        "org.springframework.http..",
+                        "org.redisson..",
+                        "io.micrometer..")
+                .check(MAIN);
+    }
+
+    @Test
+    void publicApiIsThisAndNoMore() {
+        assertThat(MAIN.stream()
+                        .filter(type ->
+                                type.isTopLevelClass() && type.getModifiers().contains(JavaModifier.PUBLIC))
+                        .filter(type -> !type.getPackageName().matches(".*\\.(internal|autoconfigure).*"))
+                        .map(JavaClass::getSimpleName))
+                .containsExactlyInAnyOrder(
+                        "RateLimited",
+                        "RateLimiter",
+                        "Client",
+                        "Decision",
+                        "DecisionListener",
+                        "RateLimitExceededException",
+                        "ClientResolver",
+                        "KeyResolver",
+                        "RejectionWriter");
+    }
+}

@@ -1,0 +1,148 @@
+package dev.ratelimit.internal.store;
+
+import static dev.ratelimit.internal.rule.Algorithm.LEAKY_BUCKET;
+import static dev.ratelimit.internal.rule.Algorithm.SLIDING_COUNTER;
+import static dev.ratelimit.internal.rule.Algorithm.SLIDING_LOG;
+import static dev.ratelimit.internal.rule.Algorithm.TOKEN_BUCKET;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.app.Parallel;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.rule.Limit;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The rest of the contract, for the stores that have all five algorithms, waiting and bans. */
+public abstract class AllAlgorithmsContract extends BucketStoreContract {
+
+    @ParameterizedTest
+    @CsvSource({"FIXED_WINDOW, 10", "SLIDING_LOG, 5", "TOKEN_BUCKET, 6"})
+    void arrivalsAroundAWindowsEdge(Algorithm algorithm, int expected) {
+        BucketSpec spec = spec(algorithm, 5, 10_000);
+        long start = clock.millis();
+        long admitted = 0;
+        for (int second : new int[] {8, 8, 9, 9, 9, 10, 10, 11, 11, 11}) {
+            advance(start + second * 1000L - clock.millis());
+            admitted += admitted(spec, 1);
+        }
+
+        assertThat(admitted).isEqualTo(expected);
+    }
+
+    @Test
+    void slidingCounterWeighsTheLastWindow() {
+        BucketSpec spec = spec(SLIDING_COUNTER, 50, MINUTE);
+        take(spec, 42);
+        advance(MINUTE + 15_000);
+        take(spec, 18);
+
+        // 42 * 0.75 + 18 is 49.5. The half shows in the wait: at 42 a minute it fades in 715 ms.
+        assertThat(take(spec, 1)).extracting(Reading::fits, Reading::waitMillis).containsExactly(false, 715L);
+        assertThat(left(spec(SLIDING_COUNTER, 100, MINUTE))).isEqualTo(50);
+    }
+
+    @Test
+    void tokenBucketIsNginxWithNodelay() {
+        assertThat(admitted(BucketSpec.of("rule", TOKEN_BUCKET, new Limit(5, 1000, 11)), 20))
+                .isEqualTo(11);
+    }
+
+    @Test
+    void leakyBucketIsNginxWithDelay() {
+        BucketSpec spec = waiting(LEAKY_BUCKET, new Limit(5, 1000, 11), MINUTE);
+
+        assertThat(turns(spec, 20))
+                .containsExactly(0L, 200L, 400L, 600L, 800L, 1000L, 1200L, 1400L, 1600L, 1800L, 2000L);
+    }
+
+    @Test
+    void leakyBucketRefusesWhatWouldWaitTooLong() {
+        BucketSpec spec = waiting(LEAKY_BUCKET, new Limit(5, 1000, 11), 500);
+
+        assertThat(turns(spec, 20)).containsExactly(0L, 200L, 400L);
+        assertThat(take(spec, 1).waitMillis()).isEqualTo(100);
+    }
+
+    @Test
+    void tokenBucketGivesLaterTurnsOnceItIsEmpty() {
+        BucketSpec spec = waiting(TOKEN_BUCKET, new Limit(5, 1000, 2), 400);
+
+        assertThat(turns(spec, 10)).containsExactly(0L, 0L, 200L, 400L);
+    }
+
+    @Test
+    void slidingLogIsExactAtItsLargestCount() {
+        BucketSpec spec = spec(SLIDING_LOG, Algorithm.LARGEST_LOG, HOUR);
+        take(spec, 2500);
+        advance(MINUTE);
+        take(spec, 7500);
+
+        assertThat(take(spec, 2500).waitMillis()).isEqualTo(HOUR - MINUTE);
+        assertThat(take(spec, 2501).waitMillis()).isEqualTo(HOUR);
+        advance(HOUR - MINUTE);
+        assertThat(take(spec, 1).remaining()).isEqualTo(2499);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void everyAlgorithmIsExactRefundsAndResets(Algorithm algorithm) {
+        BucketSpec spec = waiting(algorithm, new Limit(20, HOUR, 20), algorithm == LEAKY_BUCKET ? HOUR : 0);
+
+        assertThat(Parallel.run(100, 16, call -> take(spec, 1)))
+                .filteredOn(Reading::fits)
+                .hasSize(20);
+        run(Operation.ADJUST, new Charge(owner, spec, -3));
+        assertThat(admitted(spec, 5)).isEqualTo(3);
+        run(Operation.RESET, new Charge(owner, spec, 0));
+        assertThat(left(spec)).isEqualTo(20);
+    }
+
+    @Test
+    void changingTheAlgorithmOverLiveKeysStartsAfresh() {
+        for (Algorithm algorithm : Algorithm.values()) {
+            assertThat(admitted(spec(algorithm, 1, HOUR), 2)).isEqualTo(1);
+        }
+    }
+
+    @Test
+    void banOutlastsTheRefillAndIsNotExtended() {
+        BucketSpec spec = new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, BigDecimal.ONE);
+        take(spec, 1);
+
+        assertThat(take(spec, 1).waitMillis()).isEqualTo(HOUR);
+        advance(59 * MINUTE);
+        assertThat(take(spec, 1)).isEqualTo(new Reading(Reading.Status.BANNED, 0, MINUTE, 0));
+        advance(MINUTE);
+        assertThat(take(spec, 1).fits()).isTrue();
+    }
+
+    @Test
+    void peekStartsNoBanAndResetLiftsOne() {
+        BucketSpec spec = new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, BigDecimal.ONE);
+        take(spec, 1);
+        run(Operation.PEEK, new Charge(owner, spec, 1));
+        advance(MINUTE);
+        assertThat(admitted(spec, 2)).isEqualTo(1);
+
+        run(Operation.RESET, new Charge(owner, spec, 0));
+        assertThat(take(spec, 1).fits()).isTrue();
+    }
+
+    private static BucketSpec waiting(Algorithm algorithm, Limit limit, long maxWaitMillis) {
+        return new BucketSpec("rule", null, algorithm, limit, maxWaitMillis, 0, BigDecimal.ONE);
+    }
+
+    private List<Long> turns(BucketSpec spec, int tries) {
+        return IntStream.range(0, tries)
+                .mapToObj(i -> take(spec, 1))
+                .filter(Reading::fits)
+                .map(Reading::waitMillis)
+                .toList();
+    }
+}

@@ -1,0 +1,32 @@
+package dev.ratelimit.internal.store;
+
+import dev.ratelimit.internal.store.redis.RedisLink;
+import dev.ratelimit.testing.RedisCluster;
+import dev.ratelimit.testing.RedisProcess;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.redisson.Redisson;
+import org.redisson.config.Config;
+
+/** Clients for the Redis servers that tests start. */
+public final class Links {
+
+    private Links() {}
+
+    public static RedisLink to(RedisProcess redis) {
+        return link(config -> config.useSingleServer().setAddress(redis.url()).setConnectionMinimumIdleSize(1));
+    }
+
+    public static RedisLink to(RedisCluster cluster) {
+        return link(config -> config.useClusterServers()
+                .addNodeAddress(cluster.masters().get(0).url())
+                .setMasterConnectionMinimumIdleSize(1)
+                .setSlaveConnectionMinimumIdleSize(1));
+    }
+
+    private static RedisLink link(Consumer<Config> servers) {
+        Config config = new Config().setNettyThreads(2);
+        servers.accept(config);
+        return new RedisLink(Redisson.create(config), "a test's Redis", true, Duration.ofSeconds(30));
+    }
+}

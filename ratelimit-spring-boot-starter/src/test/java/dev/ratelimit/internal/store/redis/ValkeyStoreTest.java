@@ -1,0 +1,25 @@
+package dev.ratelimit.internal.store.redis;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.testing.RedisProcess;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
+
+@EnabledIfEnvironmentVariable(
+        named = "VALKEY_SERVER",
+        matches = ".+",
+        disabledReason = "scripts/test found no valkey-server")
+class ValkeyStoreTest extends RedisStoreTest {
+
+    @Override
+    RedisProcess server() {
+        return RedisProcess.start(Path.of(System.getenv("VALKEY_SERVER")));
+    }
+
+    @Test
+    void serverIsValkey() {
+        assertThat(serverOf("any").info("server_name")).isEqualTo("valkey");
+    }
+}
