@@ -40,6 +40,7 @@ final class RequestVisit implements Visit {
     private final @Nullable Ledger ledger;
     private final Observed observed = new Observed();
     private PathContainer path;
+    private String method;
     private List<Routes.Match> matches;
     private @Nullable Object chargedHandler;
 
@@ -57,7 +58,8 @@ final class RequestVisit implements Visit {
         this.path = path;
         this.exempt = exempt;
         this.ledger = ledger;
-        matches = exempt ? List.of() : routes.match(path, caller.request().getMethod());
+        method = caller.request().getMethod();
+        matches = exempt ? List.of() : routes.match(path, method);
     }
 
     /** Null unless the request has passed our filter. */
@@ -101,15 +103,17 @@ final class RequestVisit implements Visit {
         return admit(match -> !match.early(), true);
     }
 
-    /** A forward or a rewrite can lead somewhere other than the path that the filter saw. */
+    /** A forward or a rewrite can lead somewhere other than the path and method that the filter saw. */
     @Nullable
     Verdict atHandler(HttpServletRequest request, PathContainer routed) {
         caller.follow(request);
-        if (exempt || routed.value().equals(path.value())) {
+        if (exempt
+                || (routed.value().equals(path.value()) && request.getMethod().equals(method))) {
             return null;
         }
         path = routed;
-        matches = routes.match(routed, request.getMethod());
+        method = request.getMethod();
+        matches = routes.match(routed, method);
         return admit(match -> true, true);
     }
 
@@ -141,11 +145,11 @@ final class RequestVisit implements Visit {
 
     @Override
     @SuppressWarnings("ReferenceEquality") // Each dispatch resolves a handler of its own.
-    public @Nullable Ledger ledgerOfHandler(Method method, Class<?> targetClass) {
+    public @Nullable Ledger ledgerOfHandler(Method called, Class<?> targetClass) {
         if (caller.request().getAttribute(HANDLER) instanceof HandlerMethod handler
                 && handler != chargedHandler
                 && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
-                        .equals(method)) {
+                        .equals(called)) {
             chargedHandler = handler;
             return ledger;
         }
