@@ -8,6 +8,7 @@ import dev.ratelimit.internal.servlet.Addresses;
 import dev.ratelimit.internal.servlet.AfterSecurityFilter;
 import dev.ratelimit.internal.servlet.Callers;
 import dev.ratelimit.internal.servlet.Cors;
+import dev.ratelimit.internal.servlet.FilterCors;
 import dev.ratelimit.internal.servlet.Gate;
 import dev.ratelimit.internal.servlet.LimitHeaders;
 import dev.ratelimit.internal.servlet.RateLimitFilter;
@@ -17,10 +18,8 @@ import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import dev.ratelimit.web.RejectionWriter;
 import jakarta.servlet.DispatcherType;
-import jakarta.servlet.Filter;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -93,23 +92,11 @@ class ServletConfiguration {
                 settings.response().headers(), settings.response().jitterMillis(), stores.clock());
     }
 
-    /** A CORS filter that the application registered for every URL. */
     @Bean
     @Order(1)
     Cors.Source ratelimitFilterCors(
             ObjectProvider<FilterRegistrationBean<?>> registrations, ObjectProvider<CorsFilter> beans) {
-        Supplier<Optional<Filter>> filter = SingletonSupplier.of(() -> {
-            List<FilterRegistrationBean<?>> registered = registrations.stream()
-                    .filter(it -> it.getFilter() instanceof CorsFilter)
-                    .toList();
-            return registered.isEmpty()
-                    ? beans.orderedStream().map(Filter.class::cast).findFirst()
-                    : registered.stream()
-                            .filter(it -> it.isEnabled() && Set.of("/*").containsAll(it.getUrlPatterns()))
-                            .<Filter>map(FilterRegistrationBean::getFilter)
-                            .findFirst();
-        });
-        return request -> filter.get().orElse(null);
+        return new FilterCors(registrations, beans);
     }
 
     @Bean

@@ -5,7 +5,6 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.web.util.ContentCachingResponseWrapper;
 
@@ -17,11 +16,10 @@ public final class Cors {
 
     private final List<Source> sources;
 
-    /** Finds the filter that would apply one kind of the application's CORS settings to a request. */
+    /** Finds the filters that would apply one kind of the application's CORS settings to a request. */
     @FunctionalInterface
     public interface Source {
-        @Nullable
-        Filter find(HttpServletRequest request) throws Exception;
+        List<Filter> find(HttpServletRequest request) throws Exception;
     }
 
     /** Takes the sources in the order in which a request would meet them. */
@@ -35,19 +33,24 @@ public final class Cors {
         }
         try {
             for (Source source : sources) {
-                Filter filter =
-                        response.containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN) ? null : source.find(request);
-                AtomicBoolean accepted = new AtomicBoolean(filter == null);
-                if (filter != null) {
-                    filter.doFilter(request, new HeadersOnly(response), (req, res) -> accepted.set(true));
-                }
-                if (!accepted.get()) {
+                if (isAllowed(response)) {
                     return;
+                }
+                for (Filter filter : source.find(request)) {
+                    AtomicBoolean accepted = new AtomicBoolean();
+                    filter.doFilter(request, new HeadersOnly(response), (req, res) -> accepted.set(true));
+                    if (!accepted.get()) {
+                        return;
+                    }
                 }
             }
         } catch (Exception noHandlerWouldTakeIt) {
             // Then the application would not have allowed the origin either.
         }
+    }
+
+    static boolean isAllowed(HttpServletResponse response) {
+        return response.containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN);
     }
 
     /** Keeps a CORS filter's own rejection out of the response. */

@@ -4,7 +4,6 @@ import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.web.cors.CorsConfigurationSource;
 import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.servlet.HandlerExecutionChain;
@@ -21,18 +20,22 @@ public final class MvcCors implements Cors.Source {
     }
 
     @Override
-    public @Nullable Filter find(HttpServletRequest request) throws Exception {
+    public List<Filter> find(HttpServletRequest request) throws Exception {
+        if (RequestPaths.goesToAnotherServlet(request)) {
+            return List.of();
+        }
         ServletRequestPathUtils.parseAndCache(request);
         for (HandlerMapping mapping : mappings.get()) {
             HandlerExecutionChain chain = mapping.getHandler(request);
             if (chain != null) {
+                // What the handler produces must not bind an exception handler's answer.
+                request.removeAttribute(HandlerMapping.PRODUCIBLE_MEDIA_TYPES_ATTRIBUTE);
                 return chain.getInterceptorList().stream()
                         .filter(CorsConfigurationSource.class::isInstance)
-                        .findFirst()
-                        .map(source -> new CorsFilter((CorsConfigurationSource) source))
-                        .orElse(null);
+                        .<Filter>map(source -> new CorsFilter((CorsConfigurationSource) source))
+                        .toList();
             }
         }
-        return null;
+        return List.of();
     }
 }

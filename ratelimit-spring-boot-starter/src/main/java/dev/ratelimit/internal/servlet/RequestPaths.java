@@ -32,11 +32,16 @@ final class RequestPaths {
         return StringUtils.hasLength(servlet) && !servlet.equals("dispatcherServlet");
     }
 
+    /** The path that the container maps servlets and filters by. */
+    static String decoded(HttpServletRequest request) {
+        return request.getServletPath() + Objects.requireNonNullElse(request.getPathInfo(), "");
+    }
+
     static PathContainer ofDecoded(String path) {
         return PathContainer.parsePath(UriUtils.encodePath(path, UTF_8).replace(";", "%3B"));
     }
 
     private static PathContainer containerPath(HttpServletRequest request) {
-        return ofDecoded(request.getServletPath() + Objects.requireNonNullElse(request.getPathInfo(), ""));
+        return ofDecoded(decoded(request));
     }
 }

@@ -4,7 +4,6 @@ import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.List;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.util.ServletRequestPathUtils;
@@ -19,14 +18,13 @@ public final class SecurityCors implements Cors.Source {
     }
 
     @Override
-    public @Nullable Filter find(HttpServletRequest request) {
+    public List<Filter> find(HttpServletRequest request) {
         ServletRequestPathUtils.parseAndCache(request);
         return chains.get().stream()
                 .filter(chain -> chain.matches(request))
                 .limit(1)
                 .flatMap(chain -> chain.getFilters().stream())
                 .filter(CorsFilter.class::isInstance)
-                .findFirst()
-                .orElse(null);
+                .toList();
     }
 }
