@@ -10,7 +10,8 @@ import dev.ratelimit.internal.rule.Periods;
 import dev.ratelimit.internal.store.Reading;
 import jakarta.servlet.http.HttpServletResponse;
 import java.time.Clock;
-import java.util.Collection;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
@@ -28,6 +29,7 @@ public final class LimitHeaders {
     private final Set<Style> styles;
     private final long jitterMillis;
     private final Clock clock;
+    private final List<String> figures = new ArrayList<>();
     private final String names;
 
     public enum Style {
@@ -41,9 +43,13 @@ public final class LimitHeaders {
         this.styles = styles;
         this.jitterMillis = jitterMillis;
         this.clock = clock;
-        names = HttpHeaders.RETRY_AFTER
-                + (styles.contains(Style.X_RATELIMIT) ? ", " + LIMIT + ", " + REMAINING + ", " + RESET : "")
-                + (isIetf() ? ", " + IETF_STATE + ", " + IETF_POLICY : "");
+        if (styles.contains(Style.X_RATELIMIT)) {
+            figures.addAll(List.of(LIMIT, REMAINING, RESET));
+        }
+        if (isIetf()) {
+            figures.addAll(List.of(IETF_STATE, IETF_POLICY));
+        }
+        names = HttpHeaders.RETRY_AFTER + (figures.isEmpty() ? "" : ", " + String.join(", ", figures));
     }
 
     void write(Decision decision, int status, HttpServletResponse response) {
@@ -69,16 +75,20 @@ public final class LimitHeaders {
         }
     }
 
-    /** Lets a browser read the headers, if the application has let it read the response. Says whether it has. */
-    boolean expose(HttpServletResponse response) {
-        boolean allowed = response.containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN);
-        if (allowed) {
-            Collection<String> own = response.getHeaders(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS);
-            response.setHeader(
-                    HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS,
-                    own.isEmpty() ? names : String.join(", ", own) + ", " + names);
+    /** Lets a browser read the headers, if the application has let it read the response. */
+    void expose(HttpServletResponse response) {
+        if (Cors.isAllowed(response)) {
+            String exposed = String.join(", ", response.getHeaders(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS));
+            if (!exposed.contains(names)) {
+                response.setHeader(
+                        HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS, exposed.isEmpty() ? names : exposed + ", " + names);
+            }
         }
-        return allowed;
+    }
+
+    /** Whether this header is one in which the configured styles give a limit's figures. */
+    boolean givesFigures(String header) {
+        return figures.stream().anyMatch(header::equalsIgnoreCase);
     }
 
     private void writeX(RuleResult result, HttpServletResponse response) {

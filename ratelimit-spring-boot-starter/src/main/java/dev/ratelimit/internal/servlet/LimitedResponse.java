@@ -23,7 +23,6 @@ final class LimitedResponse extends HttpServletResponseWrapper {
     private final Ledger ledger;
     private final LimitHeaders headers;
     private int writtenRevision;
-    private boolean exposed;
     private @Nullable Decision refusal;
 
     LimitedResponse(HttpServletRequest request, HttpServletResponse response, Ledger ledger, LimitHeaders headers) {
@@ -94,11 +93,27 @@ final class LimitedResponse extends HttpServletResponseWrapper {
         super.sendRedirect(location);
     }
 
+    // These three are new in Servlet 6.1. On 6.0 nobody can call them.
+    @Override
+    public void sendRedirect(String location, int status) throws IOException {
+        sendRedirect(location, status, true);
+    }
+
+    @Override
+    public void sendRedirect(String location, boolean clearBuffer) throws IOException {
+        sendRedirect(location, SC_FOUND, clearBuffer);
+    }
+
+    @Override
+    public void sendRedirect(String location, int status, boolean clearBuffer) throws IOException {
+        write(status);
+        super.sendRedirect(location, status, clearBuffer);
+    }
+
     @Override
     public synchronized void reset() {
         super.reset();
         writtenRevision = 0;
-        exposed = false;
     }
 
     private void write() {
@@ -114,6 +129,6 @@ final class LimitedResponse extends HttpServletResponseWrapper {
             writtenRevision = revision;
             headers.write(refusal != null ? refusal : Objects.requireNonNull(ledger.verdict()), status, this);
         }
-        exposed = exposed || headers.expose(this);
+        headers.expose(this);
     }
 }

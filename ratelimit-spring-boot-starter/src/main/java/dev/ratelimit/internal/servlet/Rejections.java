@@ -10,7 +10,12 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.function.Supplier;
@@ -22,6 +27,8 @@ import org.springframework.http.HttpStatus;
 public final class Rejections {
 
     private static final RejectionWriter DEFAULT_BODY = new ProblemWriter();
+    private static final Set<String> OF_THE_BODY =
+            Set.of("content-type", "content-length", "content-disposition", "content-range", "etag", "last-modified");
 
     private final LimitHeaders headers;
     private final Cors cors;
@@ -75,7 +82,7 @@ public final class Rejections {
     }
 
     void writeHead(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
-        response.resetBuffer();
+        startOver(response);
         response.setStatus(status(refusal).value());
         response.setHeader(HttpHeaders.CACHE_CONTROL, "no-store");
         Optional.ofNullable(RequestVisit.of(request))
@@ -96,5 +103,21 @@ public final class Rejections {
                 DEFAULT_BODY.write(request, response, refusal);
             }
         }
+    }
+
+    /** Drops a body that was begun, and an earlier pass's figures. Before Servlet 6.1, only a reset removes a header. */
+    private void startOver(HttpServletResponse response) {
+        Map<String, List<String>> kept = new LinkedHashMap<>();
+        for (String name : response.getHeaderNames()) {
+            if (!headers.givesFigures(name) && !OF_THE_BODY.contains(name.toLowerCase(Locale.ROOT))) {
+                kept.put(name, List.copyOf(response.getHeaders(name)));
+            }
+        }
+        response.reset();
+        kept.forEach((name, values) -> {
+            // A container may have put its own back, such as Date.
+            values.stream().limit(1).forEach(value -> response.setHeader(name, value));
+            values.stream().skip(1).forEach(value -> response.addHeader(name, value));
+        });
     }
 }
