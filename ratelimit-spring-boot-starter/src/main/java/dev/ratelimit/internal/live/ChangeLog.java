@@ -27,7 +27,7 @@ final class ChangeLog {
     static void edited(String field, Overlay before, @Nullable Entry old, Optional<Entry> now, String principal) {
         LOG.info(
                 "Live change to {} by {}: {} -> {}{}",
-                field,
+                Setting.printable(field),
                 Setting.printable(principal),
                 old == null ? NONE : old,
                 now.map(Entry::toString).orElse(NONE),
@@ -54,10 +54,9 @@ final class ChangeLog {
         }
     }
 
-    static void found(OverrideStore.Snapshot before, OverrideStore.Snapshot after, Set<String> ownEdits) {
+    static void found(OverrideStore.Snapshot before, OverrideStore.Snapshot after) {
         Set<String> fields = new TreeSet<>(before.entries().keySet());
         fields.addAll(after.entries().keySet());
-        fields.removeAll(ownEdits);
         for (String field : fields) {
             Entry old = before.entries().get(field);
             Entry now = after.entries().get(field);
@@ -80,7 +79,8 @@ final class ChangeLog {
     static void problems(Overlay before, Overlay after) {
         after.problems().forEach((field, problem) -> {
             if (!problem.equals(before.problems().get(field))) {
-                LOG.warn("The live override of {} is not applied. {}", Setting.printable(field), problem);
+                LOG.warn(
+                        "The live override of {} is not applied. {}", Setting.printable(field), Entry.oneLine(problem));
             }
         });
     }

@@ -66,6 +66,11 @@ public record Entry(SortedMap<String, String> values) {
                 .collect(Collectors.joining("&"));
     }
 
+    /** As other instances will read it: text that is not valid Unicode does not survive encoding. */
+    Entry asStored() {
+        return decode(encode());
+    }
+
     public Entry with(Map<String, String> changes) {
         SortedMap<String, String> merged = new TreeMap<>(values);
         merged.putAll(changes);
@@ -107,8 +112,13 @@ public record Entry(SortedMap<String, String> values) {
     public String toString() {
         return values.entrySet().stream()
                 .filter(pair -> !NOT_SETTINGS.contains(pair.getKey()))
-                .map(pair -> Setting.printable(pair.getKey() + "=" + shown(pair)))
+                .map(pair -> oneLine(pair.getKey() + "=" + shown(pair)))
                 .collect(Collectors.joining("; ", "{", "}"));
+    }
+
+    /** Safe to log, and whole: a lost override is typed in again from its log line. */
+    static String oneLine(String text) {
+        return text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}]", "?");
     }
 
     private static Object shown(Map.Entry<String, String> pair) {

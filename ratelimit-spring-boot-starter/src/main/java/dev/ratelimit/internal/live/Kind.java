@@ -4,10 +4,10 @@ import dev.ratelimit.internal.rule.Names;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The kinds of live entry, and how many of each there may be. */
+/** The kinds of live entry, and how many of each there may be. A change compiles every rule for every plan. */
 public enum Kind {
-    RULE(500),
-    PLAN(100),
+    RULE(200),
+    PLAN(50),
     ASSIGNMENT(10_000),
     BAN(10_000);
 

@@ -9,7 +9,6 @@ import java.time.Clock;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -80,7 +79,7 @@ public final class LivePolicy implements Supplier<Policy> {
     void refresh() {
         lock.lock();
         try {
-            adopt(store.read(snapshot), Set.of());
+            adopt(store.read(snapshot));
         } finally {
             lock.unlock();
         }
@@ -91,29 +90,32 @@ public final class LivePolicy implements Supplier<Policy> {
         lock.lock();
         try {
             if (System.nanoTime() - deadline > 0) {
-                throw new StoreException(StoreException.Kind.TIMEOUT, "too many edits at once");
+                throw new StoreException(StoreException.Kind.TIMEOUT, "no answer in time, or too many edits at once");
             }
-            adopt(store.read(snapshot), Set.of());
+            adopt(store.read(snapshot));
             Entry old = snapshot.entries().get(field);
-            Optional<Entry> now = change.apply(Optional.ofNullable(old));
+            Optional<Entry> now = change.apply(Optional.ofNullable(old)).map(Entry::asStored);
             if (now.equals(Optional.ofNullable(old))) {
                 return true;
             }
             Map<String, Optional<Entry>> changes = endedBans();
             changes.put(field, now);
-            check(kind, field, Overlay.changed(snapshot.entries(), changes));
-            if (!store.write(snapshot, changes)) {
+            Map<String, Entry> entries = Overlay.changed(snapshot.entries(), changes);
+            Overlay next = checked(kind, field, entries);
+            Optional<String> version = store.write(snapshot, changes);
+            if (version.isEmpty()) {
                 return false;
             }
             ChangeLog.edited(field, overlay, old, now, principal);
-            adopt(store.read(snapshot), changes.keySet());
+            install(next);
+            snapshot = new OverrideStore.Snapshot(version.get(), entries);
             return true;
         } finally {
             lock.unlock();
         }
     }
 
-    private void check(Kind kind, String field, Map<String, Entry> entries) {
+    private Overlay checked(Kind kind, String field, Map<String, Entry> entries) {
         Entry entry = entries.get(field);
         if (entry != null && entry.encode().length() > LONGEST_ENTRY) {
             throw new InvalidSettingException(
@@ -129,7 +131,8 @@ public final class LivePolicy implements Supplier<Policy> {
                     "There can be at most " + kind.most + " live entries of the kind '" + Names.of(kind) + "'.",
                     "Delete one first.");
         }
-        overlay.next(overlay.configured(), entries).problems().forEach((troubled, problem) -> {
+        Overlay next = overlay.next(overlay.configured(), entries);
+        next.problems().forEach((troubled, problem) -> {
             if (troubled.equals(field)) {
                 throw new InvalidSettingException(problem, "Nothing was changed.");
             } else if (!overlay.problems().containsKey(troubled)) {
@@ -137,6 +140,7 @@ public final class LivePolicy implements Supplier<Policy> {
                         "That would break " + troubled + ": " + problem, "Nothing was changed.");
             }
         });
+        return next;
     }
 
     private Map<String, Optional<Entry>> endedBans() {
@@ -148,11 +152,11 @@ public final class LivePolicy implements Supplier<Policy> {
         return deletions;
     }
 
-    private void adopt(OverrideStore.Snapshot latest, Set<String> ownEdits) {
+    private void adopt(OverrideStore.Snapshot latest) {
         if (!latest.version().equals(snapshot.version())) {
             install(overlay.next(overlay.configured(), latest.entries()));
             if (loaded) {
-                ChangeLog.found(snapshot, latest, ownEdits);
+                ChangeLog.found(snapshot, latest);
             } else {
                 ChangeLog.started(overlay);
             }

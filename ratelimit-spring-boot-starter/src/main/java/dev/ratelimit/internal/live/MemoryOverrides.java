@@ -15,13 +15,13 @@ public final class MemoryOverrides implements OverrideStore {
     }
 
     @Override
-    public synchronized boolean write(Snapshot basis, Map<String, Optional<Entry>> changes) {
+    public synchronized Optional<String> write(Snapshot basis, Map<String, Optional<Entry>> changes) {
         if (!basis.version().equals(current.version())) {
-            return false;
+            return Optional.empty();
         }
         revision++;
         current = new Snapshot("memory:" + revision, Overlay.changed(current.entries(), changes));
-        return true;
+        return Optional.of(current.version());
     }
 
     @Override

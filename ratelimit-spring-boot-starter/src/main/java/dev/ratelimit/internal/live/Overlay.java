@@ -53,7 +53,7 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
                 found.put(
                         Kind.ASSIGNMENT.field(assignment.getKey().handle()),
                         "A client is assigned to the plan '"
-                                + Setting.printable(assignment.getValue().plan()) + "', which would not exist.");
+                                + Setting.printable(assignment.getValue().plan()) + "', which is not defined.");
             }
         }
         Policy next = new Policy(rules, assignments, byKey(Kind.BAN, entries, Entry::toBan, inForce, found));

@@ -20,16 +20,16 @@ public interface OverrideStore extends AutoCloseable {
             return version.substring(0, version.lastIndexOf(':') + 1);
         }
 
-        private double revision() {
-            return Double.parseDouble(version.substring(epoch().length()));
+        private long revision() {
+            return Long.parseLong(version.substring(epoch().length()));
         }
     }
 
     /** The current snapshot, which is {@code known} itself if nothing has changed. */
     Snapshot read(Snapshot known);
 
-    /** Applies the changes, where empty deletes, unless the store has moved on from {@code basis}. */
-    boolean write(Snapshot basis, Map<String, Optional<Entry>> changes);
+    /** Applies the changes, where empty deletes, and gives the new version; none if the store has left {@code basis}. */
+    Optional<String> write(Snapshot basis, Map<String, Optional<Entry>> changes);
 
     /** Whether other instances see what is written. */
     boolean isShared();

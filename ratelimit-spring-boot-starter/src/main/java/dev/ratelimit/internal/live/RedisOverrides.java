@@ -51,17 +51,17 @@ public final class RedisOverrides implements OverrideStore {
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // If the message is lost, polling finds the change.
-    public boolean write(Snapshot basis, Map<String, Optional<Entry>> changes) {
+    public Optional<String> write(Snapshot basis, Map<String, Optional<Entry>> changes) {
         List<String> arguments =
                 new ArrayList<>(List.of(basis.version(), UUID.randomUUID().toString()));
         changes.forEach((field, entry) ->
                 arguments.addAll(List.of(field, entry.map(Entry::encode).orElse(""))));
-        boolean written = run(arguments).get(0).equals("written");
-        if (written) {
-
-            topic.publishAsync("changed");
+        String version = run(arguments).get(0);
+        if (version.equals("conflict")) {
+            return Optional.empty();
         }
-        return written;
+        topic.publishAsync("changed");
+        return Optional.of(version);
     }
 
     @Override
