@@ -46,7 +46,8 @@ public final class ClientViews {
                 "bans",
                 policy.bans().entrySet().stream()
                         .filter(ban -> ban.getValue().untilMillis() > clock.millis())
-                        .map(ban -> row(ban.getKey(), ban.getValue().label(), Map.of("until", until(ban.getValue()))))
+                        .map(ban ->
+                                row(ban.getKey(), ban.getValue().label(), Map.of("bannedUntil", until(ban.getValue()))))
                         .toList());
         body.put(
                 "assignments",
@@ -59,21 +60,8 @@ public final class ClientViews {
         body.put(
                 "mostRefused",
                 tally.offenders().stream()
-                        // Counts are read once, because they move while they are sorted.
-                        .map(offender -> Map.entry(offender, offender.refusals().sum()))
-                        .sorted(Map.Entry.<Tally.Offender, Long>comparingByValue()
-                                .reversed())
                         .limit(MOST_REFUSED_SHOWN)
-                        .map(each -> row(
-                                each.getKey().key(),
-                                each.getKey().label(),
-                                Map.of(
-                                        "rule",
-                                        each.getKey().rule(),
-                                        "shadow",
-                                        each.getKey().shadow(),
-                                        "refusals",
-                                        each.getValue())))
+                        .map(ClientViews::refused)
                         .toList());
         return body;
     }
@@ -96,7 +84,8 @@ public final class ClientViews {
     Map<String, Object> detail(Target target, List<Rule> rules) {
         Plan plan = plan(target, policies.get());
         Map<String, Object> byRule = new LinkedHashMap<>();
-        rules.forEach(rule -> byRule.put(rule.name(), left(target.owner(rule, clients), rule.allowance(plan))));
+        rules.forEach(
+                rule -> byRule.put(rule.name(), left(target.owner(rule, clients), rule.allowance(plan), rule.cost())));
         Map<String, Object> body = standing(target);
         body.put("rules", byRule);
         return body;
@@ -115,12 +104,28 @@ public final class ClientViews {
                 .orElse("***");
     }
 
-    private Map<String, Object> left(Digest owner, Allowance allowance) {
+    private static Map<String, Object> refused(Tally.Offender offender) {
+        Map<String, Object> row = row(
+                offender.key(),
+                offender.label(),
+                Map.of("refusals", offender.refusals().sum(), "shadow", offender.shadow()));
+        // An operator's ban and the block list refuse before any rule does.
+        if (!offender.rule().isEmpty()) {
+            row.put("rule", offender.rule());
+        }
+        return row;
+    }
+
+    private Map<String, Object> left(Digest owner, Allowance allowance, long cost) {
         Map<String, Object> view =
                 new LinkedHashMap<>(Map.of("limit", allowance.quota().toString()));
-        if (!allowance.buckets().isEmpty()) {
+        if (allowance.quota().zero()) {
+            view.put("remaining", 0);
+        } else if (!allowance.buckets().isEmpty()) {
+            // The wait is for one more request, whatever that costs.
+            long tokens = Math.max(1, Math.min(cost, allowance.capacity()));
             List<Reading> readings = buckets.inspect(allowance.buckets().stream()
-                    .map(spec -> new Charge(owner, spec, 1))
+                    .map(spec -> new Charge(owner, spec, tokens))
                     .toList());
             view.put(
                     "remaining",

@@ -7,7 +7,6 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +22,7 @@ public final class Tally {
     private final Map<Series, LongAdder> counts = new ConcurrentHashMap<>();
     private final List<BiConsumer<Series, LongAdder>> watchers = new ArrayList<>();
     private final LongAdder fallbacks = new LongAdder();
-    // Caffeine keeps the keys that come most often, which are the ones wanted here.
+    private final long mostTracked;
     private final Cache<Offence, Offender> offenders;
 
     /** Its names come from configuration, never from callers, so there are few. */
@@ -35,8 +34,8 @@ public final class Tally {
     private record Offence(Digest key, String rule, boolean shadow) {}
 
     public Tally(long mostTracked) {
+        this.mostTracked = Math.min(mostTracked, TRACKED_CLIENTS);
         offenders = Caffeine.newBuilder()
-                .maximumSize(Math.min(mostTracked, TRACKED_CLIENTS))
                 .expireAfterAccess(Duration.ofHours(1))
                 .executor(Runnable::run)
                 .build();
@@ -51,13 +50,9 @@ public final class Tally {
         }
         boolean shadow = result.outcome() == Outcome.WOULD_REFUSE;
         if (shadow || (!result.allowed() && result.outcome() != Outcome.UNAVAILABLE)) {
-            Key key = result.key();
-            offenders
-                    .get(
-                            new Offence(key.digest(), result.rule(), shadow),
-                            first -> new Offender(first.key(), key.toString(), first.rule(), shadow, new LongAdder()))
-                    .refusals()
-                    .increment();
+            Offence offence = new Offence(result.key().digest(), result.rule(), shadow);
+            Offender known = offenders.getIfPresent(offence);
+            (known != null ? known : track(offence, result.key())).refusals().increment();
         }
     }
 
@@ -76,8 +71,32 @@ public final class Tally {
         return fallbacks.sum();
     }
 
-    public Collection<Offender> offenders() {
-        return offenders.asMap().values();
+    /** The most refused come first. */
+    public List<Offender> offenders() {
+        return offenders.asMap().values().stream()
+                // Counts are read once, because they move while they are sorted.
+                .map(offender -> Map.entry(offender, offender.refusals().sum()))
+                .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed())
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+
+    /** Caffeine's own size bound would let a flood of keys, each refused once, push out the most refused. */
+    private Offender track(Offence offence, Key key) {
+        if (offenders.estimatedSize() >= mostTracked) {
+            forgetLeastRefused();
+        }
+        return offenders.get(
+                offence,
+                first -> new Offender(first.key(), key.toString(), first.rule(), first.shadow(), new LongAdder()));
+    }
+
+    private synchronized void forgetLeastRefused() {
+        if (offenders.estimatedSize() >= mostTracked) {
+            offenders().stream()
+                    .skip(mostTracked / 2)
+                    .forEach(least -> offenders.invalidate(new Offence(least.key(), least.rule(), least.shadow())));
+        }
     }
 
     private synchronized LongAdder begin(Series series) {
