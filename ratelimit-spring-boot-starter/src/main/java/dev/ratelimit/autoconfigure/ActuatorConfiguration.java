@@ -2,9 +2,11 @@ package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.actuate.ClientsEndpoint;
 import dev.ratelimit.internal.actuate.HandlerRules;
+import dev.ratelimit.internal.actuate.KnownFields;
 import dev.ratelimit.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.internal.actuate.RateLimitMeters;
 import dev.ratelimit.internal.actuate.StoreStatus;
+import dev.ratelimit.internal.actuate.UnreadableBodies;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.engine.Buckets;
 import dev.ratelimit.internal.engine.Tally;
@@ -76,6 +78,16 @@ class ActuatorConfiguration {
         }
 
         @Bean
+        KnownFields ratelimitKnownFields() {
+            return new KnownFields();
+        }
+
+        @Bean
+        UnreadableBodies ratelimitUnreadableBodies(ObjectProvider<PathMappedEndpoints> mapped) {
+            return new UnreadableBodies(mapped::getIfAvailable);
+        }
+
+        @Bean
         ActuatorPaths ratelimitActuatorPaths(ObjectProvider<PathMappedEndpoints> mapped, Environment environment) {
             // On a port of their own, no filter of ours stands before them, and the same paths here are the
             // application's.
@@ -87,7 +99,7 @@ class ActuatorConfiguration {
                     "management.endpoint.health.probes.add-additional-paths", Boolean.class, false);
             return ActuatorPaths.of(
                     Stream.concat(path.apply("health"), shortProbes ? Stream.of("/livez", "/readyz") : Stream.empty()),
-                    Stream.of("ratelimit", "ratelimitclients").flatMap(path));
+                    KnownFields.ENDPOINTS.stream().flatMap(path));
         }
     }
 

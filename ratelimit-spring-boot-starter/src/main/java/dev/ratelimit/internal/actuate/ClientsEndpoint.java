@@ -104,7 +104,10 @@ public final class ClientsEndpoint {
             @Nullable Principal principal) {
         return Replies.of(() -> {
             Target target = Target.of(client, ip, clients, views::label);
-            if (what != null) {
+            if (what != null && rule != null) {
+                throw new InvalidSettingException(
+                        "Assignments and an operator's bans hold under every rule.", "Give either what or rule.");
+            } else if (what != null) {
                 Kind kind = Replies.field("what", what).choice(What.class) == What.PLAN ? Kind.ASSIGNMENT : Kind.BAN;
                 set(kind, target, Optional.empty(), principal);
                 return Replies.written(views.standing(target), policies);

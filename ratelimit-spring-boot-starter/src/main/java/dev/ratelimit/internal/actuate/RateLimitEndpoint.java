@@ -5,6 +5,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Overlay;
 import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.InvalidSettingException;
 import dev.ratelimit.internal.rule.Names;
 import dev.ratelimit.internal.rule.Rule;
 import dev.ratelimit.internal.rule.RuleSet;
@@ -73,16 +74,17 @@ public final class RateLimitEndpoint {
     }
 
     @ReadOperation
-    public WebEndpointResponse<Map<String, Object>> read(@Selector String kind, @Selector String name) {
-        return Replies.of(() ->
-                view(kind(kind), name).orElseThrow(() -> new Replies.NotFound(Names.of(kind(kind)), name)));
+    public WebEndpointResponse<Map<String, Object>> read(@Selector String section, @Selector String entryName) {
+        return Replies.of(() -> view(kind(section), entryName)
+                .orElseThrow(() -> new Replies.NotFound(Names.of(kind(section)), entryName)));
     }
 
+    // Boot lets a body's field replace a selector of the same name, so neither is called "name".
     @WriteOperation
     @SuppressWarnings("TooManyParameters") // Boot binds a body only to flat parameters.
     public WebEndpointResponse<Map<String, Object>> write(
-            @Selector String kind,
-            @Selector String name,
+            @Selector String section,
+            @Selector String entryName,
             @Nullable String path,
             @Nullable String exclude,
             @Nullable String method,
@@ -113,21 +115,21 @@ public final class RateLimitEndpoint {
         fields.compute(Field.ENABLED, (field, none) -> enabled);
         fields.compute(Field.ON_STORE_FAILURE, (field, none) -> onStoreFailure);
         return Replies.of(() -> {
-            if (kind(kind) == Kind.RULE) {
-                edits.overrideRule(name, fields, plans, Replies.name(principal));
+            if (kind(section) == Kind.RULE) {
+                edits.overrideRule(entryName, fields, plans, Replies.name(principal));
             } else {
-                edits.overridePlan(name, limit, Replies.name(principal));
+                edits.overridePlan(entryName, fields, plans, Replies.name(principal));
             }
-            return echo(kind(kind), name);
+            return echo(kind(section), entryName);
         });
     }
 
     @DeleteOperation
     public WebEndpointResponse<Map<String, Object>> drop(
-            @Selector String kind, @Selector String name, @Nullable Principal principal) {
+            @Selector String section, @Selector String entryName, @Nullable Principal principal) {
         return Replies.of(() -> {
-            edits.drop(kind(kind), name, Replies.name(principal));
-            return echo(kind(kind), name);
+            edits.drop(kind(section), entryName, Replies.name(principal));
+            return echo(kind(section), entryName);
         });
     }
 
@@ -135,7 +137,10 @@ public final class RateLimitEndpoint {
         if (path == null && method == null) {
             return rule -> true;
         }
-        Setting given = Replies.field("path", Objects.requireNonNullElse(path, ""));
+        if (path == null) {
+            throw new InvalidSettingException("A method alone selects nothing.", "Give a path too.");
+        }
+        Setting given = Replies.field("path", path);
         if (!given.text().matches("/(?:[^%]|%\\p{XDigit}{2})*+")) {
             throw given.invalid("Give a path as the application's mappings see it, such as /api/search.");
         }

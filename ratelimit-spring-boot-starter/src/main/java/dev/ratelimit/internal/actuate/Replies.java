@@ -54,7 +54,7 @@ final class Replies {
         return principal == null ? "an unauthenticated caller" : principal.getName();
     }
 
-    private static WebEndpointResponse<Map<String, Object>> error(int status, @Nullable String message) {
+    static WebEndpointResponse<Map<String, Object>> error(int status, @Nullable String message) {
         return new WebEndpointResponse<>(Map.of("error", String.valueOf(message)), status);
     }
 }

@@ -54,9 +54,10 @@ final class RuleEdits {
                 principal);
     }
 
-    void overridePlan(String name, @Nullable String limit, String principal) {
-        if (limit == null) {
-            throw new InvalidSettingException("The body has no known field.", "A plan has one: limit.");
+    void overridePlan(String name, Map<Field, String> fields, @Nullable String plans, String principal) {
+        String limit = fields.get(Field.LIMIT);
+        if (limit == null || fields.size() > 1 || plans != null) {
+            throw new InvalidSettingException("A plan has one field, limit.", "Give that and no other.");
         }
         Plan existing = policies.get().rules().plan(name);
         Entry entry = Entry.plan(existing != null ? existing.name() : Names.checked(name, "The plan"), limit);

@@ -15,8 +15,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Rules and plans as an operator reads them: what applies, and which layer said so. */
 final class RuleViews {
@@ -36,7 +38,7 @@ final class RuleViews {
         view.put("name", rule.name());
         Map<String, String> sources = new LinkedHashMap<>();
         for (Field field : Field.values()) {
-            view.put(fieldName(field), value(rule, field));
+            Optional.ofNullable(value(rule, field)).ifPresent(value -> view.put(fieldName(field), value));
             sources.put(
                     fieldName(field),
                     Names.of(rule.spec().get(field).map(Setting::layer).orElse(Setting.Layer.DEFAULT)));
@@ -60,7 +62,8 @@ final class RuleViews {
                 .replaceAll(dash -> dash.group(1).toUpperCase(Locale.ROOT));
     }
 
-    private static Object value(Rule rule, Field field) {
+    /** Null for the limit where the rule has none of its own. */
+    private static @Nullable Object value(Rule rule, Field field) {
         return switch (field) {
             case PATH -> rule.route().paths();
             case EXCLUDE -> rule.route().excludes();
@@ -71,7 +74,7 @@ final class RuleViews {
                 rule.spec()
                         .get(field)
                         .map(limit -> Quota.parse(limit).toString())
-                        .orElse("the plan's");
+                        .orElse(null);
             case ALGORITHM -> Names.of(rule.algorithm());
             case COST -> rule.spec().get(field).map(Setting::text).orElse("1");
             case COUNT -> Names.of(rule.count());

@@ -7,9 +7,9 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.rule.InvalidSettingException;
 import dev.ratelimit.internal.rule.KeyPart;
 import dev.ratelimit.internal.rule.Rule;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.StringUtils;
 
 /**
  * The caller that an operator means: by id, by address, or by the handle of any key.
@@ -27,19 +27,30 @@ record Target(Digest digest, @Nullable String id, boolean address, String label)
             Digest handled = Digest.ofHandle(client);
             Key key = clients.keyOf(KeyPart.CLIENT, client);
             return handled != null
-                    ? new Target(handled, null, false, labels.apply(handled))
+                    ? ofHandle(handled, labels.apply(handled), clients)
                     : new Target(key.digest(), client, false, key.toString());
         }
         if (client != null || ip == null) {
             throw new InvalidSettingException("The request names no client, or two.", "Give either client or ip.");
         }
+        return ofAddress(ip, clients)
+                .orElseThrow(() -> Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address."));
+    }
+
+    /** The handle of an address stands for an anonymous caller, who may be on another plan than a client. */
+    private static Target ofHandle(Digest digest, String label, Clients clients) {
+        return ofAddress(label, clients)
+                .filter(address -> address.digest.equals(digest))
+                .orElse(new Target(digest, null, false, label));
+    }
+
+    private static Optional<Target> ofAddress(String text, Clients clients) {
         // An IPv6 caller is listed as its subnet, and may be pasted back as that.
-        Address address = Address.parse(StringUtils.delete(ip, "/" + clients.ipv6Prefix()));
-        if (address == null) {
-            throw Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address.");
-        }
-        Key key = Key.of(address.counted(clients.ipv6Prefix()));
-        return new Target(key.digest(), null, true, key.toString());
+        String subnet = "/" + clients.ipv6Prefix();
+        boolean listed = text.contains(":") && text.endsWith(subnet);
+        return Optional.ofNullable(Address.parse(listed ? text.substring(0, text.length() - subnet.length()) : text))
+                .map(address -> Key.of(address.counted(clients.ipv6Prefix())))
+                .map(key -> new Target(key.digest(), null, true, key.toString()));
     }
 
     /** Whether the rule can have a bucket that is this caller's own. */
