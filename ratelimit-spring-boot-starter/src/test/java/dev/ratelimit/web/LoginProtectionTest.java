@@ -23,10 +23,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.event.EventListener;
 import org.springframework.core.annotation.Order;
 import org.springframework.http.ResponseEntity;
 import org.springframework.security.authentication.BadCredentialsException;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
+import org.springframework.security.authentication.event.AuthenticationFailureBadCredentialsEvent;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.core.userdetails.User;
@@ -94,6 +96,16 @@ class LoginProtectionTest {
         @Bean
         UserDetailsService users() {
             return name -> User.withUsername(name).password("right").build();
+        }
+
+        /** As if it sent an alert through a provider whose quota is spent. */
+        @EventListener
+        void alert(AuthenticationFailureBadCredentialsEvent event) {
+            if (event.getAuthentication().getName().equals("watched")) {
+                APP.bean(RateLimiter.class)
+                        .tryAcquire("provider", Client.of("a"))
+                        .orThrow();
+            }
         }
 
         @Bean
@@ -185,6 +197,16 @@ class LoginProtectionTest {
         assertThat(Collections.frequency(statuses, 429)).isEqualTo(45);
         assertThat(json("bob", "right").status()).isEqualTo(200);
         awaitLeft(APP, "json", "bob", 5);
+    }
+
+    @Test
+    void wrongPasswordStaysChargedWhenALimitFurtherInEndsTheRequest() {
+        int before = checks();
+        for (int i = 0; i < 10; i++) {
+            assertThat(form(APP, "/login", "username=watched&password=wrong").status())
+                    .isEqualTo(429);
+        }
+        assertThat(checks() - before).isEqualTo(5);
     }
 
     @ParameterizedTest

@@ -1,13 +1,14 @@
 package dev.ratelimit.internal.servlet;
 
 import org.springframework.context.ApplicationListener;
+import org.springframework.core.Ordered;
 import org.springframework.security.authentication.event.AbstractAuthenticationEvent;
 import org.springframework.security.authentication.event.AbstractAuthenticationFailureEvent;
 import org.springframework.security.authentication.event.AuthenticationSuccessEvent;
 import org.springframework.security.authentication.event.InteractiveAuthenticationSuccessEvent;
 
 /** Tells the current request how its login went. */
-public final class AuthenticationEvents implements ApplicationListener<AbstractAuthenticationEvent> {
+public final class AuthenticationEvents implements ApplicationListener<AbstractAuthenticationEvent>, Ordered {
 
     @Override
     public void onApplicationEvent(AbstractAuthenticationEvent event) {
@@ -26,5 +27,11 @@ public final class AuthenticationEvents implements ApplicationListener<AbstractA
     @Override
     public boolean supportsAsyncExecution() {
         return false;
+    }
+
+    /** First, because a listener that throws keeps the event from those behind it. */
+    @Override
+    public int getOrder() {
+        return HIGHEST_PRECEDENCE;
     }
 }

@@ -31,7 +31,8 @@ final class Observed {
     }
 
     Ending ending(String method, int status) {
-        if (limited) {
+        // A wrong password stays a failure, or a spent limit further in would make guesses free.
+        if (limited && !failed) {
             return Ending.LIMITED;
         }
         // Form login redirects either way, and a hand-made AuthenticationManager publishes no failure event.
