@@ -110,6 +110,21 @@ class AddressesTest {
     }
 
     @Test
+    void underTheNativeStrategyTheContainersAnswerIsTheAddress() {
+        try (App app = Setup.with()
+                .set("server.forward-headers-strategy=native", "ratelimit.client.ipv6-prefix=48")
+                .set("ratelimit.client.key=ip", "ratelimit.client.members.paid=192.0.2.1")
+                .rule("plan", "path=/plan")
+                .start()) {
+            assertThat(app.get("/plan", FOR, "2001:db8:0:1::1").remaining()).isEqualTo(59);
+            assertThat(app.get("/plan", FOR, "192.0.2.1, 2001:db8:0:2::1").remaining())
+                    .isEqualTo(58);
+            assertThat(app.get("/plan", FOR, "junk").remaining()).isEqualTo(59);
+            assertThat(app.get("/plan", FOR, "192.0.2.1").remaining()).isEqualTo(599);
+        }
+    }
+
+    @Test
     void trustedProxyNamesThePlanInItsLastHeaderLine() {
         assertThat(APP.get("/plan", "X-API-Key", "a", "X-Plan", "PAID").remaining())
                 .isEqualTo(599);

@@ -3,6 +3,7 @@ package dev.ratelimit.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Client;
+import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.annotation.RateLimited;
@@ -41,9 +42,10 @@ class CustomBodyTest {
             .start();
 
     @AutoClose
-    private static final App HANDLED = Setup.with(Api.class, Own.class, Writer.class, CatchAll.class, Naming.class)
+    private static final App HANDLED = Setup.with(
+                    Api.class, Own.class, Wrapping.class, Writer.class, CatchAll.class, Naming.class)
             .set("ratelimit.client.trusted-proxies=127.0.0.1", "ratelimit.block=203.0.113.9")
-            .rule("search", "path=/filtered", "limit=1/min")
+            .rule("search", "path=/filtered,/own-filtered", "limit=1/min")
             .start();
 
     @Configuration(proxyBeanMethods = false)
@@ -88,13 +90,27 @@ class CustomBodyTest {
 
     @RestController
     static class Own {
-        @GetMapping("/own")
+        @GetMapping({"/own", "/own-filtered"})
         @RateLimited("search")
         void own() {}
 
         @ExceptionHandler
         ResponseEntity<String> refused(RateLimitExceededException e) {
             return ResponseEntity.status(402).body("Upgrade");
+        }
+    }
+
+    @RestController
+    static class Wrapping {
+        @GetMapping("/wrapped")
+        void wrapped() {
+            Decision refusal = HANDLED.bean(RateLimiter.class).tryAcquire("search", Client.of("a"), 2);
+            throw new IllegalStateException(new RateLimitExceededException(refusal));
+        }
+
+        @ExceptionHandler(IllegalStateException.class)
+        ResponseEntity<String> own() {
+            return ResponseEntity.status(502).body("own");
         }
     }
 
@@ -175,6 +191,16 @@ class CustomBodyTest {
 
         assertThat(reply.status()).isEqualTo(402);
         assertThat(reply.body()).isEqualTo("Upgrade");
+    }
+
+    @Test
+    void filtersRefusalHasNoControllerSoOnlyAdviceSeesIt() {
+        assertThat(HANDLED.get("/own-filtered").body()).isEqualTo("{\"limited\":\"search\"}");
+    }
+
+    @Test
+    void refusalWrappedInTheApplicationsExceptionIsTheApplicationsToAnswer() {
+        assertThat(HANDLED.get("/wrapped").status()).isEqualTo(502);
     }
 
     @ParameterizedTest

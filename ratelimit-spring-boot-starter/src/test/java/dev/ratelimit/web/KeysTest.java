@@ -223,12 +223,11 @@ class KeysTest {
     }
 
     @Test
-    void malformedMultipartBodyIsNoServerError() {
-        Reply reply = APP.send("POST", "/header", "junk", "Content-Type", "multipart/form-data; boundary=x");
-        assertThat(APP.send("POST", "/param", "junk", "Content-Type", "multipart/form-data; boundary=x")
-                        .status())
-                .isEqualTo(400);
-        assertThat(reply.remaining()).isZero();
+    void malformedMultipartBodyCountsByAddressToo() {
+        Reply reply = APP.send("POST", "/param", "junk", "Content-Type", "multipart/form-data; boundary=x");
+
+        assertThat(reply.status()).isEqualTo(400);
+        assertThat(APP.get("/param").status()).isEqualTo(429);
     }
 
     @Test

@@ -124,6 +124,16 @@ class SecurityStagesTest {
     }
 
     @Test
+    void planRuleRunsBeforeSecurityWhenAHeaderNamesTheCaller() {
+        try (App app = Setup.with(Beans.class)
+                .set("ratelimit.client.key=header:X-API-Key", "ratelimit.plans.free=2/h")
+                .rule("api", "path=/api/**")
+                .startSecured()) {
+            assertThat(app.statuses(3, "/api/x", "X-API-Key", "a")).containsExactly(401, 401, 429);
+        }
+    }
+
+    @Test
     void sessionAndBasicAreOneUser() {
         String session = form(APP, "/login", "username=ann&password=right")
                 .header("Set-Cookie")

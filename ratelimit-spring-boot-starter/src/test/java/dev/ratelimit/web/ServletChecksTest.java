@@ -1,0 +1,57 @@
+package dev.ratelimit.web;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** What start-up says about a servlet application's beans and paths. */
+@ExtendWith(OutputCaptureExtension.class)
+class ServletChecksTest {
+
+    @Configuration(proxyBeanMethods = false)
+    static class TwoWriters {
+        @Bean
+        RejectionWriter first() {
+            return (request, response, decision) -> {};
+        }
+
+        @Bean
+        RejectionWriter second() {
+            return (request, response, decision) -> {};
+        }
+    }
+
+    @Test
+    void keyThatNamesNoResolverStopsStartUp() {
+        Setup setup = Setup.with().rule("api", "path=/api/**", "key=bean:tenant");
+
+        assertThatThrownBy(() -> setup.start().close()).hasStackTraceContaining("ratelimit.rules.api.key");
+    }
+
+    @Test
+    void twoWritersStopStartUp() {
+        assertThatThrownBy(() -> Setup.with(TwoWriters.class).start().close())
+                .hasStackTraceContaining("several RejectionWriter beans: [first, second]");
+    }
+
+    @Test
+    void warnsOfUnverifiedIdsAndOfAPathThatRepeatsTheContextPath(CapturedOutput log) {
+        Setup.with()
+                .set("ratelimit.client.key=header:X-API-Key", "server.servlet.context-path=/shop")
+                .rule("repeats", "path=/shop/api/**")
+                .rule("similar", "path=/shopping/**")
+                .start()
+                .close();
+
+        assertThat(log.getAll())
+                .containsOnlyOnce("Callers choose their own id (header:X-API-Key)")
+                .containsOnlyOnce("The path of rule 'repeats' begins with /shop")
+                .doesNotContain("The path of rule 'similar'");
+    }
+}
