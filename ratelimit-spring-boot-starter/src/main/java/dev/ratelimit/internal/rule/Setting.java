@@ -22,6 +22,10 @@ public record Setting(String where, Layer layer, List<String> values) {
     private static final Pattern BRACKETED =
             Pattern.compile("\\[(?![\\p{XDigit}:.]*:[\\p{XDigit}:.]*])(.*)]", Pattern.DOTALL);
     private static final Pattern GROUPED_NUMBER = Pattern.compile("[1-9]\\d{0,2}(?:[,_]\\d{3})+");
+    private static final Pattern DIGIT_GROUP = Pattern.compile(",\\d{3}(?![\\d.:])");
+    private static final Pattern START_OF_COUNT = Pattern.compile("[\\s\"']*[1-9]\\d{0,2}(?:,\\d{3}){0,5}");
+    private static final Pattern START_OF_BURST = Pattern.compile("(?i).*burst[ =:]*[1-9]\\d{0,2}(?:,\\d{3}){0,5}");
+    private static final Pattern REST_OF_COUNT = Pattern.compile("(?i)(?:,\\d{3}){1,6}\\s*[a-z]*\\s*(?:/|\\bper\\s)");
 
     /** Later layers override earlier ones, field by field. */
     public enum Layer {
@@ -161,10 +165,17 @@ public record Setting(String where, Layer layer, List<String> values) {
         return items;
     }
 
+    /** Only a limit's count or burst has grouped digits: {@code 101,102} is two ids. */
     private static boolean groupsDigits(String text, int start, int comma) {
-        String after = text.substring(comma + 1, Math.min(text.length(), comma + 5));
-        return after.matches("\\d{3}[^\\d.:]?")
-                && text.substring(start, comma).matches("(?i)(?:.*burst[ =:]*|[\\s\"']*)[1-9]\\d{0,2}(?:,\\d{3}){0,5}")
-                && (!text.substring(start, comma).matches("(?i).*burst.*") || !after.endsWith("/"));
+        String before = text.substring(start, comma);
+        String after = text.substring(comma);
+        if (!START_OF_BURST.matcher(before).matches()) {
+            return START_OF_COUNT.matcher(before).matches()
+                    && REST_OF_COUNT.matcher(after).lookingAt();
+        }
+        // "burst 5,100/min" is two limits. "burst 5,100,200/min" could be cut twice, so it stays whole and is refused.
+        Matcher count = REST_OF_COUNT.matcher(after);
+        boolean oneCut = count.lookingAt() && count.group().lastIndexOf(',') == 0 && !before.matches(".*,\\d{3}");
+        return !oneCut && DIGIT_GROUP.matcher(after).lookingAt();
     }
 }
