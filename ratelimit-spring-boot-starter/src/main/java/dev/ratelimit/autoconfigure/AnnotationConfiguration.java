@@ -2,6 +2,7 @@ package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.MethodLimiter;
+import dev.ratelimit.internal.aspect.ProxyAudit;
 import dev.ratelimit.internal.aspect.RateLimitAdvisor;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Visit;
@@ -11,6 +12,7 @@ import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -46,6 +48,12 @@ class AnnotationConfiguration {
             ObjectProvider<Visit.Finder> visits) {
         return new MethodLimiter(
                 engine, settings.client().clients(), identity, policy, visits.getIfAvailable(() -> () -> null));
+    }
+
+    @Bean
+    ProxyAudit ratelimitProxyAudit(
+            Declarations declarations, Settings settings, ConfigurableApplicationContext context) {
+        return new ProxyAudit(declarations, context.getBeanFactory(), settings.enabled());
     }
 
     private static boolean usesClassProxies(Environment environment) {

@@ -27,7 +27,8 @@ final class ConfiguredRules {
 
     /** Reads the annotations of every bean whose type is known before it is made. */
     void scan(ListableBeanFactory beans) {
-        for (String name : beans.getBeanDefinitionNames()) {
+        // Unlike the definitions, this includes objects that were registered ready-made.
+        for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
             Class<?> type = beans.getType(name, false);
             if (type != null) {
                 declarations.scan(type);

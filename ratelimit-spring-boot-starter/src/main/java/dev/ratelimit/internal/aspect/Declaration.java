@@ -2,6 +2,7 @@ package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.InvalidSettingException;
 import dev.ratelimit.internal.rule.Names;
 import dev.ratelimit.internal.rule.RuleSpec;
 import dev.ratelimit.internal.rule.Setting;
@@ -73,6 +74,11 @@ record Declaration(RuleSpec spec, Origin origin, boolean named) {
         put.accept(Field.COST, annotation.cost().isEmpty() ? List.of() : List.of(annotation.cost()));
         boolean named = !annotation.value().isEmpty();
         String name = named ? annotation.value().strip() : generatedName(origin);
+        if (name.matches("\\d+ ?/.*")) {
+            throw new InvalidSettingException(
+                    origin + " has the name '" + Setting.printable(name) + "', which looks like a limit.",
+                    "Write limit = \"" + Setting.printable(name) + "\".");
+        }
         return new Declaration(new RuleSpec(Names.checked(name, origin.toString()), fields, Map.of()), origin, named);
     }
 

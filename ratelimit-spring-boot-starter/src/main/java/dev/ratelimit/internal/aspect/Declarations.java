@@ -12,6 +12,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -41,6 +42,7 @@ public final class Declarations {
     private final boolean classProxies;
     private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new ConcurrentHashMap<>();
     private final Map<String, Set<Declaration>> byRule = new LinkedHashMap<>();
+    private final Map<Class<?>, Collection<LimitedMethod>> limited = new LinkedHashMap<>();
     private volatile Runnable onChange = () -> {};
 
     /** With class proxies, beans are subclassed even if they have interfaces. */
@@ -51,6 +53,11 @@ public final class Declarations {
     /** Reads a class's annotations, and says whether it has any. */
     public boolean scan(Class<?> type) {
         return !methodsOf(type).isEmpty();
+    }
+
+    /** The limited methods of a class that was scanned. */
+    Set<Method> limitedMethods(Class<?> type) {
+        return byClass.getOrDefault(ClassUtils.getUserClass(type), Map.of()).keySet();
     }
 
     public void onChange(Runnable listener) {
@@ -64,8 +71,8 @@ public final class Declarations {
 
     /** Refuses a name that nothing defines, and a key that does not fit one of its methods. */
     public synchronized void check(Set<String> ruleIdsInProperties) {
-        for (Map<Method, LimitedMethod> methods : byClass.values()) {
-            for (LimitedMethod method : methods.values()) {
+        for (Collection<LimitedMethod> methods : limited.values()) {
+            for (LimitedMethod method : methods) {
                 for (Declaration declaration : method.declarations()) {
                     RuleSpec spec = merged(
                             Objects.requireNonNull(byRule.get(declaration.spec().id())));
@@ -103,23 +110,35 @@ public final class Declarations {
             return known;
         }
         Map<Method, LimitedMethod> methods = read(userClass);
-        if (register(userClass, methods)) {
-            onChange.run();
+        if (!methods.isEmpty()) {
+            register(userClass, methods);
         }
+        // Only now, so that no call finds a method whose rule is not in force yet.
+        byClass.put(userClass, methods);
         return methods;
     }
 
-    private synchronized boolean register(Class<?> type, Map<Method, LimitedMethod> methods) {
-        methods.values().stream()
-                .flatMap(method -> method.declarations().stream())
-                .forEach(declaration -> {
-                    Set<Declaration> namesakes =
-                            byRule.computeIfAbsent(declaration.spec().id(), id -> new LinkedHashSet<>());
-                    namesakes.forEach(other -> checkAgreement(other, declaration));
-                    namesakes.add(declaration);
-                });
-        byClass.put(type, methods);
-        return !methods.isEmpty();
+    /** A class that is refused leaves no trace: it is refused again next time, and spoils no other. */
+    private synchronized void register(Class<?> type, Map<Method, LimitedMethod> methods) {
+        Map<String, Set<Declaration>> before = new LinkedHashMap<>(byRule);
+        limited.put(type, methods.values());
+        try {
+            methods.values().forEach(method -> method.declarations().forEach(this::add));
+            onChange.run();
+        } catch (RuntimeException e) {
+            limited.remove(type);
+            byRule.clear();
+            byRule.putAll(before);
+            throw e;
+        }
+    }
+
+    private void add(Declaration declaration) {
+        String id = declaration.spec().id();
+        Set<Declaration> namesakes = new LinkedHashSet<>(byRule.getOrDefault(id, Set.of()));
+        namesakes.forEach(other -> checkAgreement(other, declaration));
+        namesakes.add(declaration);
+        byRule.put(id, namesakes);
     }
 
     private Map<Method, LimitedMethod> read(Class<?> type) {
@@ -135,7 +154,9 @@ public final class Declarations {
             if (controller ? has(method, REQUEST_MAPPING) : isBusinessMethod(method)) {
                 declarations.addAll(onClass);
             }
-            if (!declarations.isEmpty()) {
+            // A generic method and its override have different signatures, but only the override runs.
+            if (!declarations.isEmpty()
+                    && AopUtils.getMostSpecificMethod(method, type).equals(method)) {
                 checkInterceptable(type, method);
                 methods.put(method, new LimitedMethod(method, declarations));
             }
@@ -160,12 +181,20 @@ public final class Declarations {
         String obstacle = subclassed && Modifier.isFinal(type.getModifiers())
                 ? "in a final class"
                 : Modifier.toString(method.getModifiers() & barred);
+        if (obstacle.isEmpty() && subclassed && isHiddenFrom(type, method)) {
+            obstacle = "package-private in another package than " + type.getName();
+        }
         if (!obstacle.isEmpty()) {
             throw new InvalidSettingException(
                     "@RateLimited applies to " + Declaration.describe(method) + ", which is " + obstacle
                             + ", so a proxy cannot intercept it.",
                     "Make it a public instance method, and neither it nor its class final.");
         }
+    }
+
+    private static boolean isHiddenFrom(Class<?> type, Method method) {
+        return (method.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) == 0
+                && !method.getDeclaringClass().getPackageName().equals(type.getPackageName());
     }
 
     private static void checkAgreement(Declaration one, Declaration other) {

@@ -8,6 +8,7 @@ import dev.ratelimit.internal.rule.Setting;
 import dev.ratelimit.internal.support.SparseLog;
 import java.lang.reflect.Method;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -15,7 +16,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.context.expression.MethodBasedEvaluationContext;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.ParameterNameDiscoverer;
 import org.springframework.expression.Expression;
@@ -37,6 +37,7 @@ final class LimitedMethod {
 
     private final Method method;
     private final List<Declaration> declarations;
+    private final Map<String, Integer> parameters = new LinkedHashMap<>();
     private final Map<String, Expression> expressions = new ConcurrentHashMap<>();
     // Holds the reflection caches that every call's own context borrows.
     private final StandardEvaluationContext shared = new StandardEvaluationContext();
@@ -44,6 +45,9 @@ final class LimitedMethod {
     LimitedMethod(Method method, List<Declaration> declarations) {
         this.method = method;
         this.declarations = declarations;
+        // An override may rename parameters, and a generated class has no names at all.
+        declarations.forEach(declaration -> addParameters(declaration.origin().element()));
+        addParameters(method);
         for (Declaration declaration : declarations) {
             declaration.spec().get(Field.COST).ifPresent(cost -> {
                 if (cost.text().startsWith("#")) {
@@ -111,10 +115,22 @@ final class LimitedMethod {
         return text;
     }
 
+    private void addParameters(Object element) {
+        String[] names = element instanceof Method named ? PARAMETERS.getParameterNames(named) : null;
+        for (int index = 0; names != null && index < names.length; index++) {
+            parameters.putIfAbsent(names[index], index);
+        }
+    }
+
     private @Nullable Object evaluate(String expression, @Nullable Object[] arguments, String otherwise) {
         try {
-            StandardEvaluationContext context = new MethodBasedEvaluationContext(method, method, arguments, PARAMETERS);
+            StandardEvaluationContext context = new StandardEvaluationContext();
             shared.applyDelegatesTo(context);
+            for (int index = 0; index < arguments.length; index++) {
+                context.setVariable("p" + index, arguments[index]);
+                context.setVariable("a" + index, arguments[index]);
+            }
+            parameters.forEach((name, index) -> context.setVariable(name, arguments[index]));
             return expressions
                     .computeIfAbsent(expression, PARSER::parseExpression)
                     .getValue(context);
@@ -131,11 +147,9 @@ final class LimitedMethod {
         } catch (ParseException e) {
             throw setting.invalid(text, "That is not valid SpEL: " + e.getSimpleMessage());
         }
-        String[] names = PARAMETERS.getParameterNames(method);
-        List<String> parameters = names == null
-                ? List.of()
-                : Stream.of(names).map(name -> "#" + name).toList();
-        Set<String> known = new HashSet<>(parameters);
+        List<String> names =
+                parameters.keySet().stream().map(name -> "#" + name).toList();
+        Set<String> known = new HashSet<>(names);
         known.add("#this");
         IntStream.range(0, method.getParameterCount())
                 .forEach(index -> known.addAll(List.of("#p" + index, "#a" + index)));
@@ -143,9 +157,9 @@ final class LimitedMethod {
                 .filter(variable -> !known.contains(variable))
                 .findFirst()
                 .ifPresent(variable -> {
-                    String fix = names == null
+                    String fix = names.size() < method.getParameterCount()
                             ? "Compile with -parameters, or use #p0, #p1 and so on."
-                            : "It has " + parameters + ".";
+                            : "It has " + names + ".";
                     throw setting.invalid(
                             text, Declaration.describe(method) + " has no parameter " + variable + ". " + fix);
                 });

@@ -73,6 +73,7 @@ public record KeyPart(Source source, String name) {
                 return new KeyPart(source, source.named ? named.group(2) : "");
             }
         }
-        throw setting.invalid(item, FORMS);
+        boolean forgotHash = setting.layer() == Setting.Layer.ANNOTATION && !item.contains(":");
+        throw setting.invalid(item, FORMS + (forgotHash ? " An argument is written as SpEL, such as #id." : ""));
     }
 }
