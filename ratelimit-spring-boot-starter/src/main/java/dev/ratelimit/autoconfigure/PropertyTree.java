@@ -22,6 +22,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.boot.env.OriginTrackedMapPropertySource;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.util.ObjectUtils;
@@ -33,7 +34,10 @@ import org.springframework.util.ObjectUtils;
 final class PropertyTree {
 
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("ratelimit");
+    // Below it, a misplaced name may be an API key, which no message may show.
+    private static final ConfigurationPropertyName MEMBERS = name("client.members");
     private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{[^}]*}?");
+    private static final Pattern PLAIN_PLACEHOLDER = Pattern.compile("\\$\\{[\\w.-]+}");
     // Kubernetes injects others, such as RATELIMIT_REDIS_PORT, for services whose names begin like ours.
     private static final Pattern OUR_VARIABLES =
             Pattern.compile("ratelimit\\.(?:rules|plans|client\\.members)[.\\[].*");
@@ -83,6 +87,9 @@ final class PropertyTree {
                 .forEach(name -> {
                     String written =
                             name.getElement(section.getNumberOfElements(), ConfigurationPropertyName.Form.ORIGINAL);
+                    if (section.equals(MEMBERS) && !Names.isValid(written)) {
+                        throw unknown(name);
+                    }
                     Names.checked(written, "An entry of " + section);
                     byId.merge(Names.id(written), written, (one, other) -> other.length() > one.length() ? other : one);
                 });
@@ -91,14 +98,31 @@ final class PropertyTree {
 
     /** Call this last. */
     void refuseUnread() {
-        iterable()
-                .forEach(source -> source.stream().filter(ROOT::isAncestorOf).forEach(name -> {
-                    if (source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource) {
-                        checkVariable(name);
-                    } else if (!read.contains(name) && !isEmptySection(source, name)) {
-                        throw unknown(name);
-                    }
-                }));
+        iterable().forEach(source -> {
+            Set<ConfigurationPropertyName> seen = new HashSet<>();
+            source.stream().filter(ROOT::isAncestorOf).forEach(name -> {
+                if (source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource) {
+                    checkVariable(name);
+                } else if (!read.contains(name) && !isEmptySection(source, name)) {
+                    throw unknown(name);
+                } else if (!seen.add(name) && source.getUnderlyingSource() instanceof OriginTrackedMapPropertySource) {
+                    // Within one file nothing ranks the two, so one would be dropped in silence.
+                    throw new InvalidSettingException(
+                            name + " is set twice in one file, under names that differ only in case or dashes.",
+                            "Remove one, or rename it.");
+                }
+            });
+        });
+    }
+
+    /** Every property that was looked for, set or not. */
+    Set<String> lookedFor() {
+        Set<String> names = new TreeSet<>();
+        asked.forEach((section, leaves) -> leaves.stream()
+                .map(section::append)
+                .filter(name -> !asked.containsKey(name))
+                .forEach(name -> names.add(name.toString())));
+        return names;
     }
 
     private Optional<List<Object>> values(String path) {
@@ -145,8 +169,10 @@ final class PropertyTree {
                 values.stream().map(environment::resolvePlaceholders).toList();
         Matcher unresolved = PLACEHOLDER.matcher(String.join(" ", resolved));
         if (unresolved.find()) {
+            // Anything else may be the rest of a password that happens to contain these characters.
+            String shown = PLAIN_PLACEHOLDER.matcher(unresolved.group()).matches() ? unresolved.group() : "${...}";
             throw new InvalidSettingException(
-                    ROOT + "." + path + " refers to " + Setting.printable(unresolved.group()) + ", which is not set.",
+                    ROOT + "." + path + " refers to " + Setting.printable(shown) + ", which is not set.",
                     "Set it, or remove the reference.");
         }
         return new Setting(ROOT + "." + path, Setting.Layer.PROPERTIES, resolved);
@@ -161,8 +187,9 @@ final class PropertyTree {
 
     private void checkVariable(ConfigurationPropertyName name) {
         if (OUR_VARIABLES.matcher(name.toString()).matches() && !readAsVariables.contains(asVariable(name))) {
+            String shown = MEMBERS.isAncestorOf(name) ? asVariable(MEMBERS) + "_***" : asVariable(name);
             throw new InvalidSettingException(
-                    "The environment variable " + asVariable(name) + " sets no property.",
+                    "The environment variable " + shown + " sets no property.",
                     "Check its spelling, and leave the dashes out of names: ratelimit.rules.password-reset.limit is "
                             + "RATELIMIT_RULES_PASSWORDRESET_LIMIT.");
         }
@@ -182,13 +209,16 @@ final class PropertyTree {
             section = section.getParent();
         }
         Set<String> known = Objects.requireNonNull(asked.get(section));
-        // Below members, a misplaced name may be an API key.
-        boolean secret = name("client.members").isAncestorOf(name);
+        if (MEMBERS.isAncestorOf(name)) {
+            return new InvalidSettingException(
+                    "A name under " + MEMBERS + " is not a property.",
+                    "List the ids under their plan, as in paid: [id1, id2], and number lists from 0 without gaps.");
+        }
         return new InvalidSettingException(
-                (secret ? "A name under ratelimit.client.members" : Setting.printable(name.toString()))
-                        + " is not a property.",
+                Setting.printable(name.toString())
+                        + (section.equals(name) ? " is a heading, not a property." : " is not a property."),
                 "Check its spelling and indentation, and number lists from 0 without gaps."
-                        + (secret || known.isEmpty()
+                        + (known.isEmpty()
                                 ? ""
                                 : " Under " + section + " there are: " + String.join(", ", known) + "."));
     }

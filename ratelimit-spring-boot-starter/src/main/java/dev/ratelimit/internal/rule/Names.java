@@ -16,9 +16,13 @@ public final class Names {
         return SEPARATORS.matcher(name).replaceAll("").toLowerCase(Locale.ROOT);
     }
 
+    public static boolean isValid(String name) {
+        return VALID.matcher(name).matches();
+    }
+
     /** Names appear unescaped in Redis keys, headers, JSON and metric tags, so they are kept plain. */
     public static String checked(String name, String where) {
-        if (!VALID.matcher(name).matches()) {
+        if (!isValid(name)) {
             throw new InvalidSettingException(
                     where + " has the name '" + Setting.printable(name) + "'.",
                     "Use up to 100 letters, digits and dashes. In an environment variable, leave the dashes out.");
