@@ -94,7 +94,9 @@ class ClientsEndpointTest {
             assertThat(rules.at("/api/remaining").asInt()).isEqualTo(1);
             assertThat(rules.at("/strict/banned").asBoolean()).isFalse();
             assertThat(one.read(CLIENTS + "?client=stranger").at("/rules/api"))
-                    .isEqualTo(json("{'limit':'2/h','remaining':2,'banned':false,'retryAfter':'0s','fullAfter':'0s'}"));
+                    .isEqualTo(
+                            json(
+                                    "{'limit':'2/h','remaining':2,'banned':false,'retryAfterSeconds':0,'resetAfterSeconds':0}"));
         }
 
         assertThat(bucketKeys()).isNotEmpty().isEqualTo(keys);
@@ -121,7 +123,7 @@ class ClientsEndpointTest {
         JsonNode left = one.read(CLIENTS + "?client=spender&rule=costly").at("/rules/costly");
 
         assertThat(left.get("remaining").asInt()).isEqualTo(2);
-        assertThat(left.get("retryAfter").asString()).isNotEqualTo("0s");
+        assertThat(left.get("retryAfterSeconds").asInt()).isBetween(600, 720);
     }
 
     @Test

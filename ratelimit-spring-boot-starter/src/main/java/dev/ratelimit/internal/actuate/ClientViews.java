@@ -5,7 +5,6 @@ import dev.ratelimit.internal.engine.Clients;
 import dev.ratelimit.internal.engine.Tally;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.rule.Allowance;
-import dev.ratelimit.internal.rule.Periods;
 import dev.ratelimit.internal.rule.Plan;
 import dev.ratelimit.internal.rule.Policy;
 import dev.ratelimit.internal.rule.Rule;
@@ -19,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
 
 /** Callers as an operator reads them. Ids are masked, and come with a handle that the other calls accept. */
 public final class ClientViews {
@@ -132,20 +132,16 @@ public final class ClientViews {
                     readings.stream().mapToLong(Reading::remaining).min().orElseThrow());
             view.put("banned", readings.stream().anyMatch(reading -> reading.status() == Reading.Status.BANNED));
             view.put(
-                    "retryAfter",
-                    Periods.format(readings.stream()
-                            .filter(it -> !it.fits())
-                            .mapToLong(Reading::waitMillis)
-                            .max()
-                            .orElse(0)));
-            view.put(
-                    "fullAfter",
-                    Periods.format(readings.stream()
-                            .mapToLong(Reading::resetMillis)
-                            .max()
-                            .orElseThrow()));
+                    "retryAfterSeconds",
+                    longest(readings.stream().filter(it -> !it.fits()).mapToLong(Reading::waitMillis)));
+            view.put("resetAfterSeconds", longest(readings.stream().mapToLong(Reading::resetMillis)));
         }
         return view;
+    }
+
+    /** In whole seconds and rounded up, as in {@code Retry-After}. */
+    private static long longest(LongStream millis) {
+        return (millis.max().orElse(0) + 999) / 1000;
     }
 
     private Plan plan(Target target, Policy policy) {
