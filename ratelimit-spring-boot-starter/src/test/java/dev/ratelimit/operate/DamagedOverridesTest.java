@@ -157,6 +157,24 @@ class DamagedOverridesTest {
         eventually(() -> assertThat(losses(log, logged)).containsExactly("rule:search: {limit=1/h} -> none"));
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void writeThatAFailoverReplacedIsNotKept(int laterWrites) {
+        one.change(RULES + "search", "{'limit':'0'}");
+        long revision = Long.parseLong(String.valueOf(redis.command("HGET", HASH, "revision")));
+        redis.command("COPY", HASH, "replica");
+        redis.command("HDEL", "replica", "rule:search");
+        redis.command("HSET", "replica", "plan:gold", "limit=0&name=gold");
+        for (long number = revision; number <= revision + laterWrites; number++) {
+            redis.command("HSET", "replica", "revision", "" + number, "write:" + number, "other plan:gold");
+        }
+
+        redis.command("RENAME", "replica", HASH);
+
+        eventually(() -> one.read(PLANS + "gold"));
+        assertThat(one.call("/search", "survivor").status()).isEqualTo(200);
+    }
+
     private static List<String> losses(CapturedOutput log, int from) {
         return Pattern.compile("Redis has lost the live override of (.*)")
                 .matcher(log.getAll().substring(from))

@@ -1,6 +1,7 @@
 package dev.ratelimit.operate;
 
 import static dev.ratelimit.operate.Instance.CLIENTS;
+import static dev.ratelimit.operate.Instance.HASH;
 import static dev.ratelimit.operate.Instance.OVERVIEW;
 import static dev.ratelimit.operate.Instance.RULES;
 import static dev.ratelimit.operate.Instance.eventually;
@@ -126,10 +127,27 @@ class FleetTest {
 
         // Each instance polls once a second, and may yet hear of the three changes.
         long scripts = redis.calls("evalsha") + redis.calls("eval");
-        long reads = redis.calls("hmget") + redis.calls("hget") + redis.calls("hgetall");
+        long reads = redis.calls("hmget");
         long polls = 2 * (Duration.ofNanos(System.nanoTime() - start).toSeconds() + 4);
         assertThat(scripts).isBetween(100L, 100 + polls);
-        assertThat(reads).isLessThanOrEqualTo(polls + 3);
+        assertThat(reads).isLessThanOrEqualTo(polls);
+    }
+
+    @Test
+    void instancesReadOnlyWhatChangedAndTheListOfWritesIsBounded() {
+        first.change(RULES + "counter", "{'path':'/counter','cost':0}");
+        eventually(() -> second.read(RULES + "counter"));
+        long fullReads = redis.calls("hgetall");
+
+        for (int cost = 1; cost <= 110; cost++) {
+            (cost % 20 == 0 ? second : first).change(RULES + "counter", "{'cost':" + cost + "}");
+        }
+
+        eventually(() -> assertThat(second.read(RULES + "counter", "/cost")).isEqualTo("110"));
+        assertThat(redis.calls("hgetall")).isEqualTo(fullReads);
+        assertThat((List<?>) redis.command("HKEYS", HASH))
+                .filteredOn(field -> field.toString().startsWith("write:"))
+                .hasSize(100);
     }
 
     @Test

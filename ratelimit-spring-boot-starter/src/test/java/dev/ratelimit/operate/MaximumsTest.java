@@ -50,12 +50,14 @@ class MaximumsTest {
 
     @Test
     void oneMoreOfAnyKindIsRefused() {
+        Object revision = redis.command("HGET", HASH, "revision");
+
         assertError(one.post(RULES + "more", "{'path':'/more'}"), 400, "at most 200 ");
         assertError(one.post(PLANS + "more", "{'limit':'1/h'}"), 400, "at most 50 ");
         assertError(one.post(CLIENTS, "{'client':'more','plan':'paid'}"), 400, "at most 10000 ");
         assertError(one.post(CLIENTS, "{'client':'more','banFor':'1h'}"), 400, "at most 10000 ");
         assertError(one.post(RULES + "last", "{'exclude':'/" + "x".repeat(8192) + "'}"), 400, "at most 8192 bytes");
-        assertThat(redis.command("HLEN", HASH)).isEqualTo(20_253L);
+        assertThat(redis.command("HGET", HASH, "revision")).isEqualTo(revision);
     }
 
     @Test

@@ -21,6 +21,7 @@ class StoredFormatTest {
             format 1
             epoch 0b0e3c1e-5d0f-4c58-9d43-6f1f6b1c2a77
             revision 41
+            write:41 7d1c6a0e-2b7f-4a35-8c11-90f3a5e4d2b6 plan:gold
             plan:gold limit=3%2Fh&name=gold
             rule:api limit=1%2Fh&name=api&plans.gold=2%2Fh%2C+9%2Fday
             rule:signup algorithm=leaky-bucket&ban=15m&cost=2&count=successes&created=true&enabled=false\
@@ -31,7 +32,7 @@ class StoredFormatTest {
             ban:h_R01DL7VdP-WhLHszQop_aw label=192.0.2.1&until=32503680000000
             ban:h_U2el2sA38B7-lq7MGv_sLA label=cu***&until=1000
             later:kind anything""".lines()
-                    .map(line -> line.split(" "))
+                    .map(line -> line.split(" ", 2))
                     .forEach(pair -> redis.command("HSET", "ops:live", pair[0], pair[1]));
 
             try (Instance one =

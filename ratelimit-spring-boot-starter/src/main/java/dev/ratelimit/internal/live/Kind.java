@@ -13,21 +13,24 @@ public enum Kind {
 
     final int most;
 
+    private final String prefix = Names.of(this) + ":";
+
     Kind(int most) {
         this.most = most;
     }
 
     /** The name of an entry in the store. For assignments and bans, the id is the key's handle. */
     public String field(String id) {
-        return Names.of(this) + ":" + id;
+        return prefix + id;
+    }
+
+    boolean has(String field) {
+        return field.startsWith(prefix);
     }
 
     /** Null for the hash's own fields, and for kinds that a later release may add. */
     static @Nullable Kind of(String field) {
-        return Stream.of(values())
-                .filter(kind -> field.startsWith(kind.field("")))
-                .findFirst()
-                .orElse(null);
+        return Stream.of(values()).filter(kind -> kind.has(field)).findFirst().orElse(null);
     }
 
     static String id(String field) {

@@ -121,12 +121,7 @@ public final class LivePolicy implements Supplier<Policy> {
             throw new InvalidSettingException(
                     "The override is too long.", "It can be at most " + LONGEST_ENTRY + " bytes, encoded.");
         }
-        String prefix = kind.field("");
-        if (entry != null
-                && entries.keySet().stream()
-                                .filter(other -> other.startsWith(prefix))
-                                .count()
-                        > kind.most) {
+        if (entry != null && entries.keySet().stream().filter(kind::has).count() > kind.most) {
             throw new InvalidSettingException(
                     "There can be at most " + kind.most + " live entries of the kind '" + Names.of(kind) + "'.",
                     "Delete one first.");

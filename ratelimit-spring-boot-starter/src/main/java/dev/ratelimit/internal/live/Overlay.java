@@ -47,7 +47,7 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
             rules = rules(base, wanted, inForce, found);
         }
         Map<Digest, Policy.Assignment> assignments =
-                byKey(Kind.ASSIGNMENT, entries, Entry::toAssignment, inForce, found);
+                byKey(Kind.ASSIGNMENT, entries, policy.assignments(), Entry::toAssignment, inForce, found);
         for (Map.Entry<Digest, Policy.Assignment> assignment : assignments.entrySet()) {
             if (rules.plan(assignment.getValue().plan()) == null) {
                 found.put(
@@ -56,7 +56,8 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
                                 + Setting.printable(assignment.getValue().plan()) + "', which is not defined.");
             }
         }
-        Policy next = new Policy(rules, assignments, byKey(Kind.BAN, entries, Entry::toBan, inForce, found));
+        Policy next =
+                new Policy(rules, assignments, byKey(Kind.BAN, entries, policy.bans(), Entry::toBan, inForce, found));
         return new Overlay(base, next, inForce, found);
     }
 
@@ -121,17 +122,20 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
     private <T> Map<Digest, T> byKey(
             Kind kind,
             Map<String, Entry> entries,
+            Map<Digest, T> before,
             Function<Entry, T> reader,
             Map<String, Entry> inForce,
             Map<String, String> found) {
         Map<Digest, T> read = new HashMap<>();
         entries.forEach((field, entry) -> {
-            Digest key = field.startsWith(kind.field("")) ? Digest.ofHandle(Kind.id(field)) : null;
+            Digest key = kind.has(field) ? Digest.ofHandle(Kind.id(field)) : null;
             if (key == null) {
                 return;
             }
             try {
-                read.put(key, reader.apply(entry));
+                // Nearly all of many thousands are as they were.
+                T same = entry.equals(applied.get(field)) ? before.get(key) : null;
+                read.put(key, same != null ? same : reader.apply(entry));
                 inForce.put(field, entry);
             } catch (InvalidSettingException e) {
                 found.put(field, e.problem());
@@ -146,7 +150,7 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
 
     private static Map<String, Entry> rulesAndPlans(Map<String, Entry> entries) {
         Map<String, Entry> some = new TreeMap<>(entries);
-        some.keySet().removeIf(field -> !field.startsWith("rule:") && !field.startsWith("plan:"));
+        some.keySet().removeIf(field -> !Kind.RULE.has(field) && !Kind.PLAN.has(field));
         return some;
     }
 }

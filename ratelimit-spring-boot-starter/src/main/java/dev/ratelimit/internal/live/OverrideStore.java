@@ -3,6 +3,8 @@ package dev.ratelimit.internal.live;
 import dev.ratelimit.internal.store.StoreException;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Where live entries are kept. Calls block, and throw {@link StoreException}; no request ever makes one. */
 public interface OverrideStore extends AutoCloseable {
@@ -11,17 +13,16 @@ public interface OverrideStore extends AutoCloseable {
     record Snapshot(String version, Map<String, Entry> entries) {
         static final Snapshot EMPTY = new Snapshot("", Map.of());
 
+        private static final Pattern VERSION = Pattern.compile("(?s)(?<epoch>.*):(?<revision>\\d+):[^:]*");
+
         /** Whether this grew out of the other by edits alone, with no data lost in between. */
         boolean descendsFrom(Snapshot earlier) {
-            return earlier.version.isEmpty() || (epoch().equals(earlier.epoch()) && revision() >= earlier.revision());
-        }
-
-        private String epoch() {
-            return version.substring(0, version.lastIndexOf(':') + 1);
-        }
-
-        private long revision() {
-            return Long.parseLong(version.substring(epoch().length()));
+            Matcher now = VERSION.matcher(version);
+            Matcher then = VERSION.matcher(earlier.version);
+            return !then.matches()
+                    || (now.matches()
+                            && now.group("epoch").equals(then.group("epoch"))
+                            && Long.parseLong(now.group("revision")) > Long.parseLong(then.group("revision")));
         }
     }
 

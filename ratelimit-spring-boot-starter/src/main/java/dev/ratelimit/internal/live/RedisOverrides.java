@@ -40,9 +40,12 @@ public final class RedisOverrides implements OverrideStore {
         if (reply.get(0).equals(known.version())) {
             return known;
         }
-        Map<String, Entry> entries = new TreeMap<>();
-        for (int i = 1; i < reply.size(); i += 2) {
-            if (Kind.of(reply.get(i)) != null) {
+        boolean some = reply.get(1).equals("some");
+        Map<String, Entry> entries = new TreeMap<>(some ? known.entries() : Map.of());
+        for (int i = 2; i < reply.size(); i += 2) {
+            if (some && reply.get(i + 1).isEmpty()) {
+                entries.remove(reply.get(i));
+            } else if (Kind.of(reply.get(i)) != null) {
                 entries.put(reply.get(i), Entry.decode(reply.get(i + 1)));
             }
         }

@@ -1,36 +1,76 @@
--- The hash of live overrides. ARGV[1] is the version that the caller last saw, which is "<epoch>:<revision>", or
--- empty where there is no hash. The epoch is new whenever the hash is, so a Redis that lost its data is noticed.
+-- The hash of live overrides. ARGV[1] is the version that the caller last saw, which is "<epoch>:<revision>:<stamp>",
+-- or empty where there is no hash. The epoch is new whenever the hash is, so a Redis that lost its data is noticed.
+-- The stamp is new with every write, since a failover can undo a write and the next one then takes its revision.
 --
--- With only that, it reads: the version, then every field and value if the version is another.
--- With an epoch to use for a new hash, and fields and values (empty to delete), it writes if the version is the same,
--- and gives the new version.
+-- With only that, it reads: the version, then "all" and every field and value, or "some" and those that have changed.
+-- With a stamp, and fields and values, it writes if the version is the same, and gives the new version.
+-- In both directions, an empty value is a deletion.
 
 local FORMAT = '1'
+-- The latest writes are kept as "<stamp> <field>...", because reading a full hash holds up everyone's requests.
+local WRITES_KEPT = 100
 local key, seen = KEYS[1], ARGV[1]
 
 local head = redis.pcall('HMGET', key, 'format', 'epoch', 'revision')
-local readable = head[1] == FORMAT and head[2] and head[3] and #head[3] < 16 and head[3]:match('^%d+$')
+local readable = head[1] == FORMAT and head[2] and head[3] and #head[3] < 14 and head[3]:match('^%d+$')
 if not readable and redis.call('EXISTS', key) == 1 then
   return { 'unreadable' }
 end
-local version = head[2] and head[2] .. ':' .. head[3] or ''
+local epoch, revision = head[2], tonumber(head[3] or 0)
 
-if #ARGV == 1 then
-  local reply = version == seen and {} or redis.call('HGETALL', key)
+local function version_at(number)
+  local write = redis.call('HGET', key, 'write:' .. number) or ''
+  return epoch .. ':' .. number .. ':' .. write:match('^[%w-]*')
+end
+
+local version = epoch and version_at(revision) or ''
+
+-- Nil unless the kept writes lead from the caller's version to this one.
+local function changes_since()
+  local from = tonumber(seen:match(':(%d+):[^:]*$') or '')
+  if not (epoch and from and from < revision and version_at(from) == seen) then
+    return nil
+  end
+  local reply = { version, 'some' }
+  for number = from + 1, revision do
+    local write = redis.call('HGET', key, 'write:' .. number)
+    if not write then
+      return nil
+    end
+    for field in write:gmatch(' ([^ ]+)') do
+      table.insert(reply, field)
+      table.insert(reply, redis.call('HGET', key, field) or '')
+    end
+  end
+  return reply
+end
+
+local function everything()
+  local reply = redis.call('HGETALL', key)
+  table.insert(reply, 1, 'all')
   table.insert(reply, 1, version)
   return reply
+end
+
+if #ARGV == 1 then
+  return version == seen and { version } or changes_since() or everything()
 end
 
 if version ~= seen then
   return { 'conflict' }
 end
-local epoch, revision = head[2] or ARGV[2], string.format('%.0f', (head[3] or 0) + 1)
+local write = { ARGV[2] }
+epoch, revision = epoch or ARGV[2], revision + 1
+-- First, because a Redis that is out of memory refuses only a script's first write.
 redis.call('HSET', key, 'format', FORMAT, 'epoch', epoch, 'revision', revision)
 for i = 3, #ARGV, 2 do
+  table.insert(write, ARGV[i])
   if ARGV[i + 1] == '' then
     redis.call('HDEL', key, ARGV[i])
   else
     redis.call('HSET', key, ARGV[i], ARGV[i + 1])
   end
 end
-return { epoch .. ':' .. revision }
+redis.call('HSET', key, 'write:' .. revision, table.concat(write, ' '))
+redis.call('HDEL', key, 'write:' .. (revision - WRITES_KEPT))
+return { version_at(revision) }
