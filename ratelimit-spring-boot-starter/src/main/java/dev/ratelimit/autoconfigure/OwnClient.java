@@ -21,7 +21,8 @@ import org.springframework.util.StringUtils;
 final class OwnClient {
 
     // Below ten, Redisson pipelines commands on a connection instead of holding one for each.
-    private static final int CONNECTIONS = 4;
+    private static final int PIPELINED_CONNECTIONS = 4;
+    private static final int EXCLUSIVE_CONNECTIONS = 64;
     private static final int NETTY_THREADS = 2;
     private static final int CONNECT_MILLIS = 2000;
     private static final int SCAN_MILLIS = 1000;
@@ -29,12 +30,14 @@ final class OwnClient {
 
     private OwnClient() {}
 
-    static RedissonClient create(RedisTarget target, @Nullable SslBundle bundle, Duration patience) {
+    /** Pipelining is only for a store that can tell its own reply from another call's. */
+    static RedissonClient create(RedisTarget target, @Nullable SslBundle bundle, Duration patience, boolean pipelined) {
         Config config = new Config()
                 .setLazyInitialization(true)
                 .setCodec(StringCodec.INSTANCE)
                 .setNettyThreads(NETTY_THREADS)
                 .setThreads(1)
+                .setNettyHook(new QuietHandshakes())
                 .setUsername(textOrNull(target.username()))
                 .setPassword(textOrNull(target.password()));
         if (bundle != null) {
@@ -43,9 +46,11 @@ final class OwnClient {
                     .setSslCiphers(bundle.getOptions().getCiphers())
                     .setSslProtocols(bundle.getOptions().getEnabledProtocols());
         }
-        BaseConfig<?> servers = servers(config, target);
+        BaseConfig<?> servers = servers(config, target, pipelined ? PIPELINED_CONNECTIONS : EXCLUSIVE_CONNECTIONS);
         servers.setRetryAttempts(0);
-        servers.setTimeout((int) patience.toMillis());
+        // Calls bring their own. A ping that ran into this one, and not into the next ping, would be logged as an
+        // error.
+        servers.setTimeout((int) patience.multipliedBy(2).toMillis());
         servers.setConnectTimeout(CONNECT_MILLIS);
         servers.setReconnectionDelay(new ConstantDelay(RECONNECT_DELAY));
         // A connection that a firewall dropped in silence is found only by a ping.
@@ -54,7 +59,7 @@ final class OwnClient {
         return Redisson.create(config);
     }
 
-    private static BaseConfig<?> servers(Config config, RedisTarget target) {
+    private static BaseConfig<?> servers(Config config, RedisTarget target, int connections) {
         String[] addresses = target.addresses().toArray(String[]::new);
         int database = Objects.requireNonNullElse(target.database(), 0);
         RedisTarget.Sentinel sentinel = target.sentinel();
@@ -63,33 +68,37 @@ final class OwnClient {
                 throw new InvalidSettingException(
                         "spring.data.redis.sentinel is incomplete.", "Set both its master and its nodes.");
             }
-            return mastersOnly(config.useSentinelServers()
-                    .setMasterName(sentinel.master())
-                    .addSentinelAddress(addresses)
-                    .setSentinelUsername(textOrNull(sentinel.username()))
-                    .setSentinelPassword(textOrNull(sentinel.password()))
-                    .setCheckSentinelsList(false)
-                    .setScanInterval(SCAN_MILLIS)
-                    .setDatabase(database));
+            return mastersOnly(
+                    config.useSentinelServers()
+                            .setMasterName(sentinel.master())
+                            .addSentinelAddress(addresses)
+                            .setSentinelUsername(textOrNull(sentinel.username()))
+                            .setSentinelPassword(textOrNull(sentinel.password()))
+                            .setCheckSentinelsList(false)
+                            .setScanInterval(SCAN_MILLIS)
+                            .setDatabase(database),
+                    connections);
         }
         if (target.isCluster()) {
             // Without full coverage the other masters' keys can still be exact.
-            return mastersOnly(config.useClusterServers()
-                    .addNodeAddress(addresses)
-                    .setCheckSlotsCoverage(false)
-                    .setScanInterval(SCAN_MILLIS));
+            return mastersOnly(
+                    config.useClusterServers()
+                            .addNodeAddress(addresses)
+                            .setCheckSlotsCoverage(false)
+                            .setScanInterval(SCAN_MILLIS),
+                    connections);
         }
         return config.useSingleServer()
                 .setAddress(addresses[0])
                 .setDatabase(database)
-                .setConnectionPoolSize(CONNECTIONS)
+                .setConnectionPoolSize(connections)
                 .setConnectionMinimumIdleSize(1);
     }
 
-    private static BaseConfig<?> mastersOnly(BaseMasterSlaveServersConfig<?> servers) {
+    private static BaseConfig<?> mastersOnly(BaseMasterSlaveServersConfig<?> servers, int connections) {
         servers.setReadMode(ReadMode.MASTER);
         servers.setSubscriptionMode(SubscriptionMode.MASTER);
-        servers.setMasterConnectionPoolSize(CONNECTIONS);
+        servers.setMasterConnectionPoolSize(connections);
         servers.setMasterConnectionMinimumIdleSize(1);
         return servers;
     }

@@ -95,6 +95,7 @@ final class RedisFinder {
     }
 
     private RedisLink link(RedisTarget target, @Nullable SslBundle bundle) {
-        return new RedisLink(OwnClient.create(target, bundle, patience), target.toString(), true, patience);
+        boolean pipelined = settings.type().choice(StoreSettings.Type.class) != StoreSettings.Type.PROXY_MANAGER;
+        return new RedisLink(OwnClient.create(target, bundle, patience, pipelined), target.toString(), true, patience);
     }
 }

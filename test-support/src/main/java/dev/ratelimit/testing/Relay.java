@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * A TCP relay between two loopback ports that can play a slow or broken network. Requests always reach the server at
@@ -32,6 +33,7 @@ public final class Relay implements AutoCloseable {
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
     private final ScheduledExecutorService timer =
             new ScheduledThreadPoolExecutor(1, Relay::daemon, new ThreadPoolExecutor.DiscardPolicy());
+    private final AtomicInteger repliesToDrop = new AtomicInteger();
     private volatile long delayNanos;
     private volatile boolean dropReplies;
 
@@ -69,6 +71,11 @@ public final class Relay implements AutoCloseable {
     /** While true, the server runs the commands and its replies are thrown away. */
     public void dropReplies(boolean drop) {
         dropReplies = drop;
+    }
+
+    /** Throws away only this many replies, on whichever connections they come. Replies sent together count as one. */
+    public void dropNextReplies(int count) {
+        repliesToDrop.set(count);
     }
 
     /** Aborts every open connection with a TCP reset. New connections still work. */
@@ -148,7 +155,7 @@ public final class Relay implements AutoCloseable {
                 InputStream replies = server.getInputStream();
                 byte[] buffer = new byte[BUFFER_BYTES];
                 for (int length = replies.read(buffer); length >= 0; length = replies.read(buffer)) {
-                    if (!dropReplies) {
+                    if (!dropReplies && repliesToDrop.getAndUpdate(left -> Math.max(0, left - 1)) == 0) {
                         byte[] reply = Arrays.copyOf(buffer, length);
                         afterDelay(() -> client.getOutputStream().write(reply));
                     }

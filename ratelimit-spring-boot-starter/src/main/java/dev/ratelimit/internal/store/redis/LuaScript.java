@@ -18,12 +18,14 @@ import org.springframework.core.io.ClassPathResource;
 /** A script from resource files, run on the master and never sent twice. */
 public final class LuaScript {
 
+    private final RedisLink redis;
     private final RScript scripts;
     private final String source;
     private final String sha;
 
     /** Joins the files, which lie beside {@code owner}, in this order. */
     public LuaScript(RedisLink redis, Codec codec, Class<?> owner, String... files) {
+        this.redis = redis;
         // Redisson's default is to send a timed-out script again, which would charge twice.
         scripts = redis.client()
                 .getScript(
@@ -48,6 +50,11 @@ public final class LuaScript {
                 .exceptionallyCompose(failure ->
                         Causes.find(failure, RedisNoScriptException.class).isPresent()
                                 ? scripts.<T>evalAsync(route, RScript.Mode.READ_WRITE, source, type, keys, arguments)
-                                : CompletableFuture.failedFuture(failure));
+                                : CompletableFuture.failedFuture(failure))
+                .whenComplete((reply, failure) -> {
+                    if (failure != null) {
+                        redis.failed(failure);
+                    }
+                });
     }
 }

@@ -10,6 +10,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
+import org.redisson.client.RedisConnectionException;
+import org.redisson.client.RedisNodeNotFoundException;
 import org.redisson.client.RedisOutOfMemoryException;
 import org.redisson.client.RedisRedirectException;
 import org.redisson.client.RedisWrongPasswordException;
@@ -51,6 +53,10 @@ public final class RedisErrors {
             return "the TLS handshake failed";
         } else if (cause instanceof WriteRedisConnectionException || cause instanceof ClosedChannelException) {
             return "the connection was lost";
+        } else if (cause instanceof RedisNodeNotFoundException) {
+            return "no master is known for some keys";
+        } else if (cause instanceof RedisConnectionException && cause.getCause() == null) {
+            return "no connection could be made";
         } else if (!code.find()) {
             return null;
         }

@@ -1,9 +1,12 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.Causes;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
+import org.redisson.client.RedisConnectionException;
 
 /**
  * The Redisson client in use. The wrapper keeps a client that the starter made from showing up as a bean.
@@ -20,6 +23,25 @@ public record RedisLink(RedissonClient client, String description, boolean owned
         return client instanceof Redisson redisson
                 ? redisson.getServiceManager().isClusterSetup()
                 : client.getConfig().isClusterConfig();
+    }
+
+    /** Says why a call failed. If it timed out, sees to it that its connection does not fail later calls too. */
+    public StoreException failed(Throwable failure) {
+        StoreException reason = RedisErrors.explain(failure);
+        // Listing the connections of a client that has never connected would try again, on this thread.
+        if (reason.kind() == StoreException.Kind.TIMEOUT
+                && Causes.find(failure, RedisConnectionException.class).isEmpty()
+                && client instanceof Redisson redisson) {
+            Connections.closeStuck(redisson, !owned);
+        }
+        return reason;
+    }
+
+    /** A call got another call's reply, as will every later one on that connection. */
+    void mixedUp() {
+        if (client instanceof Redisson redisson) {
+            Connections.closeBusy(redisson);
+        }
     }
 
     /** Deletes the keys that match a glob, on every master. */

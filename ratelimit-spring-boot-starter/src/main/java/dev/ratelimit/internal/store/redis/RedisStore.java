@@ -73,9 +73,18 @@ public final class RedisStore implements BucketStore {
 
     private CompletableFuture<Void> send(List<Call> calls) {
         Batch batch = new Batch(calls, keys);
-        return script.<byte[]>run(RScript.ReturnType.VALUE, batch.keys(), batch.arguments(clock))
-                .thenAccept(batch::answer)
+        return script.<Object>run(RScript.ReturnType.VALUE, batch.keys(), batch.arguments(clock))
+                .thenAccept(reply -> answer(batch, reply))
                 .exceptionallyCompose(failure -> sendAgainIfMoving(calls, failure));
+    }
+
+    private void answer(Batch batch, @Nullable Object reply) {
+        try {
+            batch.answer(reply instanceof byte[] bytes ? bytes : new byte[0]);
+        } catch (StoreException anothersReply) {
+            redis.mixedUp();
+            throw anothersReply;
+        }
     }
 
     /** While a slot moves, Redis turns away a script whose keys are on both sides. It has not run, so it may be resent. */
