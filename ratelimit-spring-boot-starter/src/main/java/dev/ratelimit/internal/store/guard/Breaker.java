@@ -32,6 +32,8 @@ final class Breaker implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Breaker.class);
     private static final long PAUSE_MILLIS = 100;
+    // Each call of a client that has never connected is an attempt to, which it may log.
+    private static final long UNREACHED_PAUSE_MILLIS = 1000;
     // The first calls also connect, load classes and load the script.
     private static final long FIRST_ROUND_NANOS = TimeUnit.SECONDS.toNanos(3);
     private static final BucketSpec PROBE =
@@ -52,7 +54,10 @@ final class Breaker implements AutoCloseable {
     private volatile String reason = "still connecting";
     private volatile long answeredAt = System.nanoTime();
     private volatile long answeredInTimeAt = answeredAt;
+    private final long connectBy = System.nanoTime() + FIRST_ROUND_NANOS;
     private int badRounds;
+    private boolean timedOut;
+    private boolean everAnswered;
     private boolean reported;
 
     Breaker(BucketStore store, String description, long timeoutNanos) {
@@ -104,8 +109,10 @@ final class Breaker implements AutoCloseable {
             Digest suspect = PROBED_OWNERS.get(0);
             while (true) {
                 round(suspect);
-                firstRound.complete(null);
-                Thread.sleep(PAUSE_MILLIS);
+                if (state != StoreState.CONNECTING) {
+                    firstRound.complete(null);
+                }
+                Thread.sleep(isUnreached() ? UNREACHED_PAUSE_MILLIS : PAUSE_MILLIS);
                 // A suspect is kept until it answers, since the fixed owners may all live on other masters.
                 suspect = badRounds == 0 ? suspects.take() : suspect;
             }
@@ -116,13 +123,14 @@ final class Breaker implements AutoCloseable {
 
     private void round(Digest suspect) throws InterruptedException {
         long start = System.nanoTime();
-        List<Digest> owners = store.spansOwners()
-                ? List.of(suspect)
-                : Stream.concat(Stream.of(suspect), PROBED_OWNERS.stream())
-                        .distinct()
-                        .toList();
+        List<Digest> owners = owners(suspect);
         long answers = probe(owners);
+        everAnswered |= answers > 0;
         badRounds = answers == owners.size() ? 0 : badRounds + 1;
+        // The store's own timeout can end a round that was merely slow to connect.
+        if (state == StoreState.CONNECTING && timedOut && connectBy - System.nanoTime() > 0) {
+            return;
+        }
         boolean someSucceed = answers > 0 || answeredInTimeAt - start > 0;
         if (badRounds == 0) {
             enter(StoreState.UP);
@@ -131,6 +139,21 @@ final class Breaker implements AutoCloseable {
         } else if (!someSucceed && answeredSince(start)) {
             enter(StoreState.OVERLOADED);
         }
+    }
+
+    private List<Digest> owners(Digest suspect) {
+        if (store.spansOwners()) {
+            return List.of(suspect);
+        } else if (isUnreached()) {
+            return List.of(PROBED_OWNERS.get(badRounds % PROBED_OWNERS.size()));
+        }
+        return Stream.concat(Stream.of(suspect), PROBED_OWNERS.stream())
+                .distinct()
+                .toList();
+    }
+
+    private boolean isUnreached() {
+        return state == StoreState.DOWN && !everAnswered;
     }
 
     /** Probes write, because a Redis that is full or read-only still answers reads. */
@@ -149,12 +172,15 @@ final class Breaker implements AutoCloseable {
         }
         long deadline = System.nanoTime() + patience;
         long answers = 0;
+        timedOut = false;
         for (Future<?> probe : probes) {
             try {
                 probe.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
                 answers++;
             } catch (ExecutionException | TimeoutException e) {
-                reason = String.valueOf(StoreException.of(e).getMessage());
+                StoreException failure = StoreException.of(e);
+                reason = String.valueOf(failure.getMessage());
+                timedOut = failure.kind() == StoreException.Kind.TIMEOUT;
             }
         }
         return answers;
