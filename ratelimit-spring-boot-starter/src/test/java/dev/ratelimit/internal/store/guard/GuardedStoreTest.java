@@ -1,0 +1,120 @@
+package dev.ratelimit.internal.store.guard;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.rule.Limit;
+import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The guard around a store whose answers the test dictates, for moments that a real one cannot be held in. */
+class GuardedStoreTest {
+
+    private static final BucketSpec SPEC = BucketSpec.of("api", Algorithm.TOKEN_BUCKET, new Limit(5, 60_000, 5));
+    private static final List<Charge> CHARGES = List.of(new Charge(Key.SHARED.digest(), SPEC, 1));
+    private static final List<Reading> FITS = List.of(new Reading(Reading.Status.FITS, 4, 0, 12_000));
+
+    private final Dictated store = new Dictated();
+    private final GuardedStore guard = new GuardedStore(store, "a test store", Duration.ofSeconds(5), 100);
+
+    @BeforeEach
+    void awaitUp() {
+        await().until(() -> guard.state() == StoreState.UP);
+    }
+
+    @AfterEach
+    void close() {
+        guard.close();
+    }
+
+    @Test
+    void fullQueueWhileOthersAreAnsweredIsOverloadAndNotAnOutage() {
+        call();
+        store.calls = () -> CompletableFuture.failedFuture(StoreException.queueFull());
+
+        assertThat(call()).isEqualTo(new Answer.Failed("too many calls are waiting", true));
+        assertThat(guard.errors(StoreException.Kind.QUEUE_FULL)).isEqualTo(1);
+        assertThat(guard.state()).isEqualTo(StoreState.UP);
+    }
+
+    @Test
+    void openBreakerSendsNoCallAndClosesWithoutOne() {
+        store.calls = () -> CompletableFuture.failedFuture(new StoreException(StoreException.Kind.ERROR, "gone"));
+        store.probes = store.calls;
+        call();
+        await().until(() -> guard.state() == StoreState.DOWN);
+
+        assertThat(call()).isEqualTo(new Answer.Failed("gone", false));
+        store.probes = Dictated.ANSWERS;
+        await().until(() -> guard.state() == StoreState.UP);
+        assertThat(store.sent).hasValue(1);
+    }
+
+    @Test
+    void interruptIsNoWayPastTheStoreAndIsKept() {
+        store.calls = () -> new CompletableFuture<List<Reading>>().completeOnTimeout(FITS, 50, TimeUnit.MILLISECONDS);
+        Thread.currentThread().interrupt();
+
+        Answer answer = call();
+
+        assertThat(Thread.interrupted()).isTrue();
+        assertThat(answer).isEqualTo(new Answer.Answered(FITS));
+    }
+
+    @Test
+    void spentBudgetSendsARefundButNoCharge() {
+        Budget spent = new Budget();
+        spent.spend(Duration.ofSeconds(5).toNanos());
+
+        assertThat(guard.call(Operation.TAKE, CHARGES, spent)).isInstanceOf(Answer.Failed.class);
+        assertThat(store.sent).hasValue(0);
+        guard.call(Operation.ADJUST, CHARGES, spent);
+        assertThat(store.sent).hasValue(1);
+    }
+
+    private Answer call() {
+        return guard.call(Operation.TAKE, CHARGES, new Budget());
+    }
+
+    private static final class Dictated implements BucketStore {
+        static final Supplier<CompletableFuture<List<Reading>>> ANSWERS = () -> CompletableFuture.completedFuture(FITS);
+
+        final AtomicInteger sent = new AtomicInteger();
+        volatile Supplier<CompletableFuture<List<Reading>>> calls = ANSWERS;
+        volatile Supplier<CompletableFuture<List<Reading>>> probes = ANSWERS;
+
+        @Override
+        public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+            if (!charges.equals(CHARGES)) {
+                return probes.get();
+            }
+            sent.incrementAndGet();
+            return calls.get();
+        }
+
+        @Override
+        public boolean spansOwners() {
+            return true;
+        }
+
+        @Override
+        public void clear() {
+            throw new UnsupportedOperationException();
+        }
+    }
+}

@@ -1,0 +1,125 @@
+package dev.ratelimit.internal.store.guard;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
+import dev.ratelimit.internal.rule.Limit;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Reading;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class RefusalCacheTest {
+
+    private static final Limit LIMIT = new Limit(5, 60_000, 5);
+    private static final BucketSpec SPEC = BucketSpec.of("api", Algorithm.TOKEN_BUCKET, LIMIT);
+    private static final Digest ALICE = owner("alice");
+    private static final List<Charge> CHARGES = List.of(new Charge(ALICE, SPEC, 2));
+
+    // System.nanoTime may be negative.
+    private long nanos = -TimeUnit.MILLISECONDS.toNanos(500);
+    private final RefusalCache cache = new RefusalCache(100, () -> nanos);
+
+    @Test
+    void repeatsARefusalWithItsTimesCountedDown() {
+        cache.remember(CHARGES, refusal(12_000), nanos);
+        advance(300);
+
+        assertThat(cache.find(CHARGES)).containsExactly(new Reading(Reading.Status.EXHAUSTED, 1, 11_700, 59_700));
+    }
+
+    @Test
+    void lastsAtMostASecond() {
+        cache.remember(CHARGES, refusal(12_000), nanos);
+
+        advance(998);
+        assertThat(cache.find(CHARGES)).isNotNull();
+        advance(2);
+        assertThat(cache.find(CHARGES)).isNull();
+    }
+
+    @Test
+    void neverOutlastsTheRetryTimeHoweverLateTheAnswerCame() {
+        long askedAt = nanos;
+        advance(150);
+        cache.remember(CHARGES, refusal(200), askedAt);
+
+        advance(48);
+        assertThat(cache.find(CHARGES)).isNotNull();
+        advance(2);
+        assertThat(cache.find(CHARGES)).isNull();
+    }
+
+    @Test
+    void anotherCostLimitOrOwnerMissesIt() {
+        BucketSpec larger = BucketSpec.of("api", Algorithm.TOKEN_BUCKET, new Limit(50, 60_000, 50));
+        cache.remember(CHARGES, refusal(12_000), nanos);
+
+        assertThat(cache.find(List.of(new Charge(ALICE, SPEC, 1)))).isNull();
+        assertThat(cache.find(List.of(new Charge(ALICE, larger, 2)))).isNull();
+        assertThat(cache.find(List.of(new Charge(owner("bob"), SPEC, 2)))).isNull();
+        assertThat(cache.find(CHARGES)).isNotNull();
+    }
+
+    @Test
+    void onlyItsOwnersRefundVoidsIt() {
+        cache.remember(CHARGES, refusal(12_000), nanos);
+        advance(1);
+
+        cache.refunded(List.of(new Charge(owner("bob"), SPEC, -1)));
+        assertThat(cache.find(CHARGES)).isNotNull();
+        cache.refunded(List.of(new Charge(ALICE, SPEC, -1)));
+        assertThat(cache.find(CHARGES)).isNull();
+    }
+
+    @Test
+    void refundVoidsARefusalThatWasStillOnItsWay() {
+        long askedAt = nanos;
+        advance(1);
+        cache.refunded(CHARGES);
+        advance(1);
+        cache.remember(CHARGES, refusal(12_000), askedAt);
+        assertThat(cache.find(CHARGES)).isNull();
+
+        cache.remember(CHARGES, refusal(12_000), nanos);
+        assertThat(cache.find(CHARGES)).isNotNull();
+    }
+
+    @Test
+    void refusalThatStartedABanIsRepeatedAsTheBan() {
+        BucketSpec banning = new BucketSpec("api", null, Algorithm.TOKEN_BUCKET, LIMIT, 0, 30_000, BigDecimal.ONE);
+        List<Charge> charges = List.of(new Charge(ALICE, banning, 1));
+        cache.remember(charges, refusal(30_000), nanos);
+
+        assertThat(cache.find(charges)).extracting(Reading::status).containsExactly(Reading.Status.BANNED);
+    }
+
+    @Test
+    void holdsNoMoreThanItsSize() {
+        List<List<Charge>> many = IntStream.range(0, 1000)
+                .mapToObj(number -> List.of(new Charge(owner("client" + number), SPEC, 1)))
+                .toList();
+        many.forEach(charges -> cache.remember(charges, refusal(12_000), nanos));
+
+        assertThat(many).filteredOn(charges -> cache.find(charges) != null).hasSizeBetween(1, 100);
+    }
+
+    private void advance(long millis) {
+        nanos += TimeUnit.MILLISECONDS.toNanos(millis);
+    }
+
+    private static List<Reading> refusal(long waitMillis) {
+        return List.of(new Reading(Reading.Status.EXHAUSTED, 1, waitMillis, 60_000));
+    }
+
+    private static Digest owner(String id) {
+        return Key.of(KeyValue.id(id)).digest();
+    }
+}
