@@ -10,10 +10,14 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 
 /** The rules that annotations and properties make together. */
 final class ConfiguredRules {
+
+    private static final Logger LOG = LoggerFactory.getLogger(ConfiguredRules.class);
 
     private final RuleSettings settings;
     private final Declarations declarations;
@@ -47,6 +51,10 @@ final class ConfiguredRules {
 
     /** Such a rule is most likely a misspelt override, and the limit it means is not what applies. */
     void refuseUnused(RuleSet rules) {
+        if (rules.rules().isEmpty()) {
+            // The only sign of settings that were indented or prefixed so as to fall outside ratelimit.
+            LOG.info("No rate limit rules were found under ratelimit.rules or in @RateLimited.");
+        }
         List<String> declared =
                 declarations.specs().stream().map(RuleSpec::name).toList();
         for (Rule rule : rules.rules()) {

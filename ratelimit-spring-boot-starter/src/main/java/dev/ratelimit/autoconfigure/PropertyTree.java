@@ -100,18 +100,21 @@ final class PropertyTree {
     void refuseUnread() {
         iterable().forEach(source -> {
             Set<ConfigurationPropertyName> seen = new HashSet<>();
-            source.stream().filter(ROOT::isAncestorOf).forEach(name -> {
-                if (source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource) {
-                    checkVariable(name);
-                } else if (!read.contains(name) && !isEmptySection(source, name)) {
-                    throw unknown(name);
-                } else if (!seen.add(name) && source.getUnderlyingSource() instanceof OriginTrackedMapPropertySource) {
-                    // Within one file nothing ranks the two, so one would be dropped in silence.
-                    throw new InvalidSettingException(
-                            name + " is set twice in one file, under names that differ only in case or dashes.",
-                            "Remove one, or rename it.");
-                }
-            });
+            source.stream()
+                    .filter(name -> ROOT.equals(name) || ROOT.isAncestorOf(name))
+                    .forEach(name -> {
+                        if (source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource) {
+                            checkVariable(name);
+                        } else if (!read.contains(name) && !isEmptySection(source, name)) {
+                            throw unknown(name);
+                        } else if (!seen.add(name)
+                                && source.getUnderlyingSource() instanceof OriginTrackedMapPropertySource) {
+                            // Within one file nothing ranks the two, so one would be dropped in silence.
+                            throw new InvalidSettingException(
+                                    name + " is set twice in one file, under names that differ only in case or dashes.",
+                                    "Remove one, or rename it.");
+                        }
+                    });
         });
     }
 
@@ -199,7 +202,7 @@ final class PropertyTree {
     private boolean isEmptySection(ConfigurationPropertySource source, ConfigurationPropertyName name) {
         ConfigurationProperty property = source.getConfigurationProperty(name);
         return asked.containsKey(name)
-                && !name.getParent().equals(name("rules"))
+                && !name("rules").isParentOf(name)
                 && (property == null || ObjectUtils.isEmpty(property.getValue()));
     }
 

@@ -57,6 +57,13 @@ class BadSettingsTest {
             rules.api.path         | /a /b           | separated by commas
             rules.api.path         | /a?page=1       | path patterns
             rules.api.path         | /a/** # all     | A comment needs a line of its own
+            rules.api.path         | /a;/b           | commas
+            rules.api.path         | /a/**#all       | Remove the #
+            rules.api.path         | /a//b           | second slash
+            rules.api.path         | ^/a/.*$         | path patterns
+            rules.api.path         | /users/:id      | /users/{id}
+            rules.api.path         | /caf%C3%A9      | decoded path
+            rules.api.key          | param:a;ip      | param:NAME
             rules.api.exclude      | /a/**/b/**      | path patterns
             rules.api.method       | FETCH           | get, head, post
             rules.api.key          | heder:X         | header:NAME
@@ -85,6 +92,9 @@ class BadSettingsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             {enable: true}                                | ratelimit.enable is not a property | enabled
+            rules.api.path=/a                             | ratelimit is a heading | indentation
+            {rules: {api: {path: “/a/**”}}}               | has the value '“/a/**”' | typographic quote
+            {rules: {api: {path: -/a}}}                   | has the value '-/a' | space after the dash
             {redis: {host: a}}                            | ratelimit.redis.host is not a property | key-prefix, timeout, url
             {redis: a}                                    | ratelimit.redis is a heading | key-prefix, timeout, url
             {rule: {api: {path: /a}}}                     | ratelimit.rule.api.path is not a property | rules

@@ -247,6 +247,7 @@ class SpellingsTest {
     void variablesThatKubernetesInjectsAreLeftAlone() {
         List<String> withThem = meaning(
                 variables(
+                        "RATELIMIT=other",
                         "RATELIMIT_PORT=tcp://10.0.0.1:80",
                         "RATELIMIT_SERVICE_HOST=10.0.0.1",
                         "RATELIMIT_REDIS_PORT=tcp://10.0.0.2:6379",
@@ -255,6 +256,14 @@ class SpellingsTest {
                 yaml(YAML));
 
         assertThat(withThem).isEqualTo(meaning(yaml(YAML)));
+    }
+
+    @Test
+    void pathThatAPropertiesFileGarblesIsRefused() {
+        assertThatThrownBy(() -> rules(properties("ratelimit.rules.a.path=/caf\u00e9")))
+                .hasMessageContaining("ISO-8859-1");
+        assertThat(meaning(properties("ratelimit.rules.a.path=/caf\\u00e9,/{kind:a|b}")))
+                .isEqualTo(meaning(yaml("ratelimit.rules.a.path: [/caf\u00e9, '/{kind:a|b}']")));
     }
 
     @Test
@@ -269,6 +278,7 @@ class SpellingsTest {
 
     @Test
     void headingWithNothingUnderItIsHarmless() {
+        assertThat(meaning(yaml("ratelimit:"))).isEqualTo(meaning());
         assertThat(meaning(yaml("ratelimit:\n  rules:\n  plans:\n  client:\n    members:\n  redis:\n  exempt: []\n")))
                 .isEqualTo(meaning());
     }

@@ -114,6 +114,12 @@ class WiringTest {
     }
 
     @Test
+    void settingsUnderAnotherPrefixLeaveASignInTheLog(CapturedOutput output) {
+        runner.withPropertyValues("spring.ratelimit.rules.api.path=/api/**")
+                .run(context -> assertThat(output.getAll()).contains("No rate limit rules were found"));
+    }
+
+    @Test
     void pathRuleOutsideAServletApplicationIsWarnedOf(CapturedOutput output) {
         runner.withPropertyValues("ratelimit.rules.api.path=/api/**")
                 .run(context -> assertThat(context).hasNotFailed());

@@ -11,7 +11,7 @@ public record KeyPart(Source source, String name) {
 
     public static final KeyPart CLIENT = new KeyPart(Source.CLIENT, "");
 
-    private static final Pattern NAMED = Pattern.compile("(\\w+)\\s*(?::\\s*([^\\s\"']+))?");
+    private static final Pattern NAMED = Pattern.compile("(\\w+)\\s*(?::\\s*([^\\s\"';]+))?");
     private static final Pattern HEADER_NAME = Pattern.compile("[\\w!#$%&*+.^`|~-]+");
     private static final String FORMS =
             "Use one of: client, ip, principal, global, header:NAME, param:NAME, path:VARIABLE, claim:NAME, bean:NAME.";

@@ -124,8 +124,12 @@ public record RuleCompiler(
                         .forEach(item -> methods.add(
                                 setting.choice(item, HttpMethod.class).name())));
         Route route = new Route(
-                spec.get(Field.PATH).map(Setting::someItems).orElse(List.of()),
-                spec.get(Field.EXCLUDE).map(Setting::items).orElse(List.of()),
+                spec.get(Field.PATH)
+                        .map(it -> PathList.checked(it, it.someItems()))
+                        .orElse(List.of()),
+                spec.get(Field.EXCLUDE)
+                        .map(it -> PathList.checked(it, it.items()))
+                        .orElse(List.of()),
                 methods);
         if (route.paths().isEmpty() && !(route.excludes().isEmpty() && methods.isEmpty())) {
             throw spec.invalid(Field.PATH, "'exclude' and 'method' only narrow a path. Add one, or remove them.");

@@ -3,6 +3,7 @@ package dev.ratelimit.internal.aspect;
 import static dev.ratelimit.internal.aspect.Contexts.passes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.Mockito.mock;
 
 import dev.ratelimit.annotation.RateLimited;
 import org.junit.jupiter.api.Test;
@@ -158,6 +159,18 @@ class LateBeansTest {
         Contexts.with()
                 .withInitializer(context -> context.getBeanFactory().registerSingleton("ready", new Job()))
                 .run(context -> assertThat(output.getAll()).contains(NO_EFFECT, "Job.run()] of bean 'ready'"));
+    }
+
+    @Test
+    void mockOfAnAnnotatedBeanDoesNotStopStartUp() {
+        Contexts.with()
+                .withInitializer(context -> {
+                    context.getBeanFactory().registerSingleton("api", mock(PlacementTest.Api.class));
+                    context.getBeanFactory().registerSingleton("whole", mock(PlacementTest.WholeApi.class));
+                    context.getBeanFactory().registerSingleton("job", mock(Job.class));
+                })
+                .withPropertyValues("ratelimit.rules.job-run.limit=3/h")
+                .run(context -> assertThat(context).hasNotFailed());
     }
 
     @Test
