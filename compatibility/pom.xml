@@ -18,7 +18,7 @@
     <module>boot4-jetty</module>
     <module>redisson-starter</module>
     <module>no-web</module>
-    <module>webflux</module>
+    <module>unsupported</module>
   </modules>
 
   <properties>

@@ -47,7 +47,7 @@ final class RedisFinder {
         try {
             return Optional.ofNullable(
                             context.getBeanProvider(RedissonClient.class).getIfAvailable())
-                    .map(client -> new RedisLink(client, "the application's RedissonClient", false, patience));
+                    .map(this::link);
         } catch (NoUniqueBeanDefinitionException e) {
             throw new InvalidSettingException(
                     "There are several RedissonClient beans: " + e.getBeanNamesFound() + ".",
@@ -94,7 +94,13 @@ final class RedisFinder {
                 .orElse(null);
     }
 
+    private RedisLink link(RedissonClient client) {
+        RedissonVersion.check();
+        return new RedisLink(client, "the application's RedissonClient", false, patience);
+    }
+
     private RedisLink link(RedisTarget target, @Nullable SslBundle bundle) {
+        RedissonVersion.check();
         boolean pipelined = settings.type().choice(StoreSettings.Type.class) != StoreSettings.Type.PROXY_MANAGER;
         return new RedisLink(OwnClient.create(target, bundle, patience, pipelined), target.toString(), true, patience);
     }

@@ -9,13 +9,18 @@
     <version>0.1.0</version>
   </parent>
 
-  <artifactId>compatibility-webflux</artifactId>
-  <description>A WebFlux application, which the starter refuses</description>
+  <artifactId>compatibility-unsupported</artifactId>
+  <description>WebFlux and Redisson 3, each of which the starter refuses at start-up</description>
 
   <dependencies>
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-webflux</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.redisson</groupId>
+      <artifactId>redisson</artifactId>
+      <version>3.52.0</version>
     </dependency>
   </dependencies>
 </project>
