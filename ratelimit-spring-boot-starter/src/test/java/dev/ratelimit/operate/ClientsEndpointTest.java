@@ -154,6 +154,8 @@ class ClientsEndpointTest {
         assertThat(one.call("/everyone", "forgiven").status()).isEqualTo(429);
         String everyone = one.mostRefused("everyone").get(0).get("handle").asString();
         assertError(one.post(CLIENTS, "{'client':'" + everyone + "','banFor':'1h'}"), 400, "stands for everyone");
+        ok(one.delete(CLIENTS + "?client=forgiven&rule=everyone"));
+        assertThat(one.call("/everyone", "bystander").status()).isEqualTo(200);
     }
 
     @Test

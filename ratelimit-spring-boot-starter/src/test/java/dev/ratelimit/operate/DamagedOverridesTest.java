@@ -175,6 +175,19 @@ class DamagedOverridesTest {
         assertThat(one.call("/search", "survivor").status()).isEqualTo(200);
     }
 
+    @Test
+    void instanceThatStartedWithoutRedisPicksUpTheOverridesLater() {
+        try (RedisProcess late = RedisProcess.stopped();
+                Instance early = Instance.on(late, "ratelimit.rules.api.path=/api")) {
+            assertThat(early.call("/api", "anyone").status()).isEqualTo(200);
+
+            late.restart();
+            late.command("HSET", HASH, "format", "1", "epoch", "e", "revision", "1", "rule:api", "limit=0&name=api");
+
+            eventually(() -> assertThat(early.read(RULES + "api", "/limit")).isEqualTo("0"));
+        }
+    }
+
     private static List<String> losses(CapturedOutput log, int from) {
         return Pattern.compile("Redis has lost the live override of (.*)")
                 .matcher(log.getAll().substring(from))
