@@ -12,6 +12,7 @@ import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -147,6 +148,10 @@ class ClusterTest {
         } finally {
             frozen.thaw();
         }
+        // Losing another master while this one is still under suspicion would take the whole Cluster down.
+        eventually()
+                .during(Duration.ofMillis(500))
+                .until(() -> cluster.masters().stream().allMatch(ClusterTest::trustsEveryone));
         sites.forEach(site ->
                 eventually().until(() -> site.get("closed", clientOn(frozen)).status() == 200));
     }
@@ -213,6 +218,11 @@ class ClusterTest {
                 "ratelimit.rules.bulk.path=/bulk",
                 "ratelimit.rules.bulk.limit=1/day burst " + BULK + ", 1/2d burst " + BULK,
                 "ratelimit.rules.bulk.on-store-failure=closed");
+    }
+
+    private static boolean trustsEveryone(RedisProcess master) {
+        return String.valueOf(master.command("CLUSTER", "INFO")).contains("cluster_state:ok")
+                && !String.valueOf(master.command("CLUSTER", "NODES")).contains("fail");
     }
 
     private static Site site(String store) {

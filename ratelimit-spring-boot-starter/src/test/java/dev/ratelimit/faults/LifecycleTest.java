@@ -13,8 +13,12 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
 
 /** Starting and stopping, with Redis there and away. */
 class LifecycleTest {
@@ -111,6 +115,28 @@ class LifecycleTest {
                     .run(context -> assertThat(startedSince(before)).isNotEmpty());
 
             eventually().untilAsserted(() -> assertThat(startedSince(before)).isEmpty());
+        }
+    }
+
+    /** Such a client connects on the caller's thread, and with its default retries that takes seconds. */
+    @Test
+    void applicationsLazyClientNeverConnectsOnACallersTime() {
+        try (RedisProcess redis = RedisProcess.stopped()) {
+            Config config = new Config().setLazyInitialization(true);
+            config.useSingleServer().setAddress(redis.url());
+            Plain.with("ratelimit.redis.timeout=500ms")
+                    .withBean(
+                            RedissonClient.class,
+                            () -> Redisson.create(config),
+                            bean -> bean.setDestroyMethodName("shutdown"))
+                    .run(context -> {
+                        long start = System.nanoTime();
+                        assertThat(Plain.acquire(context).outcome()).isEqualTo(Outcome.UNAVAILABLE);
+                        assertThat(Duration.ofNanos(System.nanoTime() - start)).isLessThan(Duration.ofSeconds(2));
+
+                        redis.restart();
+                        eventually().until(() -> Plain.acquire(context).allowed());
+                    });
         }
     }
 
