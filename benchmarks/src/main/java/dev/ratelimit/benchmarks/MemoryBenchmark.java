@@ -1,0 +1,89 @@
+package dev.ratelimit.benchmarks;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import dev.ratelimit.Client;
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimiter;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
+import io.github.bucket4j.Bucket;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/** The memory store against the least that keyed Bucket4j buckets can cost, over 10,000 keys. */
+@State(Scope.Benchmark)
+@BenchmarkMode(Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.NANOSECONDS)
+@Warmup(iterations = 6, time = 1)
+@Measurement(iterations = 5, time = 1)
+@Fork(2)
+public class MemoryBenchmark {
+
+    private static final int KEYS = 10_000;
+    private static final long PER_DAY = 100_000;
+
+    private final List<String> ids =
+            IntStream.range(0, KEYS).mapToObj(key -> "client-" + key).toList();
+    private final RateLimiter limiter = new Starter(PER_DAY + "/d").limiter();
+    private final LoadingCache<String, Bucket> buckets = Caffeine.newBuilder()
+            .maximumSize(100_000)
+            .build(id -> Bucket.builder()
+                    .addLimit(limit -> limit.capacity(PER_DAY).refillGreedy(PER_DAY, Duration.ofDays(1)))
+                    .build());
+
+    @Benchmark
+    public Decision ratelimit() {
+        return limiter.tryAcquire("api", Client.of(anyId()));
+    }
+
+    @Benchmark
+    public boolean bare() {
+        return buckets.get(anyId()).tryConsume(1);
+    }
+
+    /** The part of {@link #ratelimit} that keeps API keys out of the store. */
+    @Benchmark
+    public Key digest() {
+        return Key.of(KeyValue.id(anyId()));
+    }
+
+    static void compare() throws RunnerException {
+        Map<String, Double> nanos = new Runner(new OptionsBuilder()
+                        .include(MemoryBenchmark.class.getName())
+                        .verbosity(VerboseMode.SILENT)
+                        .build())
+                .run().stream()
+                        .collect(Collectors.toMap(
+                                run -> run.getPrimaryResult().getLabel(),
+                                run -> run.getPrimaryResult().getScore()));
+        double ours = Objects.requireNonNull(nanos.get("ratelimit"));
+        double bare = Objects.requireNonNull(nanos.get("bare"));
+        Report.figure("ratelimit", ours, "ns");
+        Report.figure("  of which SHA-256 of the key", Objects.requireNonNull(nanos.get("digest")), "ns");
+        Report.figure("Caffeine and tryConsume", bare, "ns");
+        Report.atMost("times the bare pair", ours / bare, 3);
+    }
+
+    private String anyId() {
+        return ids.get(Load.anyOf(KEYS));
+    }
+}

@@ -1,0 +1,103 @@
+package dev.ratelimit.benchmarks;
+
+import dev.ratelimit.Client;
+import dev.ratelimit.annotation.RateLimited;
+import dev.ratelimit.benchmarks.Load.Contender;
+import dev.ratelimit.internal.engine.Tally;
+import dev.ratelimit.testing.RedisCluster;
+import dev.ratelimit.testing.RedisProcess;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.IntPredicate;
+
+/** Checks a second, from 64 threads over 10,000 keys. */
+final class Throughput {
+
+    private static final int THREADS = 64;
+    private static final int KEYS = 10_000;
+    private static final long PER_DAY = 10_000;
+    private static final long GLOBAL_PER_DAY = 100_000_000;
+    private static final String LIMIT = PER_DAY + "/d";
+
+    private Throughput() {}
+
+    static void oneRule() {
+        try (RedisProcess redis = RedisProcess.start();
+                Starter starter = new Starter(LIMIT, Starter.on(redis));
+                Rivals rivals = Rivals.on(redis.url())) {
+            List<Load.Result> results = Load.compare(
+                    THREADS,
+                    spread("ratelimit", starter::admits),
+                    spread("stock Bucket4j proxies", rivals.proxies("api", KEYS, PER_DAY)),
+                    spread("RRateLimiter", rivals.rateLimiters(KEYS, PER_DAY)));
+            Report.atLeast("times stock proxies", ratio(results, 1), 4);
+            Report.atLeast("times RRateLimiter", ratio(results, 2), 2.5);
+        }
+    }
+
+    /** The bean checks one rule a call, so three at once go through an annotated method, on the same engine and guard. */
+    static void threeRules() {
+        try (RedisProcess redis = RedisProcess.start();
+                Starter starter = new Starter(ThreeRules.class, LIMIT, Starter.on(redis));
+                Rivals rivals = Rivals.on(redis.url())) {
+            ThreeRules method = starter.bean(ThreeRules.class);
+            IntPredicate first = rivals.proxies("first", KEYS, PER_DAY);
+            IntPredicate second = rivals.proxies("second", KEYS, PER_DAY);
+            IntPredicate global = rivals.proxies("global", 1, GLOBAL_PER_DAY);
+            List<Load.Result> results = Load.compare(
+                    THREADS,
+                    spread("ratelimit", key -> method.call("client-" + key)),
+                    spread("stock Bucket4j proxies", key -> first.test(key) && second.test(key) && global.test(0)));
+            Report.figure(
+                    "results decided without Redis",
+                    (double) starter.bean(Tally.class).fallbacks(),
+                    "");
+            Report.atLeast("times stock proxies", ratio(results, 1), 7);
+        }
+    }
+
+    static void cluster() {
+        try (RedisCluster cluster = RedisCluster.start();
+                Starter starter = new Starter(LIMIT, "spring.data.redis.cluster.nodes=" + cluster.nodes());
+                Rivals rivals = Rivals.on(cluster)) {
+            List<Load.Result> results = Load.compare(
+                    THREADS,
+                    spread("ratelimit", starter::admits),
+                    spread("stock Bucket4j proxies", rivals.proxies("api", KEYS, PER_DAY)));
+            Report.atLeast("times stock proxies", ratio(results, 1), 1.5);
+        }
+    }
+
+    /** One client on the free plan's limit, which it has used up. */
+    static void flood() {
+        try (RedisProcess redis = RedisProcess.start();
+                Starter starter = new Starter("60/min", Starter.on(redis))) {
+            Load.Check refused = thread ->
+                    !starter.limiter().tryAcquire("api", Client.of("flooder")).allowed();
+            Load.Result result = Load.run(8, Duration.ofSeconds(10), refused);
+            long refusals = result.nanos().getTotalCount() - result.uncounted();
+            // Every script call reads its keys once, and can hold a check from each of the eight threads.
+            long reached = 8 * redis.calls("mget");
+            Report.figure("refusals", result.perSecond(), "a second");
+            Report.figure("script calls in 10 s", (double) redis.calls("mget"), "");
+            Report.atLeast("percent that never reached Redis", 100 - 100.0 * reached / refusals, 99);
+        }
+    }
+
+    private static Contender spread(String name, IntPredicate check) {
+        return new Contender(name, thread -> check.test(Load.anyOf(KEYS)));
+    }
+
+    private static double ratio(List<Load.Result> results, int rival) {
+        return results.get(0).perSecond() / results.get(rival).perSecond();
+    }
+
+    static class ThreeRules {
+        @RateLimited(value = "first", limit = LIMIT, key = "#client")
+        @RateLimited(value = "second", limit = LIMIT, key = "#client")
+        @RateLimited(value = "global", limit = GLOBAL_PER_DAY + "/d", key = "global")
+        boolean call(String client) {
+            return true;
+        }
+    }
+}

@@ -1,0 +1,13 @@
+-- For wrk: requests with 10,000 API keys in turn, formatted beforehand so that the generator stays cheap.
+local requests, next_one = {}, 0
+
+function init()
+  for i = 1, 10000 do
+    requests[i] = wrk.format(nil, nil, { ['X-API-Key'] = 'client-' .. i })
+  end
+end
+
+function request()
+  next_one = next_one % #requests + 1
+  return requests[next_one]
+end
