@@ -103,6 +103,7 @@ class BadInputTest {
             {'key':'global','ban':'1m'}               | shut everyone out
             {'path':'/a/{'}                           | path patterns
             {'path':'/a/{x:(}'}                       | path patterns
+            {'path':'/a/{x:(a)}'}                     | must not capture
             {'path':','}                              | 'path' is empty
             {'method':'FETCH'}                        | Use one of
             {'plans':'paid'}                          | PLAN=LIMIT

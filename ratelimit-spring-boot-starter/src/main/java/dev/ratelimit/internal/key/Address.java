@@ -29,6 +29,9 @@ public record Address(long high, long low) {
 
     /** What this address counts as. One IPv6 customer holds a whole subnet, so the subnet is the caller. */
     public KeyValue counted(int ipv6Prefix) {
+        if (equals(UNKNOWN)) {
+            return new KeyValue(KeyValue.Kind.ADDRESS, "unknown");
+        }
         return new KeyValue(KeyValue.Kind.ADDRESS, isIpv4() ? toString() : firstBits(ipv6Prefix) + "/" + ipv6Prefix);
     }
 

@@ -17,10 +17,12 @@ final class PathList {
                     "[\\u00c2-\\u00f4][\\u0080-\\u00bf]",
                     "Boot reads .properties as ISO-8859-1. Use ASCII or \\uXXXX escapes, or YAML."),
             new Slip("[`\\p{Pi}\\p{Pf}\\p{Cf}]", "Remove the typographic quote or invisible character."),
-            new Slip("^\\^|\\$$|/:", "Write Spring MVC path patterns, such as /api/** or /users/{id}."),
+            new Slip(
+                    "^[\\^\\[#]|\\$$|/:|://|[\\s\"']|\\?\\w+=",
+                    "Write Spring MVC path patterns, such as /api/** or /users/{id}, separated by commas."),
             new Slip("[;|]", "Separate patterns with commas."),
             new Slip("^-", "In a YAML list, put a space after the dash."),
-            new Slip("\\S#|(?<!:)//", "No request has such a path. Remove the # or the second slash."),
+            new Slip("\\S#|//", "No request has such a path. Remove the # or the second slash."),
             new Slip("%\\p{XDigit}{2}", "Patterns match the decoded path. Write the character itself, or ? for it."));
 
     private PathList() {}

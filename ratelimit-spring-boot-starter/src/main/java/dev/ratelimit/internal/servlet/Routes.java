@@ -17,7 +17,7 @@ import org.springframework.web.util.pattern.PathPatternParser;
 /** The path rules of one rule set, matched with Spring MVC's own patterns. */
 public final class Routes {
 
-    private static final Pattern NOT_A_PATH = Pattern.compile("://|\\s|\\?\\w+=|[\"']|^\\[|^#");
+    private static final Pattern VARIABLE_REGEX = Pattern.compile("\\{[^:{}]+:((?:\\\\.|[^{}]|\\{[^{}]*})*+)}");
 
     private final RuleSet rules;
     private final List<Route> routes;
@@ -98,14 +98,24 @@ public final class Routes {
     }
 
     private static void check(String path, Rule rule, Field field) {
-        String form = "Write Spring MVC path patterns, such as /api/** or /users/{id}, separated by commas.";
+        boolean captures;
         try {
             parse(path, PathPatternParser.defaultInstance);
+            // Spring objects to a group only once a request matches it, and that request would get a 500.
+            captures = VARIABLE_REGEX
+                    .matcher(path)
+                    .results()
+                    .anyMatch(variable ->
+                            Pattern.compile(variable.group(1)).matcher("").groupCount() > 0);
         } catch (IllegalArgumentException e) {
-            throw rule.spec().invalid(field, Setting.printable(String.valueOf(e.getMessage())) + ". " + form);
+            throw rule.spec()
+                    .invalid(
+                            field,
+                            Setting.printable(String.valueOf(e.getMessage()))
+                                    + ". Write Spring MVC path patterns, such as /api/** or /users/{id}.");
         }
-        if (NOT_A_PATH.matcher(path.replaceAll("\\{.*}", "")).find()) {
-            throw rule.spec().invalid(field, form);
+        if (captures) {
+            throw rule.spec().invalid(field, "In path patterns, a variable's groups must not capture. Write (?:a|b).");
         }
     }
 
