@@ -78,6 +78,7 @@ public final class RedisCluster implements AutoCloseable {
         to.command("CLUSTER", "SETSLOT", number, "NODE", target);
         masters.forEach(master -> master.command("CLUSTER", "SETSLOT", number, "NODE", target));
         owners[slot] = to;
+        awaitAgreement();
     }
 
     @Override
@@ -105,6 +106,22 @@ public final class RedisCluster implements AutoCloseable {
             }
         }
         Wait.until("the cluster has formed", () -> masters.stream().allMatch(RedisCluster::seesWholeCluster));
+    }
+
+    /** A move that begins before the last one's epoch has spread can leave two masters pointing at each other. */
+    private void awaitAgreement() {
+        Wait.until(
+                "the masters agree",
+                () -> masters.stream().map(RedisCluster::view).distinct().count() == 1);
+    }
+
+    /** Each node's id, epoch and slots, without the flags and times that differ from viewer to viewer. */
+    private static List<String> view(RedisProcess master) {
+        return master.text("CLUSTER", "NODES")
+                .lines()
+                .map(line -> line.replaceFirst("( \\S+){5}", ""))
+                .sorted()
+                .toList();
     }
 
     private static boolean seesWholeCluster(RedisProcess master) {

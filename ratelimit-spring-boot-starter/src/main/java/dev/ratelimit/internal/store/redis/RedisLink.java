@@ -2,8 +2,11 @@ package dev.ratelimit.internal.store.redis;
 
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.Threads;
 import java.time.Duration;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.RedisConnectionException;
@@ -44,11 +47,12 @@ public record RedisLink(RedissonClient client, String description, boolean owned
         }
     }
 
-    /** Deletes the keys that match a glob, on every master. */
+    /** Deletes the keys that match a glob, on every master. Gives up waiting after a minute. */
     public void deleteAll(String pattern) {
         try {
-            client.getKeys().deleteByPattern(pattern);
-        } catch (RuntimeException e) {
+            // Redisson can wait for ever on a Cluster whose masters disagree about a slot.
+            Threads.await(client.getKeys().deleteByPatternAsync(pattern), TimeUnit.MINUTES.toNanos(1));
+        } catch (ExecutionException | TimeoutException | RuntimeException e) {
             throw RedisErrors.explain(e);
         }
     }
