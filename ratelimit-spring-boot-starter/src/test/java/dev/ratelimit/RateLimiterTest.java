@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -127,6 +128,19 @@ class RateLimiterTest {
                             .containsExactly(true, false);
                     assertThat(heard).containsExactly(Decision.Outcome.ALLOWED, Decision.Outcome.REFUSED);
                 });
+    }
+
+    @Test
+    void listenerThatUsesTheLimiterDoesNotHearItself() {
+        AtomicReference<RateLimiter> limiter = new AtomicReference<>();
+        List<Decision> nested = new CopyOnWriteArrayList<>();
+        DecisionListener listener = decision -> nested.add(limiter.get().tryAcquire("job", ann));
+        runner.withBean(DecisionListener.class, () -> listener).run(context -> {
+            limiter.set(context.getBean(RateLimiter.class));
+            limiter.get().tryAcquire("job", ann);
+
+            assertThat(nested).extracting(Decision::remaining).containsExactly(58L);
+        });
     }
 
     private void with(String field, Consumer<RateLimiter> test) {

@@ -41,6 +41,21 @@ class WaitingTest {
     }
 
     @Test
+    void fullRoomRefusesButBansNobody() {
+        runner.withPropertyValues(
+                        "ratelimit.rules.job.limit=1/min", "ratelimit.rules.job.ban=1d", "ratelimit.max-waiting=0")
+                .run(context -> {
+                    RateLimiter limiter = context.getBean(RateLimiter.class);
+                    limiter.tryAcquire("job", Client.of("ann"));
+
+                    for (int i = 0; i < 2; i++) {
+                        assertThat(limiter.tryAcquire("job", Client.of("ann")).retryAfter())
+                                .isEqualTo(Duration.ofMinutes(1));
+                    }
+                });
+    }
+
+    @Test
     void placesAreLimitedOneKeyGetsHalfAndShutdownEmptiesThem() {
         List<CompletableFuture<Decision>> waiters = new ArrayList<>();
         runner.withPropertyValues("ratelimit.rules.job.limit=1/10min", "ratelimit.max-waiting=4")

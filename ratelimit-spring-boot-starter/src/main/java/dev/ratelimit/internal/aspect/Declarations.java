@@ -142,8 +142,7 @@ public final class Declarations {
     }
 
     private Map<Method, LimitedMethod> read(Class<?> type) {
-        if (type.getName().startsWith("org.springframework.")
-                || !AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
+        if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
             return Map.of();
         }
         List<Declaration> onClass = Declaration.on(type);

@@ -91,7 +91,7 @@ public final class MethodLimiter {
             throw failure;
         }
         if (result instanceof CompletionStage<?> later) {
-            later.whenComplete((value, failure) -> ledger.close(ending(failure)));
+            later.whenComplete((value, failure) -> ledger.closeWithoutWaiting(ending(failure)));
         } else {
             ledger.close(Ending.SUCCESS);
         }

@@ -51,13 +51,16 @@ public final class Buckets {
             return results(operation, all, local.run(operation, all.charges()), Origin.LOCAL);
         }
         List<Group> groups = shared.spansOwners() ? List.of(Group.of(claims, mayWait)) : Group.byOwner(claims, mayWait);
+        List<RuleResult> results = new ArrayList<>(claims.size());
         for (Group group : groups) {
             List<Reading> known = operation == Operation.TAKE ? shared.knownRefusal(group.charges()) : null;
             if (known != null) {
-                return results(operation, group, known, Origin.SHARED);
+                results.addAll(results(operation, group, known, Origin.SHARED));
             }
         }
-        List<RuleResult> results = new ArrayList<>(claims.size());
+        if (!results.isEmpty()) {
+            return results;
+        }
         boolean refused = false;
         for (Group group : groups) {
             for (RuleResult result : ask(shared, refused ? Operation.PEEK : operation, group, budget)) {
@@ -111,7 +114,17 @@ public final class Buckets {
                     : inShared.stream()
                             .collect(Collectors.groupingBy(Charge::owner))
                             .values();
-            calls.forEach(charges -> shared.call(Operation.ADJUST, charges, budget));
+            for (List<Charge> charges : calls) {
+                if (shared.call(Operation.ADJUST, charges, budget) instanceof Answer.Failed) {
+                    // A debt that Redis did not take is owed to the stand-in.
+                    local.run(
+                            Operation.ADJUST,
+                            charges.stream()
+                                    .filter(charge -> charge.tokens() > 0)
+                                    .map(Charge::onFallback)
+                                    .toList());
+                }
+            }
         }
     }
 

@@ -3,5 +3,15 @@ package dev.ratelimit.internal.engine;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.rule.Plan;
 
-/** Who is calling: the key that {@code client} stands for, and their plan. */
-public record Caller(Key key, Plan plan) {}
+/**
+ * Who is calling.
+ *
+ * @param key what {@code client} stands for
+ * @param presented what an operator's ban is held against: their id, even if it is unlisted and counts by address
+ */
+public record Caller(Key key, Plan plan, Key presented) {
+
+    Caller(Key key, Plan plan) {
+        this(key, plan, key);
+    }
+}

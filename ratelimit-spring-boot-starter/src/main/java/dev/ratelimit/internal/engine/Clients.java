@@ -46,16 +46,15 @@ public record Clients(
      * @param address what an anonymous caller counts as
      */
     public Caller identify(Policy policy, @Nullable Key id, List<String> offered, Supplier<Key> address) {
-        // A banned id keeps its identity, or the ban would only make it anonymous.
-        if (id != null
-                && (!onlyListed
-                        || listedPlan(policy, id.digest()) != null
-                        || policy.bans().containsKey(id.digest()))) {
+
+        if (id != null && (!onlyListed || listedPlan(policy, id.digest()) != null)) {
             return vouched(policy, id, offered);
         }
         Key anonymous = address.get();
         return new Caller(
-                anonymous, planOf(policy, anonymous.digest(), id == null ? offered : List.of(), anonymousPlan));
+                anonymous,
+                planOf(policy, anonymous.digest(), id == null ? offered : List.of(), anonymousPlan),
+                id == null ? anonymous : id);
     }
 
     /** A caller whom the application's own code names. */

@@ -7,13 +7,15 @@ public enum Ending {
     SUCCESS,
     FAILURE,
     /** A limit further in refused it, which is neither. */
-    LIMITED;
+    LIMITED,
+    /** The work may well have been done, although the caller got an error. */
+    UNCLEAR;
 
     boolean countsFor(Rule rule) {
         return switch (rule.count()) {
             case ALL -> true;
-            case FAILURES -> this == FAILURE;
-            case SUCCESSES -> this == SUCCESS;
+            case FAILURES -> this == FAILURE || this == UNCLEAR;
+            case SUCCESSES -> this == SUCCESS || this == UNCLEAR;
         };
     }
 }

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class Engine implements AutoCloseable {
 
     private static final int MOST_SHADOW_REPORTS = 10_000;
+    private static final ThreadLocal<@Nullable Boolean> TELLING = new ThreadLocal<>();
 
     private final boolean enabled;
     private final Buckets buckets;
@@ -48,7 +49,8 @@ public final class Engine implements AutoCloseable {
         this.tally = tally;
         this.listeners = listeners;
         this.clock = clock;
-        mayWait = claim -> room.hasPlace(claim.key().digest());
+        // Told not to wait, a store would refuse and so ban a client whose only fault is that the room is full.
+        mayWait = claim -> claim.rule().banMillis() > 0 || room.hasPlace(claim);
     }
 
     public boolean enabled() {
@@ -74,9 +76,8 @@ public final class Engine implements AutoCloseable {
             }
             slowest = result.delayMillis() > (slowest == null ? 0 : slowest.delayMillis()) ? result : slowest;
         }
-        WaitingRoom.Stay stay = slowest == null
-                ? WaitingRoom.Stay.WAITED
-                : room.stay(slowest.key().digest(), slowest.delayMillis());
+        WaitingRoom.Stay stay =
+                slowest == null ? WaitingRoom.Stay.WAITED : room.stay(slowest.claim(), slowest.delayMillis());
         if (slowest == null || stay == WaitingRoom.Stay.WAITED) {
             return results;
         }
@@ -114,12 +115,23 @@ public final class Engine implements AutoCloseable {
 
     void report(RuleResult result) {
         tally.count(result);
-        for (DecisionListener listener : listeners.get()) {
-            try {
-                listener.onDecision(result);
-            } catch (Exception | AssertionError | LinkageError e) {
-                log.failure(listener.getClass().getName(), e, "The decision stands.");
-            }
+        // A listener that calls a limited method is not told of that, or it could call itself without end.
+        if (listeners.get().isEmpty() || TELLING.get() != null) {
+            return;
+        }
+        TELLING.set(true);
+        try {
+            listeners.get().forEach(listener -> tell(listener, result));
+        } finally {
+            TELLING.remove();
+        }
+    }
+
+    private void tell(DecisionListener listener, RuleResult result) {
+        try {
+            listener.onDecision(result);
+        } catch (Exception | AssertionError | LinkageError e) {
+            log.failure(listener.getClass().getName(), e, "The decision stands.");
         }
     }
 

@@ -21,7 +21,7 @@ record Group(List<Claim> claims, List<Charge> charges, Predicate<Claim> mayWait)
                     ? claim.rule().maxWaitMillis()
                     : 0;
             for (BucketSpec spec : claim.allowance().buckets()) {
-                charges.add(new Charge(claim.key().digest(), spec, claim.cost(), maxWait));
+                charges.add(new Charge(claim.key().digest(), spec, claim.cost(), maxWait, 0));
             }
         }
         return new Group(claims, charges, mayWait);

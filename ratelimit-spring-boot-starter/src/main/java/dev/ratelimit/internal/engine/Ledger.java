@@ -101,6 +101,12 @@ public final class Ledger {
         }
     }
 
+    /** As {@link #close}, on a thread that is not ours to block: refunds are sent, and not waited for. */
+    public void closeWithoutWaiting(Ending ending) {
+        budget.useUp();
+        close(ending);
+    }
+
     /** The one result of a call that made one claim; null if the rule is off or a shadow. */
     @Nullable
     RuleResult onlyResult() {

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.rule.Algorithm;
+import dev.ratelimit.internal.rule.BucketSpec;
 import dev.ratelimit.internal.rule.Limit;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.guard.Budget;
@@ -39,19 +40,31 @@ final class Receipt {
     /** The charges that turn what was taken into the actual cost. Empty after the first call. */
     synchronized List<Charge> correction(long actualCost, long nowMillis) {
         List<Charge> corrections = new ArrayList<>();
+        long age = Math.max(0, nowMillis - takenAtMillis);
         for (int i = 0; !corrected && i < result.charges().size(); i++) {
             Charge charge = result.charges().get(i);
-            Limit limit = charge.spec().limit();
-            long most = charge.spec().algorithm() == Algorithm.SLIDING_LOG ? limit.capacity() : limit.largestDebt();
-            long tokens = Math.min(actualCost - charge.tokens(), most);
-            // Once the bucket would have been full again, a refund would pay for somebody else's call.
-            boolean lapsed =
-                    nowMillis - takenAtMillis >= result.readings().get(i).resetMillis();
-            if (tokens > 0 || (tokens < 0 && !lapsed)) {
-                corrections.add(new Charge(charge.owner(), charge.spec(), tokens));
+            BucketSpec spec = charge.spec();
+            long mostDebt = spec.algorithm() == Algorithm.SLIDING_LOG
+                    ? spec.limit().capacity()
+                    : spec.limit().largestDebt();
+            long mostRefund = stillMissing(spec, result.readings().get(i).resetMillis() - age);
+            long tokens = Math.max(-mostRefund, Math.min(actualCost - charge.tokens(), mostDebt));
+            if (tokens != 0) {
+                corrections.add(new Charge(charge.owner(), spec, tokens, 0, age));
             }
         }
         corrected = true;
         return corrections;
+    }
+
+    /** What time has not already given back. To refund more would pay for somebody else's call. */
+    private static long stillMissing(BucketSpec spec, long millisUntilFull) {
+        if (millisUntilFull <= 0) {
+            return 0;
+        }
+        Limit limit = spec.limit();
+        return spec.algorithm().isWindow()
+                ? Long.MAX_VALUE
+                : (long) Math.ceil((double) millisUntilFull * limit.count() / limit.periodMillis());
     }
 }

@@ -11,7 +11,7 @@ import java.util.concurrent.TimeUnit;
 public final class WaitingRoom implements AutoCloseable {
 
     private final int places;
-    private final Map<Digest, Integer> waitingByKey = new HashMap<>();
+    private final Map<Line, Integer> waitingByKey = new HashMap<>();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private int waiting;
 
@@ -21,23 +21,30 @@ public final class WaitingRoom implements AutoCloseable {
         SHUT_DOWN
     }
 
+    /** With the rule, because all global rules have the same key. */
+    private record Line(String rule, Digest key) {
+        static Line of(Claim claim) {
+            return new Line(claim.rule().id(), claim.key().digest());
+        }
+    }
+
     public WaitingRoom(int places) {
         this.places = places;
     }
 
-    synchronized boolean hasPlace(Digest key) {
-        return waiting < places && waitingByKey.getOrDefault(key, 0) < Math.max(1, places / 2);
+    synchronized boolean hasPlace(Claim claim) {
+        return waiting < places && waitingByKey.getOrDefault(Line.of(claim), 0) < Math.max(1, places / 2);
     }
 
     /** Waits the whole time even if interrupted: leaving early would be a way past the limit. */
-    Stay stay(Digest key, long millis) {
-        if (!enter(key)) {
+    Stay stay(Claim claim, long millis) {
+        if (!enter(claim)) {
             return Stay.NO_PLACE;
         }
         try {
             return Threads.completes(closed, TimeUnit.MILLISECONDS.toNanos(millis)) ? Stay.SHUT_DOWN : Stay.WAITED;
         } finally {
-            leave(key);
+            leave(claim);
         }
     }
 
@@ -51,17 +58,17 @@ public final class WaitingRoom implements AutoCloseable {
         closed.complete(null);
     }
 
-    private synchronized boolean enter(Digest key) {
-        if (!hasPlace(key)) {
+    private synchronized boolean enter(Claim claim) {
+        if (!hasPlace(claim)) {
             return false;
         }
         waiting++;
-        waitingByKey.merge(key, 1, Integer::sum);
+        waitingByKey.merge(Line.of(claim), 1, Integer::sum);
         return true;
     }
 
-    private synchronized void leave(Digest key) {
+    private synchronized void leave(Claim claim) {
         waiting--;
-        waitingByKey.computeIfPresent(key, (same, count) -> count == 1 ? null : count - 1);
+        waitingByKey.computeIfPresent(Line.of(claim), (same, count) -> count == 1 ? null : count - 1);
     }
 }

@@ -149,6 +149,14 @@ public record RuleCompiler(
         if (rule.banMillis() > 0 && rule.reads(KeyPart.Source.GLOBAL)) {
             throw spec.invalid(Field.BAN, "A ban on a global rule would shut everyone out. Remove it.");
         }
+        if (rule.hasPath()
+                && spec.get(Field.COST)
+                        .filter(cost -> cost.layer() == Setting.Layer.ANNOTATION)
+                        .isPresent()) {
+            throw spec.invalid(
+                    Field.COST,
+                    "A rule with a path is charged before its method is called. Remove the path, or set the cost beside it.");
+        }
         if (rule.hasPath() && rule.reads(KeyPart.Source.EXPRESSION)) {
             throw spec.invalid(
                     Field.KEY,

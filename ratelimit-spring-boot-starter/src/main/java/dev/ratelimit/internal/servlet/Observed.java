@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.engine.Ending;
+import jakarta.servlet.http.HttpServletResponse;
 
 /** What was seen of a request that its status does not tell. Threads take turns with it. */
 final class Observed {
@@ -34,6 +35,10 @@ final class Observed {
         // A wrong password stays a failure, or a spent limit further in would make guesses free.
         if (limited && !failed) {
             return Ending.LIMITED;
+        }
+        // Spring finds that out only after the handler has run, so an odd Accept header would make successes free.
+        if (status == HttpServletResponse.SC_NOT_ACCEPTABLE) {
+            return Ending.UNCLEAR;
         }
         // Form login redirects either way, and a hand-made AuthenticationManager publishes no failure event.
         boolean loginTurnedAway = status / 100 == 3 && !passedSecurity && !authenticated && !method.equals("GET");

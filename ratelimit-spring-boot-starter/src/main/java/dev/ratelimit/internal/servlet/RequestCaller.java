@@ -23,6 +23,7 @@ final class RequestCaller implements Subject {
     private @Nullable Address realAddress;
     private @Nullable Key address;
     private @Nullable Caller caller;
+    private boolean identifying;
 
     /** An operator's request is one for this starter's own endpoints. */
     RequestCaller(HttpServletRequest request, Callers callers, Policy policy, boolean operator) {
@@ -35,7 +36,16 @@ final class RequestCaller implements Subject {
     @Override
     public Caller caller() {
         if (caller == null) {
-            caller = callers.identify(request, policy, this::address);
+            // A resolver may call a limited method, which asks again. Meanwhile the caller counts by address.
+            if (identifying) {
+                return callers.clients().unresolved(policy, address());
+            }
+            identifying = true;
+            try {
+                caller = callers.identify(request, policy, this::address);
+            } finally {
+                identifying = false;
+            }
         }
         return caller;
     }
@@ -93,6 +103,12 @@ final class RequestCaller implements Subject {
     /** Filters wrap the request as it travels, and the latest wrapper knows most. */
     void follow(HttpServletRequest wrapped) {
         request = wrapped;
+    }
+
+    void forgetIfAnonymous() {
+        if (caller != null && caller.presented().equals(address)) {
+            caller = null;
+        }
     }
 
     /** Whoever asked before authentication got an answer that no longer holds. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.springframework.http.server.PathContainer;
 import org.springframework.util.StringUtils;
 import org.springframework.web.util.ServletRequestPathUtils;
@@ -35,6 +36,15 @@ final class RequestPaths {
     /** The path that the container maps servlets and filters by. */
     static String decoded(HttpServletRequest request) {
         return request.getServletPath() + Objects.requireNonNullElse(request.getPathInfo(), "");
+    }
+
+    /** Unlike controllers, static resources are also found under {@code //a/./b}. */
+    static PathContainer asFile(PathContainer path) {
+        return ofDecoded(path.elements().stream()
+                .filter(PathContainer.PathSegment.class::isInstance)
+                .map(segment -> ((PathContainer.PathSegment) segment).valueToMatch())
+                .filter(segment -> !segment.isEmpty() && !segment.equals("."))
+                .collect(Collectors.joining("/", "/", "")));
     }
 
     static PathContainer ofDecoded(String path) {

@@ -84,7 +84,7 @@ final class RequestVisit implements Visit {
         }
         refuseIfBanned(caller::address);
         if (stages.callerIsKnownEarly()) {
-            refuseIfBanned(() -> caller.caller().key());
+            refuseIfBanned(() -> caller.caller().presented());
         }
         if (!stages.secured()) {
             observed.passedSecurity();
@@ -98,7 +98,7 @@ final class RequestVisit implements Visit {
         caller.follow(request);
         if (!stages.callerIsKnownEarly()) {
             caller.forgetCaller();
-            refuseIfBanned(() -> caller.caller().key());
+            refuseIfBanned(() -> caller.caller().presented());
         }
         return admit(match -> !match.early(), true);
     }
@@ -107,6 +107,10 @@ final class RequestVisit implements Visit {
     @Nullable
     Verdict atHandler(HttpServletRequest request, PathContainer routed) {
         caller.follow(request);
+        if (!stages.secured()) {
+            // The application's own filters may have authenticated the caller since.
+            caller.forgetIfAnonymous();
+        }
         if (exempt
                 || (routed.value().equals(path.value()) && request.getMethod().equals(method))) {
             return null;
@@ -148,6 +152,7 @@ final class RequestVisit implements Visit {
     public @Nullable Ledger ledgerOfHandler(Method called, Class<?> targetClass) {
         if (caller.request().getAttribute(HANDLER) instanceof HandlerMethod handler
                 && handler != chargedHandler
+                && handler.getMethod().getDeclaringClass().isAssignableFrom(targetClass)
                 && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
                         .equals(called)) {
             chargedHandler = handler;

@@ -7,6 +7,7 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.servlet.HandlerInterceptor;
+import org.springframework.web.servlet.resource.ResourceHttpRequestHandler;
 import org.springframework.web.util.ServletRequestPathUtils;
 
 /** Holds path rules to the path that Spring MVC really routed by, after forwards and rewriting filters. */
@@ -21,8 +22,10 @@ public final class RerouteInterceptor implements HandlerInterceptor {
             return true;
         }
         Object routed = ServletRequestPathUtils.getCachedPath(request);
+        PathContainer path =
+                routed instanceof PathContainer parsed ? parsed : RequestPaths.ofDecoded(routed.toString());
         Verdict refusal = visit.atHandler(
-                request, routed instanceof PathContainer parsed ? parsed : RequestPaths.ofDecoded(routed.toString()));
+                request, handler instanceof ResourceHttpRequestHandler ? RequestPaths.asFile(path) : path);
         if (refusal != null) {
             throw new RateLimitExceededException(refusal);
         }

@@ -7,17 +7,18 @@ import dev.ratelimit.internal.rule.BucketSpec;
  * Tokens asked of one bucket. To take or peek, they are from zero to the bucket's capacity.
  *
  * @param maxWaitMillis how long the caller is ready to wait for its turn
+ * @param ageMillis for a refund, how long ago the tokens were taken, so that a window gives back those and no others
  */
-public record Charge(Digest owner, BucketSpec spec, long tokens, long maxWaitMillis) {
+public record Charge(Digest owner, BucketSpec spec, long tokens, long maxWaitMillis, long ageMillis) {
 
     public Charge(Digest owner, BucketSpec spec, long tokens) {
-        this(owner, spec, tokens, spec.maxWaitMillis());
+        this(owner, spec, tokens, spec.maxWaitMillis(), 0);
     }
 
     /** The same charge on this instance's share of the bucket, where it can cost at most all of that share. */
     public Charge onFallback() {
         BucketSpec share = spec.fallback();
         long capacity = share.limit().capacity();
-        return new Charge(owner, share, Math.max(-capacity, Math.min(tokens, capacity)), maxWaitMillis);
+        return new Charge(owner, share, Math.max(-capacity, Math.min(tokens, capacity)), maxWaitMillis, ageMillis);
     }
 }

@@ -89,6 +89,31 @@ public abstract class AllAlgorithmsContract extends BucketStoreContract {
         assertThat(take(spec, 1).remaining()).isEqualTo(2499);
     }
 
+    @Test
+    void logGivesBackTheRefundedCallsTokensAndNoLaterOnes() {
+        BucketSpec spec = spec(SLIDING_LOG, 10, MINUTE);
+        take(spec, 5);
+        advance(50_000);
+        take(spec, 5);
+        advance(5000);
+
+        run(Operation.ADJUST, new Charge(owner, spec, -5, 0, 55_000));
+        assertThat(take(spec, 5).fits()).isTrue();
+        advance(5000);
+        assertThat(take(spec, 1).waitMillis()).isEqualTo(50_000);
+    }
+
+    @Test
+    void counterGivesBackToTheWindowThatWasCharged() {
+        BucketSpec spec = spec(SLIDING_COUNTER, 10, MINUTE);
+        take(spec, 4);
+        advance(MINUTE + 45_000);
+        take(spec, 9);
+
+        run(Operation.ADJUST, new Charge(owner, spec, -4, 0, MINUTE + 45_000));
+        assertThat(left(spec)).isEqualTo(1);
+    }
+
     @ParameterizedTest
     @EnumSource
     void everyAlgorithmIsExactRefundsAndResets(Algorithm algorithm) {

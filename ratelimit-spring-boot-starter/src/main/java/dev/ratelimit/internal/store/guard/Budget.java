@@ -5,8 +5,12 @@ public final class Budget {
 
     private long spentNanos;
 
+    public void useUp() {
+        spentNanos = Long.MAX_VALUE / 2;
+    }
+
     long left(long timeoutNanos) {
-        return timeoutNanos - spentNanos;
+        return Math.max(0, timeoutNanos - spentNanos);
     }
 
     void spend(long nanos) {

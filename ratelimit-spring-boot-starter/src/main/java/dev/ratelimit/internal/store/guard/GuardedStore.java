@@ -64,11 +64,13 @@ public final class GuardedStore implements AutoCloseable {
                 return new Answer.Failed(breaker.reason(), state == StoreState.OVERLOADED);
             }
             // A correction is worth sending even when its request can wait no longer.
-            long lastChance = operation == Operation.ADJUST ? start + timeoutNanos : deadline;
-            if (lastChance - start <= 0) {
+            boolean correction = operation == Operation.ADJUST;
+            Future<List<Reading>> answer = correction || deadline != start
+                    ? send(operation, charges, start, correction ? start + timeoutNanos : deadline)
+                    : null;
+            if (answer == null || deadline == start) {
                 return failed(StoreException.timeout(), start - timeoutNanos);
             }
-            Future<List<Reading>> answer = send(operation, charges, start, lastChance);
             return new Answer.Answered(Threads.await(answer, deadline - System.nanoTime()));
         } catch (ExecutionException | TimeoutException e) {
             StoreException failure = StoreException.of(e);
@@ -155,11 +157,16 @@ public final class GuardedStore implements AutoCloseable {
             latencies.accept(now - start);
             if (givesBack) {
                 refusals.refunded(charges);
-            } else if (operation == Operation.TAKE && !Reading.allFit(readings)) {
+            } else if (!Reading.allFit(readings) && (operation == Operation.TAKE || startsNoBan(charges))) {
                 refusals.remember(charges, readings, start);
             }
             return readings;
         });
+    }
+
+    /** Only then does a peek's refusal say all that a take's would. */
+    private static boolean startsNoBan(List<Charge> charges) {
+        return charges.stream().allMatch(charge -> charge.spec().banMillis() == 0);
     }
 
     private Answer failed(StoreException failure, long since) {

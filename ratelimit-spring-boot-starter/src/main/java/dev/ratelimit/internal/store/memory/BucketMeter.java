@@ -31,11 +31,12 @@ final class BucketMeter implements Meter {
 
     @Override
     public void spend(long tokens, long now) {
-        if (tokens < 0) {
-            state.addTokens(-tokens);
-        } else {
-            state.consume(tokens);
-        }
+        state.consume(tokens);
+    }
+
+    @Override
+    public void refund(long tokens, long spentAt) {
+        state.addTokens(tokens);
     }
 
     @Override

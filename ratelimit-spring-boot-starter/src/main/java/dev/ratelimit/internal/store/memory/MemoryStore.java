@@ -38,7 +38,9 @@ public final class MemoryStore implements BucketStore {
         this.clock = clock;
         Arrays.setAll(locks, stripe -> new ReentrantLock());
         entries = Caffeine.newBuilder()
-                .maximumSize(maxBuckets)
+                .maximumWeight(maxBuckets)
+                // Capped, or a small store would evict a large log at once, and forget what it counted.
+                .weigher((Name name, Entry entry) -> (int) Math.min(entry.weight, 1 + maxBuckets / 8))
                 .executor(Runnable::run)
                 .ticker(() -> clock.millis() * Bucket4jBuckets.NANOS_PER_MILLI)
                 .expireAfter(Expiry.<Name, Entry>writing(
@@ -127,10 +129,7 @@ public final class MemoryStore implements BucketStore {
             boolean taking = operation == Operation.TAKE;
             boolean spending = charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST);
             if (spending) {
-                if (taking) {
-                    meter.adopt(charge.spec(), now);
-                }
-                meter.spend(charge.tokens(), now);
+                spend(charge, meter, taking, now);
             } else if (taking
                     && readings[i].status() == Status.EXHAUSTED
                     && charge.spec().banMillis() > 0) {
@@ -147,6 +146,18 @@ public final class MemoryStore implements BucketStore {
             readings[i] = new Reading(readings[i].status(), remaining, wait, reset);
         }
         return Arrays.asList(readings);
+    }
+
+    private static void spend(Charge charge, Meter meter, boolean admitted, long now) {
+        if (admitted) {
+            meter.adopt(charge.spec(), now);
+        }
+        if (charge.tokens() > 0) {
+            meter.spend(charge.tokens(), now);
+        } else {
+            // An age is the difference of two rounded times, so it can be a millisecond too high.
+            meter.refund(-charge.tokens(), now - Math.max(0, charge.ageMillis() - 1));
+        }
     }
 
     /** Only the status and the wait; the rest depends on what the call's other charges say. */
@@ -183,7 +194,8 @@ public final class MemoryStore implements BucketStore {
 
     private void keep(Entry entry, long neededUntil) {
         entry.neededUntil = neededUntil;
-        if (neededUntil > entry.keptUntil) {
+        if (neededUntil > entry.keptUntil || entry.weight != entry.meter.weight()) {
+            entry.weight = entry.meter.weight();
             entry.keptUntil = neededUntil + SLACK_MILLIS;
             entries.put(entry.name, entry);
         }
@@ -231,6 +243,7 @@ public final class MemoryStore implements BucketStore {
         final Meter meter;
         long neededUntil;
         long keptUntil = Long.MIN_VALUE;
+        int weight;
 
         Entry(Name name, Meter meter) {
             this.name = name;

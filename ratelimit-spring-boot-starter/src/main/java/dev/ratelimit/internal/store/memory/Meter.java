@@ -22,8 +22,15 @@ interface Meter {
     /** The time until at most {@code target} tokens are in use. */
     long millisUntilSpent(long target, long now);
 
-    /** Spends tokens, or gives them back if negative. */
     void spend(long tokens, long now);
+
+    /** Gives back tokens that were spent at about that time, or before. */
+    void refund(long tokens, long spentAt);
+
+    /** Its size in the heap, in plain buckets. */
+    default int weight() {
+        return 1;
+    }
 
     /** Moves to the limit of an admitted charge, for the algorithms that store one. */
     default void adopt(BucketSpec spec, long now) {}

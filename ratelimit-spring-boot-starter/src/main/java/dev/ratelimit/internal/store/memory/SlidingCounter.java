@@ -41,10 +41,13 @@ final class SlidingCounter implements Meter {
     @Override
     public void spend(long tokens, long now) {
         current += tokens;
-        if (current < 0) {
-            previous = Math.max(0, previous + current);
-            current = 0;
-        }
+    }
+
+    @Override
+    public void refund(long tokens, long spentAt) {
+        long fromCurrent = spentAt < start ? 0 : Math.min(tokens, current);
+        current -= fromCurrent;
+        previous = Math.max(0, previous - (tokens - fromCurrent));
     }
 
     /** How far into a window the one before it, with {@code count} tokens, weighs only {@code room}. */

@@ -6,6 +6,9 @@ import java.util.Arrays;
 /** The time of every token spent in the last period, oldest first, in a ring that grows as needed. */
 final class SlidingLog implements Meter {
 
+    // As many take about the room of a plain bucket.
+    private static final int TIMES_PER_BUCKET = 64;
+
     private final long period;
     private long[] times = new long[4];
     private int first;
@@ -35,7 +38,7 @@ final class SlidingLog implements Meter {
 
     @Override
     public void spend(long tokens, long now) {
-        int wanted = (int) Math.max(0, size + Math.min(tokens, Algorithm.LARGEST_LOG));
+        int wanted = size + (int) Math.min(tokens, Algorithm.LARGEST_LOG);
         if (wanted > times.length) {
             long[] larger = new long[Math.max(wanted, 2 * times.length)];
             Arrays.setAll(larger, index -> index < size ? time(index) : 0);
@@ -48,6 +51,24 @@ final class SlidingLog implements Meter {
             times[(first + index) % times.length] = time;
         }
         size = wanted;
+    }
+
+    @Override
+    public void refund(long tokens, long spentAt) {
+        int later = size;
+        while (later > 0 && time(later - 1) > spentAt) {
+            later--;
+        }
+        int removed = (int) Math.min(tokens, later);
+        for (int index = later; index < size; index++) {
+            times[(first + index - removed) % times.length] = time(index);
+        }
+        size -= removed;
+    }
+
+    @Override
+    public int weight() {
+        return 1 + times.length / TIMES_PER_BUCKET;
     }
 
     private long time(int index) {

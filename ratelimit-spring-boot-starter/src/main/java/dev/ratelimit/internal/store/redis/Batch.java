@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.ratelimit.internal.rule.BucketSpec;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
@@ -62,7 +63,8 @@ final class Batch {
                         .putShort(charge.spec().banMillis() > 0 ? index(keys, names.ban(charge), 1) : 0)
                         .putShort(index(specs, charge.spec(), FIRST_SPEC_ARGUMENT))
                         .putDouble((double) charge.tokens())
-                        .putDouble((double) charge.maxWaitMillis());
+                        .putDouble((double)
+                                (call.operation() == Operation.ADJUST ? charge.ageMillis() : charge.maxWaitMillis()));
             }
         }
     }

@@ -1,7 +1,7 @@
 -- A Bucket4j bucket with one bandwidth, in its 7.0 format: the state behind token-bucket, fixed-window and
 -- leaky-bucket. Bucket4j writes the head (the limit); this changes only the fields after it.
 --
--- Like the other algorithms it offers open, until_spent, spend and save, and keeps `spent` current.
+-- Like the other algorithms it offers open, until_spent, spend, refund and save, and keeps `spent` current.
 
 local bucket = {}
 
@@ -25,6 +25,13 @@ local function other_limit(head, spec)
 end
 
 -- `begun` is the part of a token that has dripped in, in units of 1 / period.
+local function add_tokens(meter, tokens)
+  meter.spent = meter.spent - tokens
+  if meter.spent <= 0 then
+    meter.spent, meter.begun = 0, 0
+  end
+end
+
 local function refill(meter)
   local period, elapsed = meter.period, now - meter.refilled
   if elapsed <= 0 then
@@ -40,10 +47,7 @@ local function refill(meter)
     meter.refilled = now
     tokens = tokens + (dripped - meter.begun) / period
   end
-  meter.spent = meter.spent - tokens
-  if meter.spent <= 0 then
-    meter.spent, meter.begun = 0, 0
-  end
+  add_tokens(meter, tokens)
 end
 
 function bucket.open(_, value, spec)
@@ -84,13 +88,10 @@ function bucket.spend(meter, tokens, admitted_under)
   if admitted_under then
     meter.head, meter.capacity, meter.count = admitted_under.head, admitted_under.capacity, admitted_under.count
   end
-  meter.spent = meter.spent + tokens
-  if tokens > 0 then
-    meter.consumed = meter.consumed + tokens
-  elseif meter.spent <= 0 then
-    meter.spent, meter.begun = 0, 0
-  end
+  meter.spent, meter.consumed = meter.spent + tokens, meter.consumed + tokens
 end
+
+bucket.refund = add_tokens
 
 function bucket.save(key, meter, life)
   local refilled_high, refilled_low = nano_halves(meter.refilled)

@@ -1,7 +1,8 @@
 -- Runs a batch of calls in order, each all or nothing. Every key is read once and written at most once.
 --
 --   KEYS      the distinct buckets and bans
---   ARGV[1]   a nonce, then each call: operation and charge count, then each charge
+--   ARGV[1]   a nonce, then each call: operation and charge count, then each charge: the indexes of its
+--             bucket, ban and spec, its tokens, and how long it may wait or, for a refund, its age
 --   ARGV[2]   the time, or nothing for Redis's own
 --   ARGV[3..] the distinct specs
 --
@@ -61,7 +62,7 @@ local calls, charges = ARGV[1], {}
 local reply = { sub(calls, 1, 4) }
 
 local function read_charge(charge, operation, position)
-  local index, ban_index, spec_index, tokens, max_wait, next_position = unpack_at('>HHHdd', calls, position)
+  local index, ban_index, spec_index, tokens, millis, next_position = unpack_at('>HHHdd', calls, position)
   local spec = specs[spec_index]
   if operation == RESET then
     forget(index)
@@ -73,16 +74,20 @@ local function read_charge(charge, operation, position)
   meters[index] = meter
   charge.meter, charge.spec, charge.tokens, charge.ban_index = meter, spec, tokens, ban_index
   if operation == ADJUST then
-    charge.status, charge.wait = FITS, 0
+    -- An age is the difference of two rounded times, so it can be a millisecond too high.
+    charge.status, charge.wait, charge.spent_at = FITS, 0, now - max(0, millis - 1)
   else
-    charge.status, charge.wait = judge(meter, spec, tokens, max_wait, ban_index)
+    charge.status, charge.wait = judge(meter, spec, tokens, millis, ban_index)
   end
   return next_position
 end
 
 local function settle(charge, operation, all_fit)
   local meter, spec, status, wait = charge.meter, charge.spec, charge.status, charge.wait
-  if charge.tokens ~= 0 and (operation == TAKE and all_fit or operation == ADJUST) then
+  if charge.tokens < 0 and operation == ADJUST then
+    meter.algorithm.refund(meter, -charge.tokens, charge.spent_at)
+    meter.changed = true
+  elseif charge.tokens > 0 and (operation == TAKE and all_fit or operation == ADJUST) then
     meter.algorithm.spend(meter, charge.tokens, operation == TAKE and spec)
     meter.changed = true
   elseif operation == TAKE and status == EXHAUSTED and spec.ban > 0 then

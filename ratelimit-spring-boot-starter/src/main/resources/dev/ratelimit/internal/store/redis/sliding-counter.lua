@@ -43,9 +43,12 @@ end
 
 function sliding_counter.spend(meter, tokens)
   meter.current = meter.current + tokens
-  if meter.current < 0 then
-    meter.previous, meter.current = max(0, meter.previous + meter.current), 0
-  end
+  estimate(meter)
+end
+
+function sliding_counter.refund(meter, tokens, spent_at)
+  local from_current = spent_at < meter.start and 0 or min(tokens, meter.current)
+  meter.current, meter.previous = meter.current - from_current, max(0, meter.previous - (tokens - from_current))
   estimate(meter)
 end
 

@@ -11,6 +11,7 @@ import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import java.time.Clock;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class MemoryStoreTest extends AllAlgorithmsContract {
@@ -35,6 +36,14 @@ class MemoryStoreTest extends AllAlgorithmsContract {
         MemoryStore memory = (MemoryStore) store;
         assertThat(memory.size()).isLessThanOrEqualTo(1000);
         assertThat(memory.evictions()).isGreaterThan(48_000);
+    }
+
+    @Test
+    void largeLogsTakeTheRoomOfManyBuckets() {
+        BucketSpec spec = spec(Algorithm.SLIDING_LOG, 10_000, HOUR);
+        IntStream.range(0, 500).forEach(i -> run(Operation.TAKE, new Charge(someone(), spec, 6400)));
+
+        assertThat(((MemoryStore) store).size()).isBetween(1L, 10L);
     }
 
     @Test

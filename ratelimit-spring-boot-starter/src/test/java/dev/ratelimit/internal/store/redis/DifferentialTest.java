@@ -131,7 +131,12 @@ class DifferentialTest {
                     : dice < 3 ? Operation.PEEK : dice < 6 && !admitted.isEmpty() ? Operation.ADJUST : Operation.TAKE;
             List<Charge> charges = operation == Operation.ADJUST
                     ? admitted.stream()
-                            .map(it -> new Charge(owner, it.spec(), random.nextLong(-it.tokens(), it.tokens() + 1)))
+                            .map(it -> new Charge(
+                                    owner,
+                                    it.spec(),
+                                    random.nextLong(-it.tokens(), it.tokens() + 1),
+                                    0,
+                                    spread(random, it.spec().limit().periodMillis()) - 1))
                             .toList()
                     : rules.stream()
                             .map(plans -> plans.get(random.nextInt(2)))
