@@ -56,9 +56,14 @@ final class RedisFinder {
     }
 
     private Optional<RedisLink> springDataRedis() {
-        RedisTarget properties = Binder.get(context.getEnvironment())
-                .bind("spring.data.redis", RedisTarget.class)
-                .orElse(null);
+        Binder binder = Binder.get(context.getEnvironment());
+        if (binder.bind("spring.data.redis.masterreplica.nodes", String[].class).isBound()) {
+            throw new InvalidSettingException(
+                    "spring.data.redis.masterreplica.nodes does not say which node is the master.",
+                    "Set ratelimit.redis.url to the master's address.");
+        }
+        RedisTarget properties =
+                binder.bind("spring.data.redis", RedisTarget.class).orElse(null);
         RedisTarget.Ssl ssl = properties == null ? null : properties.ssl();
         Object details = serviceConnection();
         if (details != null) {

@@ -70,9 +70,7 @@ record Stores(
                     .invalid(
                             "Say where Redis is: set ratelimit.redis.url or spring.data.redis.*, or define a RedissonClient bean.");
         } else if (type == StoreSettings.Type.PROXY_MANAGER) {
-            ProxyBackend stock = ProxyBackend.on(redis, TimeMeter.SYSTEM_MILLISECONDS);
-            store = new ProxyStore(
-                    new ProxyBackend(stock.manager(), stock.keyMapper(), stock.deleter(), redis::failed), keys);
+            store = new ProxyStore(ProxyBackend.on(redis, TimeMeter.SYSTEM_MILLISECONDS), keys);
         } else {
             type = StoreSettings.Type.REDIS;
             store = new RedisStore(redis, keys, null);

@@ -151,6 +151,7 @@ class FindingRedisTest {
                 "spring.data.redis.url=hunter2@127.0.0.1:1",
                 "spring.data.redis.host=redis://:hunter2@127.0.0.1",
                 "spring.data.redis.cluster.nodes=:hunter2@127.0.0.1:1",
+                "spring.data.redis.masterreplica.nodes=127.0.0.1:1,127.0.0.1:2",
                 "spring.data.redis.sentinel.master=main"
             })
     void unusableAddressStopsStartUpWithoutShowingThePassword(String property) {

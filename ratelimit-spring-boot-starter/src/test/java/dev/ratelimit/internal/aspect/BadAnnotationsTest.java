@@ -110,6 +110,11 @@ class BadAnnotationsTest {
         public void other(String id) {}
     }
 
+    static class Costly {
+        @RateLimited(value = "x", limit = "60/min", cost = "#size")
+        public void call(int size) {}
+    }
+
     static class Fine {
         @RateLimited(value = "x", limit = "60/min", key = "#id")
         public void call(String id) {}
@@ -162,6 +167,13 @@ class BadAnnotationsTest {
                 .run(context -> assertThat(context)
                         .getFailure()
                         .hasMessageContainingAll("ratelimit.rules.y has no path", "The annotations are named: x."));
+    }
+
+    @Test
+    void ruleWithACostOnItsMethodCannotHaveAPath() {
+        Contexts.with(Costly.class)
+                .withPropertyValues("ratelimit.rules.x.path=/a")
+                .run(context -> assertThat(context).getFailure().hasMessageContaining("set the cost beside it"));
     }
 
     @Test

@@ -2,7 +2,6 @@ package dev.ratelimit.internal.store.proxy;
 
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.redis.RedisErrors;
 import dev.ratelimit.internal.store.redis.RedisLink;
 import io.github.bucket4j.TimeMeter;
 import io.github.bucket4j.distributed.ExpirationAfterWriteStrategy;
@@ -53,6 +52,6 @@ public record ProxyBackend(
                         ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(1)))
                 .build();
         return new ProxyBackend(
-                manager, redisson.getServiceManager().getNameMapper()::map, redis::deleteAll, RedisErrors::explain);
+                manager, redisson.getServiceManager().getNameMapper()::map, redis::deleteAll, redis::failed);
     }
 }
