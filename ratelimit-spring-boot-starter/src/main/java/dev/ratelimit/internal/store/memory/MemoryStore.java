@@ -26,7 +26,7 @@ public final class MemoryStore implements BucketStore {
 
     // One bit of a long each, so that a call's locks are a set that is always taken in the same order.
     private static final int STRIPES = Long.SIZE;
-    // An entry outlives its need by this much, so that a busy bucket's expiry is rarely renewed.
+    // An entry outlives its need by this much or a quarter, so that a busy bucket's expiry is rarely renewed.
     private static final long SLACK_MILLIS = 10_000;
 
     private final Clock clock;
@@ -196,7 +196,7 @@ public final class MemoryStore implements BucketStore {
         entry.neededUntil = neededUntil;
         if (neededUntil > entry.keptUntil || entry.weight != entry.meter.weight()) {
             entry.weight = entry.meter.weight();
-            entry.keptUntil = neededUntil + SLACK_MILLIS;
+            entry.keptUntil = neededUntil + Math.max(SLACK_MILLIS, (neededUntil - clock.millis()) / 4);
             entries.put(entry.name, entry);
         }
     }

@@ -81,13 +81,14 @@ final class Batch {
         return arguments.toArray();
     }
 
-    /** Hands each call its readings. */
-    void answer(byte[] reply) {
+    /** Each call's readings, in the order of the calls. */
+    List<List<Reading>> read(byte[] reply) {
         ByteBuffer bytes = ByteBuffer.wrap(reply);
         // After a proxy loses a reply, the next one on that connection is taken for it.
         if (reply.length != Integer.BYTES + chargeCount * READING_BYTES || bytes.getInt() != nonce) {
             throw new StoreException(StoreException.Kind.ERROR, "a reply belonged to another call");
         }
+        List<List<Reading>> answers = new ArrayList<>(calls.size());
         for (Call call : calls) {
             Reading[] readings = new Reading[call.charges().size()];
             for (int i = 0; i < readings.length; i++) {
@@ -95,8 +96,9 @@ final class Batch {
                         new Reading(STATUSES[bytes.get()], (long) bytes.getDouble(), (long) bytes.getDouble(), (long)
                                 bytes.getDouble());
             }
-            call.answer().complete(Arrays.asList(readings));
+            answers.add(Arrays.asList(readings));
         }
+        return answers;
     }
 
     private static <T> short index(Map<T, Integer> seen, T item, int first) {

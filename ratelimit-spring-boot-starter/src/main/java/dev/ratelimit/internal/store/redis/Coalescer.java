@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -23,12 +24,12 @@ final class Coalescer {
     private static final int HEAVIEST_BATCH = 128;
     private static final int MOST_CALLS = 10_000;
 
-    private final Function<List<Call>, CompletableFuture<?>> sender;
+    private final Function<List<Call>, CompletableFuture<List<List<Reading>>>> sender;
     private final Map<Integer, Lane> lanes = new ConcurrentHashMap<>();
     private final AtomicInteger unanswered = new AtomicInteger();
 
-    /** The sender answers every call of a batch, or fails its future. */
-    Coalescer(Function<List<Call>, CompletableFuture<?>> sender) {
+    /** The sender gives each call's readings, in order. */
+    Coalescer(Function<List<Call>, CompletableFuture<List<List<Reading>>>> sender) {
         this.sender = sender;
     }
 
@@ -60,13 +61,18 @@ final class Coalescer {
         if (batch.isEmpty()) {
             return;
         }
-        CompletableFuture.completedFuture(batch).thenCompose(sender::apply).whenComplete((done, failure) -> {
-            if (failure == null) {
-                unanswered.addAndGet(-batch.size());
-            } else {
+        CompletableFuture.completedFuture(batch).thenCompose(sender).whenComplete((answers, failure) -> {
+            if (failure != null) {
                 fail(batch, RedisErrors.explain(failure));
+                sendNext(lane);
+                return;
             }
+            unanswered.addAndGet(-batch.size());
+            // Waking the callers takes about as long as Redis does, so it gets the next batch first.
             sendNext(lane);
+            for (int i = 0; i < batch.size(); i++) {
+                batch.get(i).answer().complete(answers.get(i));
+            }
         });
     }
 

@@ -71,16 +71,16 @@ public final class RedisStore implements BucketStore {
         coalescer.close();
     }
 
-    private CompletableFuture<Void> send(List<Call> calls) {
+    private CompletableFuture<List<List<Reading>>> send(List<Call> calls) {
         Batch batch = new Batch(calls, keys);
         return script.<Object>run(RScript.ReturnType.VALUE, batch.keys(), batch.arguments(clock))
-                .thenAccept(reply -> answer(batch, reply))
+                .thenApply(reply -> read(batch, reply))
                 .exceptionallyCompose(failure -> sendAgainIfMoving(calls, failure));
     }
 
-    private void answer(Batch batch, @Nullable Object reply) {
+    private List<List<Reading>> read(Batch batch, @Nullable Object reply) {
         try {
-            batch.answer(reply instanceof byte[] bytes ? bytes : new byte[0]);
+            return batch.read(reply instanceof byte[] bytes ? bytes : new byte[0]);
         } catch (StoreException anothersReply) {
             redis.mixedUp();
             throw anothersReply;
@@ -88,7 +88,7 @@ public final class RedisStore implements BucketStore {
     }
 
     /** While a slot moves, Redis turns away a script whose keys are on both sides. It has not run, so it may be resent. */
-    private CompletableFuture<Void> sendAgainIfMoving(List<Call> calls, Throwable failure) {
+    private CompletableFuture<List<List<Reading>>> sendAgainIfMoving(List<Call> calls, Throwable failure) {
         if (Causes.find(failure, RedisTryAgainException.class).isEmpty()) {
             return CompletableFuture.failedFuture(failure);
         }

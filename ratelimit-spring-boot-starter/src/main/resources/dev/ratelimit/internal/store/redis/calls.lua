@@ -10,15 +10,15 @@
 
 local TAKE, ADJUST, RESET = 0, 2, 3
 local FITS, EXHAUSTED, BANNED = 0, 1, 2
-local ALGORITHMS = { tb = bucket, fw = bucket, lb = bucket, sl = sliding_log, sc = sliding_counter }
 local LONGEST_BAN = 366 * 86400000
 
 local specs = {}
 for i = 3, #ARGV do
   local code, count, period, capacity, ban, head, _, joint = unpack_at('>c2ddddc71c24c4', ARGV[i])
   specs[i] = {
-    algorithm = ALGORITHMS[code], aligned = code == 'fw', queue = code == 'lb',
-    count = count, period = period, capacity = capacity, ban = ban, head = head, joint = joint,
+    -- Redis defines every function anew on each run, so those that most runs do not need wait until here.
+    algorithm = code == 'sl' and define_sliding_log() or code == 'sc' and define_sliding_counter() or bucket,
+    code = code, count = count, period = period, capacity = capacity, ban = ban, head = head, joint = joint,
   }
 end
 
@@ -46,8 +46,9 @@ local function judge(meter, spec, tokens, max_wait, ban_index)
   if tokens > 0 then
     local until_room = meter.algorithm.until_spent(meter, spec.capacity - tokens)
     -- In a queue, a request leaves when all before it have, and needs a place meanwhile.
-    turn = spec.queue and meter.algorithm.until_spent(meter, 0) or until_room
-    retry = spec.queue and max(until_room, turn - max_wait) or turn - max_wait
+    local queue = spec.code == 'lb'
+    turn = queue and meter.algorithm.until_spent(meter, 0) or until_room
+    retry = queue and max(until_room, turn - max_wait) or turn - max_wait
   end
   local banned = ban_index > 0 and ban_left(ban_index) or 0
   if banned > 0 then
@@ -84,18 +85,22 @@ end
 
 local function settle(charge, operation, all_fit)
   local meter, spec, status, wait = charge.meter, charge.spec, charge.status, charge.wait
+  local changed = false
   if charge.tokens < 0 and operation == ADJUST then
     meter.algorithm.refund(meter, -charge.tokens, charge.spent_at)
-    meter.changed = true
+    changed = true
   elseif charge.tokens > 0 and (operation == TAKE and all_fit or operation == ADJUST) then
     meter.algorithm.spend(meter, charge.tokens, operation == TAKE and spec)
-    meter.changed = true
+    changed = true
   elseif operation == TAKE and status == EXHAUSTED and spec.ban > 0 then
     start_ban(charge.ban_index, spec.ban)
     wait = max(wait, spec.ban)
   end
-  local remaining = status == BANNED and 0 or max(0, spec.capacity - meter.spent)
-  return pack('>Bddd', status, remaining, wait, meter.algorithm.until_spent(meter, 0))
+  local remaining, until_full = spec.capacity - meter.spent, meter.algorithm.until_spent(meter, 0)
+  if changed then
+    meter.life = until_full > 0 and until_full or 1
+  end
+  return pack('>Bddd', status, (status == BANNED or remaining < 0) and 0 or remaining, wait, until_full)
 end
 
 local position = 5
@@ -104,7 +109,8 @@ while position <= #calls do
   operation, count, position = unpack_at('>BH', calls, position)
   local all_fit = true
   for i = 1, count do
-    charges[i] = charges[i] or {}
+    -- Made with its fields, so that the table does not have to grow.
+    charges[i] = charges[i] or { meter = false, spec = false, tokens = 0, ban_index = 0, status = 0, wait = 0 }
     position = read_charge(charges[i], operation, position)
     all_fit = all_fit and charges[i].status == FITS
   end
@@ -113,10 +119,12 @@ while position <= #calls do
   end
 end
 
+-- Only a meter that has changed has a `life`: how long its key is needed.
 for index = 1, #KEYS do
   local meter = meters[index]
-  if meter and meter.changed then
-    meter.algorithm.save(KEYS[index], meter, max(1, meter.algorithm.until_spent(meter, 0)) + extra_life)
+  if meter and meter.life then
+    -- As text, since Redis is slow to format a double.
+    meter.algorithm.save(KEYS[index], meter, string.format('%d', meter.life + extra_life))
   end
 end
 return table.concat(reply)
