@@ -6,6 +6,7 @@ import dev.ratelimit.internal.engine.Tally;
 import dev.ratelimit.testing.RedisProcess;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,16 +28,42 @@ import org.springframework.web.bind.annotation.RestController;
 final class Http {
 
     private static final Pattern RATE = Pattern.compile("Requests/sec:\\s+([\\d.]+)");
-    private static final int WARM_UP_ROUNDS = 3;
-    private static final int WARM_UP_SECONDS = 15;
-    private static final int ROUNDS = 7;
+    private static final int WARM_UP_SECONDS = 10;
+    private static final int ROUNDS = 11;
     private static final int ROUND_SECONDS = 3;
 
-    private record Server(String name, Process process, String url) {}
+    private record Server(String name, Process process, String url) {
+
+        long read(String path) {
+            try (InputStream number = URI.create(url + path).toURL().openStream()) {
+                return Long.parseLong(new String(number.readAllBytes(), UTF_8));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        /** Requests a second. */
+        double wrk(Path script, int seconds) {
+            try {
+                Process wrk = new ProcessBuilder(
+                                "wrk", "-t1", "-c64", "-d" + seconds + "s", "-s", script.toString(), url + "/api/hello")
+                        .redirectErrorStream(true)
+                        .start();
+                String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);
+                Matcher rate = RATE.matcher(output);
+                if (wrk.onExit().join().exitValue() != 0 || output.contains("Non-2xx") || !rate.find()) {
+                    throw new IllegalStateException("wrk did not get only 200s:\n" + output);
+                }
+                return Double.parseDouble(rate.group(1));
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+    }
 
     private Http() {}
 
-    static void compare() throws IOException, InterruptedException {
+    static void compare() throws IOException {
         Path script = Files.write(
                 Files.createTempFile("keys", ".lua"), new ClassPathResource("keys.lua").getContentAsByteArray());
         List<Server> servers = new ArrayList<>();
@@ -44,11 +71,13 @@ final class Http {
             servers.add(start("limiter off", "ratelimit.enabled=false"));
             servers.add(start("memory", "ratelimit.store=memory"));
             servers.add(start("redis", Starter.on(redis)));
+            servers.forEach(server ->
+                    WarmUp.untilCompiled(() -> server.read("/compiler"), () -> server.wrk(script, WARM_UP_SECONDS)));
+            long fallbacks = servers.get(2).read("/fallbacks");
             double[][] rates = new double[servers.size()][ROUNDS];
-            for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+            for (int round = 0; round < ROUNDS; round++) {
                 for (int i = 0; i < servers.size(); i++) {
-                    rates[i][Math.max(0, round)] =
-                            wrk(servers.get(i).url(), script, round < 0 ? WARM_UP_SECONDS : ROUND_SECONDS);
+                    rates[i][round] = servers.get(i).wrk(script, ROUND_SECONDS);
                 }
             }
             double[] medians = Stream.of(rates)
@@ -56,13 +85,8 @@ final class Http {
                     .toArray();
             IntStream.range(0, medians.length)
                     .forEach(i -> Report.figure(servers.get(i).name(), medians[i], "requests/s"));
-            try (InputStream count =
-                    URI.create(servers.get(2).url() + "/fallbacks").toURL().openStream()) {
-                Report.figure(
-                        "requests decided without Redis",
-                        Double.parseDouble(new String(count.readAllBytes(), UTF_8)),
-                        "");
-            }
+            Report.figure(
+                    "requests decided without Redis", (double) (servers.get(2).read("/fallbacks") - fallbacks), "");
             Report.atLeast("percent kept on memory", 100 * medians[1] / medians[0], 90);
             Report.atLeast("percent kept on redis", 100 * medians[2] / medians[0], 60);
             servers.forEach(
@@ -81,19 +105,6 @@ final class Http {
                 name,
                 process,
                 "http://127.0.0.1:" + Integer.parseInt(process.inputReader().readLine()));
-    }
-
-    private static double wrk(String url, Path script, int seconds) throws IOException, InterruptedException {
-        Process wrk = new ProcessBuilder(
-                        "wrk", "-t1", "-c64", "-d" + seconds + "s", "-s", script.toString(), url + "/api/hello")
-                .redirectErrorStream(true)
-                .start();
-        String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);
-        Matcher rate = RATE.matcher(output);
-        if (wrk.waitFor() != 0 || output.contains("Non-2xx") || !rate.find()) {
-            throw new IllegalStateException("wrk did not get only 200s:\n" + output);
-        }
-        return Double.parseDouble(rate.group(1));
     }
 
     @RestController
@@ -122,6 +133,11 @@ final class Http {
         @GetMapping("/api/hello")
         Map<String, String> hello() {
             return Map.of("hello", "world");
+        }
+
+        @GetMapping("/compiler")
+        String compiler() {
+            return Long.toString(WarmUp.compilerMillis());
         }
 
         @GetMapping("/fallbacks")

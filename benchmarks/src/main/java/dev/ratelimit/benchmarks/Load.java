@@ -18,8 +18,8 @@ final class Load {
 
     private static final Duration WARM_UP = Duration.ofSeconds(5);
     private static final Duration ROUND = Duration.ofSeconds(2);
-    private static final int WARM_UP_ROUNDS = 3;
-    private static final int ROUNDS = 5;
+
+    private static final int ROUNDS = 9;
 
     /** One check. It says whether it counts: a refusal or a fallback is less work, and is not counted. */
     interface Check {
@@ -38,9 +38,9 @@ final class Load {
 
     /** For each contender, the median rate of its rounds and the latencies of them all. */
     static List<Result> compare(int threads, Contender... contenders) {
-        for (int round = 0; round < WARM_UP_ROUNDS; round++) {
-            Stream.of(contenders).forEach(contender -> run(threads, WARM_UP, contender.check()));
-        }
+        WarmUp.untilCompiled(
+                WarmUp::compilerMillis,
+                () -> Stream.of(contenders).forEach(contender -> run(threads, WARM_UP, contender.check())));
         List<List<Result>> rounds = Stream.of(contenders)
                 .<List<Result>>map(any -> new ArrayList<>())
                 .toList();

@@ -16,7 +16,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param plan null where the rule does not depend on it and the caller is not known yet
  */
-public record Claim(Rule rule, @Nullable Plan plan, Key key, long cost) {
+public record Claim(Rule rule, @Nullable Plan plan, Key key, long cost, Allowance allowance) {
+
+    public Claim(Rule rule, @Nullable Plan plan, Key key, long cost) {
+        this(rule, plan, key, cost, rule.allowance(plan));
+    }
 
     /** The key that a rule counts a subject by. A missing part is replaced by the address. */
     public static Key key(Rule rule, Subject subject, Function<KeyPart, @Nullable String> parts) {
@@ -26,10 +30,6 @@ public record Claim(Rule rule, @Nullable Plan plan, Key key, long cost) {
         List<KeyValue> values = new ArrayList<>();
         rule.key().forEach(part -> values.addAll(part(part, subject, parts).values()));
         return Key.of(values);
-    }
-
-    public Allowance allowance() {
-        return rule.allowance(plan);
     }
 
     private static Key part(KeyPart part, Subject subject, Function<KeyPart, @Nullable String> parts) {

@@ -33,9 +33,12 @@ public final class MemoryStore implements BucketStore {
     private final Cache<Name, Entry> entries;
     private final ReentrantLock[] locks = new ReentrantLock[STRIPES];
     private final LongAdder evictions = new LongAdder();
+    private final long halfFull;
+    private volatile boolean overflowed;
 
     public MemoryStore(long maxBuckets, Clock clock) {
         this.clock = clock;
+        halfFull = maxBuckets / 2;
         Arrays.setAll(locks, stripe -> new ReentrantLock());
         entries = Caffeine.newBuilder()
                 .maximumWeight(maxBuckets)
@@ -180,7 +183,10 @@ public final class MemoryStore implements BucketStore {
     }
 
     private Entry open(Name name, BucketSpec spec, long now) {
-        Entry entry = entries.getIfPresent(name);
+        // Recording a use is a third of a check's time, and matters only when something may have to be evicted.
+        Entry entry = overflowed || entries.estimatedSize() >= halfFull
+                ? entries.getIfPresent(name)
+                : entries.policy().getIfPresentQuietly(name);
         if (entry == null) {
             entry = new Entry(name, Meter.of(spec, now));
         }
@@ -202,8 +208,11 @@ public final class MemoryStore implements BucketStore {
     }
 
     private void countEviction(@Nullable Name name, @Nullable Entry entry, RemovalCause cause) {
-        if (cause == RemovalCause.SIZE && entry != null && entry.neededUntil > clock.millis()) {
-            evictions.increment();
+        if (cause == RemovalCause.SIZE) {
+            overflowed = true;
+            if (entry != null && entry.neededUntil > clock.millis()) {
+                evictions.increment();
+            }
         }
     }
 
