@@ -78,7 +78,7 @@
             </systemPropertyVariables>
           </configuration>
         </plugin>
-        <!-- A module that names this plugin also runs the tests in shared/. -->
+        <!-- A module that names this plugin also runs the tests in common/. -->
         <plugin>
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>build-helper-maven-plugin</artifactId>
@@ -90,7 +90,7 @@
               </goals>
               <configuration>
                 <sources>
-                  <source>../shared/src/test/java</source>
+                  <source>../common/src/test/java</source>
                 </sources>
               </configuration>
             </execution>
