@@ -1,8 +1,10 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.rule.InvalidSettingException;
+import dev.ratelimit.internal.store.redis.RedisLink;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
@@ -31,13 +33,14 @@ final class OwnClient {
     private OwnClient() {}
 
     /** Pipelining is only for a store that can tell its own reply from another call's. */
-    static RedissonClient create(RedisTarget target, @Nullable SslBundle bundle, Duration patience, boolean pipelined) {
+    static RedisLink link(RedisTarget target, @Nullable SslBundle bundle, Duration patience, boolean pipelined) {
+        OwnChannels channels = new OwnChannels();
         Config config = new Config()
                 .setLazyInitialization(true)
                 .setCodec(StringCodec.INSTANCE)
                 .setNettyThreads(NETTY_THREADS)
                 .setThreads(1)
-                .setNettyHook(new QuietHandshakes())
+                .setNettyHook(channels)
                 .setUsername(textOrNull(target.username()))
                 .setPassword(textOrNull(target.password()));
         if (bundle != null) {
@@ -56,7 +59,12 @@ final class OwnClient {
         // A connection that a firewall dropped in silence is found only by a ping.
         servers.setPingConnectionInterval((int) patience.toMillis());
         servers.setClientName("ratelimit");
-        return Redisson.create(config);
+        RedissonClient client = Redisson.create(config);
+        Runnable shutdown = () -> {
+            channels.close();
+            client.shutdown(0, 2, TimeUnit.SECONDS);
+        };
+        return new RedisLink(client, target.toString(), shutdown, patience);
     }
 
     private static BaseConfig<?> servers(Config config, RedisTarget target, int connections) {

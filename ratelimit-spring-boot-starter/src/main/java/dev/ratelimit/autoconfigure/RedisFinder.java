@@ -101,12 +101,12 @@ final class RedisFinder {
 
     private RedisLink link(RedissonClient client) {
         RedissonVersion.check();
-        return new RedisLink(client, "the application's RedissonClient", false, patience);
+        return new RedisLink(client, "the application's RedissonClient", null, patience);
     }
 
     private RedisLink link(RedisTarget target, @Nullable SslBundle bundle) {
         RedissonVersion.check();
         boolean pipelined = settings.type().choice(StoreSettings.Type.class) != StoreSettings.Type.PROXY_MANAGER;
-        return new RedisLink(OwnClient.create(target, bundle, patience, pipelined), target.toString(), true, patience);
+        return OwnClient.link(target, bundle, patience, pipelined);
     }
 }

@@ -4,8 +4,10 @@ import dev.ratelimit.internal.store.redis.RedisLink;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.redisson.Redisson;
+import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
 
 /** Clients for the Redis servers that tests start. */
@@ -27,6 +29,8 @@ public final class Links {
     private static RedisLink link(Consumer<Config> servers) {
         Config config = new Config().setNettyThreads(2);
         servers.accept(config);
-        return new RedisLink(Redisson.create(config), "a test's Redis", true, Duration.ofSeconds(30));
+        RedissonClient client = Redisson.create(config);
+        return new RedisLink(
+                client, "a test's Redis", () -> client.shutdown(0, 2, TimeUnit.SECONDS), Duration.ofSeconds(30));
     }
 }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.RedisConnectionException;
@@ -15,10 +16,11 @@ import org.redisson.client.RedisConnectionException;
  * The Redisson client in use. The wrapper keeps a client that the starter made from showing up as a bean.
  *
  * @param description safe to log
- * @param owned whether the starter made the client, and so closes it
+ * @param shutdown closes a client that the starter made; null for the application's
  * @param patience how long Redisson waits for a reply. Requests give up sooner, on their own deadline
  */
-public record RedisLink(RedissonClient client, String description, boolean owned, Duration patience)
+public record RedisLink(
+        RedissonClient client, String description, @Nullable Runnable shutdown, Duration patience)
         implements AutoCloseable {
 
     /** Also true of a single address that turns out to be a proxy in front of a Cluster. */
@@ -35,7 +37,7 @@ public record RedisLink(RedissonClient client, String description, boolean owned
         if (reason.kind() == StoreException.Kind.TIMEOUT
                 && Causes.find(failure, RedisConnectionException.class).isEmpty()
                 && client instanceof Redisson redisson) {
-            Connections.closeStuck(redisson, !owned);
+            Connections.closeStuck(redisson, shutdown == null);
         }
         return reason;
     }
@@ -59,8 +61,8 @@ public record RedisLink(RedissonClient client, String description, boolean owned
 
     @Override
     public void close() {
-        if (owned) {
-            client.shutdown(0, 2, TimeUnit.SECONDS);
+        if (shutdown != null) {
+            shutdown.run();
         }
     }
 }
