@@ -51,10 +51,7 @@ final class ConfiguredRules {
 
     /** Such a rule is most likely a misspelt override, and the limit it means is not what applies. */
     void refuseUnused(RuleSet rules) {
-        if (rules.rules().isEmpty()) {
-            // The only sign of settings that were indented or prefixed so as to fall outside ratelimit.
-            LOG.info("No rate limit rules were found under ratelimit.rules or in @RateLimited.");
-        }
+        announce(rules);
         List<String> declared =
                 declarations.specs().stream().map(RuleSpec::name).toList();
         for (Rule rule : rules.rules()) {
@@ -67,5 +64,20 @@ final class ConfiguredRules {
                                         : " The annotations are named: " + String.join(", ", declared) + "."));
             }
         }
+    }
+
+    /** The only sign of settings that were indented or prefixed so as to fall outside ratelimit. */
+    private static void announce(RuleSet rules) {
+        if (rules.rules().isEmpty()) {
+            LOG.info("No rate limit rules were found under ratelimit.rules or in @RateLimited.");
+            return;
+        }
+        LOG.info(
+                "Rate limit rules: {}",
+                rules.rules().stream()
+                        .map(rule -> rule.hasPath()
+                                ? rule.name() + " " + rule.route().paths()
+                                : rule.name())
+                        .collect(Collectors.joining(", ")));
     }
 }

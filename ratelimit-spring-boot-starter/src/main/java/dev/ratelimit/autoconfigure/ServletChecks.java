@@ -54,6 +54,14 @@ final class ServletChecks implements RuleCheck, SmartInitializingSingleton {
                             + "ratelimit.client.unlisted to anonymous, or to client if ids are verified before they get here.",
                     settings.client().clients().key());
         }
+        if (!settings.client().clients().members().isEmpty()
+                && settings.client().key().layer() == Setting.Layer.DEFAULT
+                && !stages.secured()
+                && !stages.resolver()) {
+            LOG.warn(
+                    "ratelimit.client.members lists ids, but callers are told apart by their principal and Spring Security is not in use. "
+                            + "Set ratelimit.client.key, for example to header:X-API-Key.");
+        }
         warnOfPrefix("server.servlet.context-path");
         warnOfPrefix("spring.mvc.servlet.path");
     }

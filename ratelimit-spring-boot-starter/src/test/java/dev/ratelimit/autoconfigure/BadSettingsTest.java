@@ -92,6 +92,7 @@ class BadSettingsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             {enable: true}                                | ratelimit.enable is not a property | enabled
+            {rules: [{name: api, path: /a}]}              | ratelimit.rules is written as a list | under its name
             rules.api.path=/a                             | ratelimit is a heading | indentation
             {rules: {api: {path: “/a/**”}}}               | has the value '“/a/**”' | typographic quote
             {rules: {api: {path: -/a}}}                   | has the value '-/a' | space after the dash
@@ -102,7 +103,6 @@ class BadSettingsTest {
             {rules: {api: 5/min}}                         | ratelimit.rules.api is a heading | limit
             {rules: {api: null}}                          | ratelimit.rules.api is a heading | path
             {rules: {path: /a, limit: 1/s}}               | is a heading | indentation
-            {rules: [{name: api, path: /a}]}              | ratelimit.rules[0].name is not a property | indentation
             {rules: {api.v1: {path: /a}}}                 | ratelimit.rules.api.v1.path is not a property | spelling
             {rules: {'[a b]': {path: /a}}}                | has the name 'a b' | letters, digits and dashes
             {rules: {api: {path: null}}}                  | ratelimit.rules.api.path is empty | Give it a value

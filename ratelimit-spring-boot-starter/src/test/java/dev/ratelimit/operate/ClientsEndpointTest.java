@@ -215,6 +215,7 @@ class ClientsEndpointTest {
         assertThat(one.read(CLIENTS + "?ip=" + listed, "/rules/address/remaining"))
                 .isEqualTo("0");
         assertError(one.app().get(CLIENTS + "?rule=address&client=" + address), 400, "Name an address with ip");
+        assertError(one.app().get(CLIENTS + "?rule=address&client=an-id"), 400, "counts by [ip]");
 
         ok(one.delete(CLIENTS + "?ip=" + address));
         assertThat(one.app().get("/address", "X-Forwarded-For", address).status())

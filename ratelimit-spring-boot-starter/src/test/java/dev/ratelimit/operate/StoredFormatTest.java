@@ -31,6 +31,7 @@ class StoredFormatTest {
             ban:h_N02tRBL8kXwU_9VA8ci-Vg label=cu***&until=32503680000000
             ban:h_R01DL7VdP-WhLHszQop_aw label=192.0.2.1&until=32503680000000
             ban:h_U2el2sA38B7-lq7MGv_sLA label=cu***&until=1000
+            ban:h_6Uzzxt-oprqelGGC80FL_w folded=h_7biixj8YgFhyWGgbEtFtMQ&label=A***&until=32503680000000
             later:kind anything""".lines()
                     .map(line -> line.split(" ", 2))
                     .forEach(pair -> redis.command("HSET", "ops:live", pair[0], pair[1]));
@@ -46,6 +47,8 @@ class StoredFormatTest {
                                 .get("/page", "X-Forwarded-For", "192.0.2.1")
                                 .status())
                         .isEqualTo(429);
+                one.change(RULES + "login", "{'path':'/login','key':'param:u'}");
+                assertThat(one.app().get("/login?u=ALICE").status()).isEqualTo(429);
                 assertThat(((ObjectNode) one.read(RULES + "sign-up")).without(List.of("sources", "counts", "plans")))
                         .isEqualTo(json("""
                                 {'name':'sign-up','path':['/sign-up/**'],'exclude':['/sign-up/help'],'method':['POST'],
@@ -57,7 +60,7 @@ class StoredFormatTest {
 
                 assertThat(redis.command("HMGET", "ops:live", "format", "revision", "rule:api", "later:kind"))
                         .isEqualTo(List.of(
-                                "1", "42", "limit=1%2Fh&max-wait=1s&name=api&plans.gold=2%2Fh%2C+9%2Fday", "anything"));
+                                "1", "43", "limit=1%2Fh&max-wait=1s&name=api&plans.gold=2%2Fh%2C+9%2Fday", "anything"));
             }
         }
     }

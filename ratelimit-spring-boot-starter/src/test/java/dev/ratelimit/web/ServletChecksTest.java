@@ -41,6 +41,20 @@ class ServletChecksTest {
     }
 
     @Test
+    void listsTheRulesAndWarnsOfMembersThatNoRequestCanName(CapturedOutput log) {
+        Setup.with()
+                .set("ratelimit.client.members.paid=demo-paid")
+                .rule("api", "path=/api")
+                .start()
+                .close();
+
+        assertThat(log.getAll())
+                .contains("Rate limit rules: api [/api]")
+                .containsOnlyOnce("Set ratelimit.client.key")
+                .doesNotContain("demo-paid");
+    }
+
+    @Test
     void warnsOfUnverifiedIdsAndOfAPathThatRepeatsTheContextPath(CapturedOutput log) {
         Setup.with()
                 .set("ratelimit.client.key=header:X-API-Key", "server.servlet.context-path=/shop")

@@ -10,6 +10,7 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.rule.InvalidSettingException;
 import dev.ratelimit.internal.rule.KeyPart;
 import dev.ratelimit.internal.rule.Periods;
+import dev.ratelimit.internal.rule.Policy;
 import dev.ratelimit.internal.rule.Rule;
 import dev.ratelimit.internal.rule.RuleSet;
 import dev.ratelimit.internal.rule.Setting;
@@ -83,11 +84,8 @@ public final class ClientsEndpoint {
                         policies.get().rules().plan(Replies.field("plan", plan)).name();
                 set(Kind.ASSIGNMENT, target, Optional.of(Entry.assignment(target.label(), name)), principal);
             } else if (banFor != null && plan == null) {
-                set(
-                        Kind.BAN,
-                        target,
-                        Optional.of(Entry.ban(target.label(), clock.millis() + banMillis(banFor))),
-                        principal);
+                Policy.Ban ban = new Policy.Ban(target.label(), clock.millis() + banMillis(banFor), target.folded());
+                set(Kind.BAN, target, Optional.of(Entry.ban(ban)), principal);
             } else {
                 throw new InvalidSettingException("The body must say what to do.", "Give either plan or banFor.");
             }

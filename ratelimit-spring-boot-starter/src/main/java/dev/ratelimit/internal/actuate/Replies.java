@@ -18,7 +18,11 @@ final class Replies {
         private static final long serialVersionUID = 1;
 
         NotFound(String what, String name) {
-            super("There is no " + what + " '" + Setting.printable(name) + "'.");
+            this(what, name, "");
+        }
+
+        NotFound(String what, String name, String advice) {
+            super(("There is no " + what + " '" + Setting.printable(name) + "'. " + advice).strip());
         }
     }
 

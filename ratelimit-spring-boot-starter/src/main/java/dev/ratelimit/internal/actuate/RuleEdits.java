@@ -81,7 +81,7 @@ final class RuleEdits {
 
     private static Entry created(String name, Map<Field, String> fields) {
         if (!fields.containsKey(Field.PATH)) {
-            throw new Replies.NotFound("rule", name);
+            throw new Replies.NotFound("rule", name, "GET ratelimit lists the rules. To create one, give it a path.");
         }
         return Entry.of(Map.of(Entry.NAME, Names.checked(name, "The rule"), Entry.CREATED, "true"));
     }

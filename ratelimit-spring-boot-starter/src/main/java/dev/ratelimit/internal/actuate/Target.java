@@ -4,11 +4,13 @@ import dev.ratelimit.internal.engine.Clients;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.rule.InvalidSettingException;
 import dev.ratelimit.internal.rule.KeyPart;
 import dev.ratelimit.internal.rule.Rule;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,22 +21,38 @@ import org.jspecify.annotations.Nullable;
  */
 record Target(Digest digest, @Nullable String id, boolean address, String label) {
 
+    private static final Pattern NEARLY_A_HANDLE = Pattern.compile("\\s*h_[\\w-]{18,26}\\s*");
+
     static Target of(@Nullable String client, @Nullable String ip, Clients clients, Function<Digest, String> labels) {
         if (client != null && ip == null) {
             if (client.isBlank()) {
                 throw new InvalidSettingException("The field 'client' is empty.", "Give a client's id or handle.");
             }
             Digest handled = Digest.ofHandle(client);
-            Key key = clients.keyOf(KeyPart.CLIENT, client);
-            return handled != null
-                    ? ofHandle(handled, labels.apply(handled), clients)
-                    : new Target(key.digest(), client, false, key.toString());
+            return handled != null ? ofHandle(handled, labels.apply(handled), clients) : ofId(client, clients);
         }
         if (client != null || ip == null) {
             throw new InvalidSettingException("The request names no client, or two.", "Give either client or ip.");
         }
         return ofAddress(ip, clients)
                 .orElseThrow(() -> Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address."));
+    }
+
+    /** A slip here would be answered with 200, and would ban or move nobody. */
+    private static Target ofId(String id, Clients clients) {
+        Key key = clients.keyOf(KeyPart.CLIENT, id);
+        String otherwise =
+                " If it really is an id, name it by its handle, " + key.digest().handle() + ".";
+        if (clients.key().source() != KeyPart.Source.IP
+                && ofAddress(id, clients).isPresent()) {
+            throw new InvalidSettingException(
+                    "The field 'client' holds an address.", "Name an address with ip." + otherwise);
+        }
+        if (NEARLY_A_HANDLE.matcher(id).matches()) {
+            throw new InvalidSettingException(
+                    "The field 'client' is not quite a handle.", "Copy all 24 characters and no more." + otherwise);
+        }
+        return new Target(key.digest(), id, false, key.toString());
     }
 
     /** The handle of an address stands for an anonymous caller, who may be on another plan than a client. */
@@ -51,6 +69,14 @@ record Target(Digest digest, @Nullable String id, boolean address, String label)
         return Optional.ofNullable(Address.parse(listed ? text.substring(0, text.length() - subnet.length()) : text))
                 .map(address -> Key.of(address.counted(clients.ipv6Prefix())))
                 .map(key -> new Target(key.digest(), null, true, key.toString()));
+    }
+
+    /** What a {@code param:} key makes of the id, if that is something else. */
+    @Nullable
+    Digest folded() {
+        return id == null || KeyPart.fold(id).equals(id)
+                ? null
+                : Key.of(KeyValue.id(KeyPart.fold(id))).digest();
     }
 
     /** Whether the rule can have a bucket that is this caller's own. */

@@ -21,7 +21,8 @@ import org.springframework.web.servlet.ModelAndView;
 public final class UnreadableBodies implements HandlerExceptionResolver, Ordered {
 
     private static final String BODY =
-            "{\"error\":\"The body is not a flat JSON object. " + "Write a list as one string, separated by commas.\"}";
+            "{\"error\":\"The body is not a flat JSON object. Write a list as one string, separated by commas, "
+                    + "and plans as paid=50/s;free=10/s.\"}";
 
     private final Supplier<@Nullable PathMappedEndpoints> endpoints;
 

@@ -63,6 +63,12 @@ record Declaration(RuleSpec spec, Origin origin, boolean named) {
     private static Declaration of(RateLimited annotation, Origin origin) {
         Map<Field, Setting> fields = new EnumMap<>(Field.class);
         BiConsumer<Field, List<String>> put = (field, values) -> {
+            if (values.stream().anyMatch(value -> value.strip().startsWith("${"))) {
+                throw new InvalidSettingException(
+                        "The " + Names.of(field) + " of " + origin + " is a placeholder.",
+                        "Name the rule, and set ratelimit.rules.NAME." + Names.of(field)
+                                + ", which overrides the annotation.");
+            }
             if (!values.isEmpty()) {
                 fields.put(
                         field,

@@ -50,8 +50,8 @@ public final class DefaultRateLimiter implements RateLimiter {
         Rule found = rule(policy, rule);
         Caller caller = caller(policy, found, client);
         Claim claim = claim(found, client, caller, found.cost());
-        RuleResult ban = Optional.ofNullable(engine.banOn(caller.key(), policy))
-                .orElseGet(() -> engine.banOn(claim.key(), policy));
+        RuleResult ban = Optional.ofNullable(engine.banOn(caller.key(), null, policy))
+                .orElseGet(() -> engine.banOn(claim.key(), found, policy));
         if (ban != null) {
             return ban;
         }

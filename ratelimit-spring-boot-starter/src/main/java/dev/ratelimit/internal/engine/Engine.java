@@ -5,6 +5,7 @@ import dev.ratelimit.DecisionListener;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.rule.Allowance;
 import dev.ratelimit.internal.rule.Policy;
+import dev.ratelimit.internal.rule.Rule;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.guard.Budget;
@@ -94,10 +95,10 @@ public final class Engine implements AutoCloseable {
         buckets.refund(results, budget);
     }
 
-    /** An operator's ban on this key, if there is one. */
+    /** An operator's ban on this key, which may be a rule's, if there is one. */
     @Nullable
-    RuleResult banOn(Key key, Policy policy) {
-        long millis = enabled ? policy.bannedMillis(key.digest(), clock) : 0;
+    RuleResult banOn(Key key, @Nullable Rule rule, Policy policy) {
+        long millis = enabled ? policy.bannedMillis(key.digest(), rule, clock) : 0;
         return millis == 0 ? null : RuleResult.barred(key, Outcome.BANNED, millis);
     }
 

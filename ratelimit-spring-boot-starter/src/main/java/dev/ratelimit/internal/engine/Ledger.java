@@ -40,7 +40,7 @@ public final class Ledger {
             }
             if (rule.shadow()) {
                 shadows = joined(shadows, List.of(claim));
-            } else if (refuseIfBanned(claim.key()) == null) {
+            } else if (refuseIfBanned(claim.key(), rule) == null) {
                 enforced.add(claim);
             }
         }
@@ -59,8 +59,7 @@ public final class Ledger {
 
     /** Refuses the call if an operator has banned this key. */
     public @Nullable Verdict refuseIfBanned(Key key) {
-        RuleResult ban = refusal == null ? engine.banOn(key, policy) : null;
-        return ban == null ? refusal : refuse(List.of(ban));
+        return refuseIfBanned(key, null);
     }
 
     /** Refuses a call from a blocked address. */
@@ -114,6 +113,11 @@ public final class Ledger {
             return refusal.deciding();
         }
         return passed.isEmpty() ? null : passed.get(0);
+    }
+
+    private @Nullable Verdict refuseIfBanned(Key key, @Nullable Rule rule) {
+        RuleResult ban = refusal == null ? engine.banOn(key, rule, policy) : null;
+        return ban == null ? refusal : refuse(List.of(ban));
     }
 
     private Verdict refuse(List<RuleResult> results) {

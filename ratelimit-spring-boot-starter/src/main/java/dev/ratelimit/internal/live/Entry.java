@@ -2,6 +2,7 @@ package dev.ratelimit.internal.live;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.rule.Field;
 import dev.ratelimit.internal.rule.Names;
 import dev.ratelimit.internal.rule.Plan;
@@ -42,8 +43,11 @@ public record Entry(SortedMap<String, String> values) {
         return of(Map.of("label", label, "plan", plan));
     }
 
-    public static Entry ban(String label, long untilMillis) {
-        return of(Map.of("label", label, "until", Long.toString(untilMillis)));
+    public static Entry ban(Policy.Ban ban) {
+        Entry entry = of(Map.of("label", ban.label(), "until", Long.toString(ban.untilMillis())));
+        return ban.folded() == null
+                ? entry
+                : entry.with(Map.of("folded", ban.folded().handle()));
     }
 
     /** Text that is not form-encoded gives an entry with no fields, which every reader refuses. */
@@ -104,7 +108,10 @@ public record Entry(SortedMap<String, String> values) {
     }
 
     Policy.Ban toBan() {
-        return new Policy.Ban(setting("label").text(), setting("until").number(0, Long.MAX_VALUE));
+        return new Policy.Ban(
+                setting("label").text(),
+                setting("until").number(0, Long.MAX_VALUE),
+                Digest.ofHandle(values.getOrDefault("folded", "")));
     }
 
     /** For the log, and so without the label, which shows part of a key. */

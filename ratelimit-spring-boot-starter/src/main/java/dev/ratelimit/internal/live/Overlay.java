@@ -57,7 +57,7 @@ public record Overlay(RuleSet configured, Policy policy, Map<String, Entry> appl
             }
         }
         Policy next =
-                new Policy(rules, assignments, byKey(Kind.BAN, entries, policy.bans(), Entry::toBan, inForce, found));
+                Policy.of(rules, assignments, byKey(Kind.BAN, entries, policy.bans(), Entry::toBan, inForce, found));
         return new Overlay(base, next, inForce, found);
     }
 

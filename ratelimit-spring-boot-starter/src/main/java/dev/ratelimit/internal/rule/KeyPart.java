@@ -47,8 +47,12 @@ public record KeyPart(Source source, String name) {
     }
 
     /** A login name is one account however it is typed, so parameters are trimmed and lower-cased. */
+    public static String fold(String value) {
+        return value.trim().strip().toLowerCase(Locale.ROOT);
+    }
+
     public String normalise(String value) {
-        return source == Source.PARAM ? value.trim().strip().toLowerCase(Locale.ROOT) : value;
+        return source == Source.PARAM ? fold(value) : value;
     }
 
     @Override

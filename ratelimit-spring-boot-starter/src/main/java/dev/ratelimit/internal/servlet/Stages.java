@@ -34,7 +34,9 @@ public record Stages(boolean secured, boolean resolver, Clients clients) {
                     .invalid(
                             Field.COUNT,
                             "The rule needs the authenticated caller, so it runs after Spring Security and never sees a "
-                                    + "failed login. Give it a limit of its own and a key such as ip or param:username.");
+                                    + "failed login. "
+                                    + (rule.dependsOnPlan() ? "Give it one limit for all plans, and" : "Give it")
+                                    + " a key such as ip or param:username.");
         }
     }
 

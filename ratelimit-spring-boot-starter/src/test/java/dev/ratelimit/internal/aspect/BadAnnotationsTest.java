@@ -43,6 +43,11 @@ class BadAnnotationsTest {
         public void call() {}
     }
 
+    static class Placeholder {
+        @RateLimited(limit = "${limit:5/min}")
+        public void call() {}
+    }
+
     static class BadKey {
         @RateLimited(key = "id")
         public void call(String id) {}
@@ -131,6 +136,7 @@ class BadAnnotationsTest {
                 arguments(FinalClass.class, "in a final class", "nor its class final"),
                 arguments(FinalUnderClass.class, "which is final", "public instance method"),
                 arguments(BadLimit.class, "'5/mnth'", "N/PERIOD"),
+                arguments(Placeholder.class, "is a placeholder", "ratelimit.rules.NAME.limit"),
                 arguments(BadKey.class, "'id'", "#id"),
                 arguments(NoParameter.class, "has no parameter #acount", "It has [#account]"),
                 arguments(BadSpel.class, "'#id.'", "not valid SpEL"),
