@@ -51,7 +51,6 @@ final class ConfiguredRules {
 
     /** Such a rule is most likely a misspelt override, and the limit it means is not what applies. */
     void refuseUnused(RuleSet rules) {
-        announce(rules);
         List<String> declared =
                 declarations.specs().stream().map(RuleSpec::name).toList();
         for (Rule rule : rules.rules()) {
@@ -67,7 +66,7 @@ final class ConfiguredRules {
     }
 
     /** The only sign of settings that were indented or prefixed so as to fall outside ratelimit. */
-    private static void announce(RuleSet rules) {
+    static void announce(RuleSet rules) {
         if (rules.rules().isEmpty()) {
             LOG.info("No rate limit rules were found under ratelimit.rules or in @RateLimited.");
             return;

@@ -217,9 +217,7 @@ final class PropertyTree {
                     "A name under " + MEMBERS + " is not a property.",
                     "List the ids under their plan, as in paid: [id1, id2], and number lists from 0 without gaps.");
         }
-        if (name.getNumberOfElements() > 2
-                && name.isNumericIndex(2)
-                && name.toString().startsWith("ratelimit.rules[")) {
+        if (name("rules").isAncestorOf(name) && name.isNumericIndex(2)) {
             return new InvalidSettingException(
                     "ratelimit.rules is written as a list.",
                     "Put each rule under its name, as in ratelimit.rules.api.path.");

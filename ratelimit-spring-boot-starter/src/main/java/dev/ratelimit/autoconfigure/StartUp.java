@@ -4,6 +4,7 @@ import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.rule.Field;
+import dev.ratelimit.internal.rule.RuleSet;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import dev.ratelimit.internal.support.Threads;
 import java.util.concurrent.Future;
@@ -35,8 +36,9 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
         // A test slice leaves out most beans, and with them their annotations.
         if (context.getEnvironment()
                 .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true)) {
-            context.getBean(ConfiguredRules.class)
-                    .refuseUnused(context.getBean(LivePolicy.class).overlay().configured());
+            RuleSet rules = context.getBean(LivePolicy.class).overlay().configured();
+            ConfiguredRules.announce(rules);
+            context.getBean(ConfiguredRules.class).refuseUnused(rules);
         }
         if (settings.enabled() && !context.containsBean(ServletConfiguration.FILTER)) {
             settings.rules().specs().stream()

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 /** Where buckets live. */
 record StoreSettings(Setting type, Optional<Setting> url, Duration timeout, String keyPrefix, long maxBuckets) {
 
-    private static final String NOT_IN_PREFIX = "[^\\w:.@/-]";
+    private static final Pattern NOT_IN_PREFIX = Pattern.compile("[^\\w:.@/-]");
 
     enum Type {
         AUTO,
@@ -26,12 +26,12 @@ record StoreSettings(Setting type, Optional<Setting> url, Duration timeout, Stri
         Setting prefix = properties.get(
                 "redis.key-prefix",
                 "rl:"
-                        + Pattern.compile(NOT_IN_PREFIX)
+                        + NOT_IN_PREFIX
                                 .matcher(application)
                                 .replaceAll(other ->
                                         "@" + Integer.toHexString(other.group().codePointAt(0))));
         // Braces would change the Cluster slot, and glob characters what resetAll deletes.
-        if (Pattern.compile(NOT_IN_PREFIX).matcher(prefix.text()).find()) {
+        if (NOT_IN_PREFIX.matcher(prefix.text()).find()) {
             throw prefix.invalid("Use only ASCII letters, digits and _ : . @ / -");
         }
         Setting type = properties.get("store", "auto");

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.engine.Clients;
 import dev.ratelimit.internal.engine.Tally;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.rule.Allowance;
+import dev.ratelimit.internal.rule.Periods;
 import dev.ratelimit.internal.rule.Plan;
 import dev.ratelimit.internal.rule.Policy;
 import dev.ratelimit.internal.rule.Rule;
@@ -141,7 +142,7 @@ public final class ClientViews {
 
     /** In whole seconds and rounded up, as in {@code Retry-After}. */
     private static long longest(LongStream millis) {
-        return (millis.max().orElse(0) + 999) / 1000;
+        return Periods.seconds(millis.max().orElse(0));
     }
 
     private Plan plan(Target target, Policy policy) {

@@ -7,10 +7,12 @@ import dev.ratelimit.internal.rule.Rule;
 import dev.ratelimit.internal.rule.Setting;
 import dev.ratelimit.internal.support.SparseLog;
 import java.lang.reflect.Method;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
@@ -39,8 +41,12 @@ final class LimitedMethod {
     private final List<Declaration> declarations;
     private final Map<String, Integer> parameters = new LinkedHashMap<>();
     private final Map<String, Expression> expressions = new ConcurrentHashMap<>();
+    private final Map<Setting, Cost> costs = new HashMap<>();
     // Holds the reflection caches that every call's own context borrows.
     private final StandardEvaluationContext shared = new StandardEvaluationContext();
+
+    /** SpEL, or else a number. */
+    private record Cost(@Nullable String expression, long fixed) {}
 
     LimitedMethod(Method method, List<Declaration> declarations) {
         this.method = method;
@@ -49,13 +55,7 @@ final class LimitedMethod {
         declarations.forEach(declaration -> addParameters(declaration.origin().element()));
         addParameters(method);
         for (Declaration declaration : declarations) {
-            declaration.spec().get(Field.COST).ifPresent(cost -> {
-                if (cost.text().startsWith("#")) {
-                    check(cost.text(), cost);
-                } else {
-                    cost.number(0, Limit.LARGEST_COUNT);
-                }
-            });
+            declaration.spec().get(Field.COST).ifPresent(cost -> costs.put(cost, read(cost)));
         }
     }
 
@@ -84,11 +84,12 @@ final class LimitedMethod {
                         .isPresent()) {
             return rule.cost();
         }
-        if (!own.text().startsWith("#")) {
-            return own.number(0, Limit.LARGEST_COUNT);
+        Cost read = Objects.requireNonNull(costs.get(own));
+        if (read.expression() == null) {
+            return read.fixed();
         }
         // A caller's argument must not be able to make a call free, or to add tokens.
-        if (evaluate(own.text(), arguments, "The call costs 1.") instanceof Number number
+        if (evaluate(read.expression(), arguments, "The call costs 1.") instanceof Number number
                 && number.doubleValue() >= 0) {
             return (long) Math.ceil(number.doubleValue());
         }
@@ -113,6 +114,14 @@ final class LimitedMethod {
             return null;
         }
         return text;
+    }
+
+    private Cost read(Setting cost) {
+        if (!cost.text().startsWith("#")) {
+            return new Cost(null, cost.number(0, Limit.LARGEST_COUNT));
+        }
+        check(cost.text(), cost);
+        return new Cost(cost.text(), 0);
     }
 
     private void addParameters(Object element) {

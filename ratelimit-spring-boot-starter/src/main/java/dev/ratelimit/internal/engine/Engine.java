@@ -77,9 +77,11 @@ public final class Engine implements AutoCloseable {
             }
             slowest = result.delayMillis() > (slowest == null ? 0 : slowest.delayMillis()) ? result : slowest;
         }
-        WaitingRoom.Stay stay =
-                slowest == null ? WaitingRoom.Stay.WAITED : room.stay(slowest.claim(), slowest.delayMillis());
-        if (slowest == null || stay == WaitingRoom.Stay.WAITED) {
+        if (slowest == null) {
+            return results;
+        }
+        WaitingRoom.Stay stay = room.stay(slowest.claim(), slowest.delayMillis());
+        if (stay == WaitingRoom.Stay.WAITED) {
             return results;
         }
         buckets.refund(results, budget);

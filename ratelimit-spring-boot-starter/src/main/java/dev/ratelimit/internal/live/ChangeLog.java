@@ -80,7 +80,9 @@ final class ChangeLog {
         after.problems().forEach((field, problem) -> {
             if (!problem.equals(before.problems().get(field))) {
                 LOG.warn(
-                        "The live override of {} is not applied. {}", Setting.printable(field), Entry.oneLine(problem));
+                        "The live override of {} is not applied. {}",
+                        Setting.printable(field),
+                        Setting.oneLine(problem));
             }
         });
     }

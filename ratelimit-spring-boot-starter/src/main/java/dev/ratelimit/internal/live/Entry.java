@@ -114,18 +114,13 @@ public record Entry(SortedMap<String, String> values) {
                 Digest.ofHandle(values.getOrDefault("folded", "")));
     }
 
-    /** For the log, and so without the label, which shows part of a key. */
+    /** For the log: without the label, which shows part of a key, and whole, so that a lost one can be typed in again. */
     @Override
     public String toString() {
         return values.entrySet().stream()
                 .filter(pair -> !NOT_SETTINGS.contains(pair.getKey()))
-                .map(pair -> oneLine(pair.getKey() + "=" + shown(pair)))
+                .map(pair -> Setting.oneLine(pair.getKey() + "=" + shown(pair)))
                 .collect(Collectors.joining("; ", "{", "}"));
-    }
-
-    /** Safe to log, and whole: a lost override is typed in again from its log line. */
-    static String oneLine(String text) {
-        return text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}]", "?");
     }
 
     private static Object shown(Map.Entry<String, String> pair) {

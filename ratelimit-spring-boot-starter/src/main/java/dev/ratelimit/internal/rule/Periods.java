@@ -50,6 +50,11 @@ public final class Periods {
         return millis % SECOND == 0 ? millis / SECOND + "s" : millis + "ms";
     }
 
+    /** Whole seconds, rounded up, so that whoever waits that long has waited enough. */
+    public static long seconds(long millis) {
+        return -Math.floorDiv(-millis, SECOND);
+    }
+
     private static long unit(String name) {
         return switch (name) {
             case "ms", "milli", "millis", "millisecond", "milliseconds" -> 1;

@@ -133,8 +133,12 @@ public record Setting(String where, Layer layer, List<String> values) {
 
     /** Text that is safe to echo in a message or a log line. */
     public static String printable(String text) {
-        String shown = text.length() > LONGEST_ECHO ? text.substring(0, LONGEST_ECHO) + "..." : text;
-        return shown.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}]", "?");
+        return oneLine(text.length() > LONGEST_ECHO ? text.substring(0, LONGEST_ECHO) + "..." : text);
+    }
+
+    /** As {@link #printable}, but whole. */
+    public static String oneLine(String text) {
+        return text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}]", "?");
     }
 
     private InvalidSettingException empty() {

@@ -57,7 +57,8 @@ public final class LimitHeaders {
         if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
             long jitter = ThreadLocalRandom.current().nextLong(jitterMillis + 1);
             // Rounded up, and never zero: told "0", a client retries at once.
-            response.setHeader(HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, seconds(retryMillis + jitter))));
+            response.setHeader(
+                    HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis + jitter))));
         }
         // An application may throw a decision of its own making, which has no buckets to describe.
         RuleResult deciding = decision instanceof Verdict verdict
@@ -100,7 +101,7 @@ public final class LimitHeaders {
             response.setHeader(REMAINING, Long.toString(result.remaining()));
         }
         if (counted) {
-            response.setHeader(RESET, Long.toString(seconds(result.fullAtMillis(clock))));
+            response.setHeader(RESET, Long.toString(Periods.seconds(result.fullAtMillis(clock))));
         }
     }
 
@@ -119,14 +120,14 @@ public final class LimitHeaders {
                         + (result.charges().size() == 1 ? "" : "/" + Periods.format(limit.periodMillis()))
                         + '"';
                 // A policy's window is whole seconds, so 1/100ms is announced as 10 in one second.
-                long window = seconds(limit.periodMillis());
+                long window = Periods.seconds(limit.periodMillis());
                 policies.add(name + ";q=" + Math.max(1, limit.count() * window * 1000 / limit.periodMillis()) + ";w="
                         + window);
                 long span = spanMillis(spec, reading);
                 long shown = decision.allowed()
                         ? span
                         : Math.min(span, decision.retryAfter().toMillis());
-                states.add(form.formatted(name, reading.remaining(), seconds(shown)));
+                states.add(form.formatted(name, reading.remaining(), Periods.seconds(shown)));
             }
         }
         if (policies.length() > 0) {
@@ -152,9 +153,5 @@ public final class LimitHeaders {
 
     private boolean isIetf() {
         return styles.contains(Style.IETF_DRAFT_11) || styles.contains(Style.IETF_DRAFT_12);
-    }
-
-    private static long seconds(long millis) {
-        return -Math.floorDiv(-millis, 1000);
     }
 }

@@ -121,10 +121,10 @@ final class RequestVisit implements Visit {
         return admit(match -> true, true);
     }
 
-    /** The rules that this request met but never reached, because Spring Security answered it. */
+    /** For a request that did not pass Spring Security: the rules that it met but never reached. */
     Stream<Rule> missedRules() {
         Verdict verdict = ledger().verdict();
-        return observed.hasPassedSecurity() || (verdict != null && !verdict.allowed())
+        return verdict != null && !verdict.allowed()
                 ? Stream.empty()
                 : matches.stream().filter(match -> !match.early()).map(Routes.Match::rule);
     }
