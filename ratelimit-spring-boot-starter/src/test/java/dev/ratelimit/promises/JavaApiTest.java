@@ -13,7 +13,9 @@ import org.springframework.boot.context.annotation.ImportCandidates;
 /** A program written against the released Java API still compiles and links. */
 class JavaApiTest {
 
-    private static final List<String> RELEASED = Released.lines("java-api.txt");
+    private static final List<String> RELEASED = Stream.of("java-api.txt", "0.2.0/java-api.txt")
+            .flatMap(file -> Released.lines(file).stream())
+            .toList();
 
     static Stream<String> types() {
         return RELEASED.stream().map(line -> line.split(" ")[0]).distinct();

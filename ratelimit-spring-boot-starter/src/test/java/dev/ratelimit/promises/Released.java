@@ -7,7 +7,7 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import org.springframework.core.io.ClassPathResource;
 
-/** The recordings of release 0.1.0 in {@code src/test/resources/released}. They are never edited to pass a test. */
+/** The recordings of the releases in {@code src/test/resources/released}. They are never edited to pass a test. */
 final class Released {
 
     private Released() {}
