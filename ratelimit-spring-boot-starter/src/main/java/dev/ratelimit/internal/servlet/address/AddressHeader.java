@@ -2,6 +2,7 @@ package dev.ratelimit.internal.servlet.address;
 
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,16 +16,19 @@ public record AddressHeader(String name) {
 
     private static final int MOST_HOPS = 32;
     private static final String FOR = "for=";
+    private static final String CLOUDFRONT = "CloudFront-Viewer-Address";
+    // The Workers of every Cloudflare customer arrive as this address. It is in Cloudflare's ranges, but is no proxy.
+    private static final Address WORKERS = Objects.requireNonNull(Address.parse("2a06:98c0:3600::103"));
 
     /** The first address, going back from the peer through the header's value, that is not a trusted proxy's. */
     public Address caller(Address peer, String value, Networks trusted) {
         boolean rfc7239 = name.equalsIgnoreCase(FORWARDED.name);
         Address address = peer;
         int end = value.length();
-        for (int hop = 0; end > 0 && trusted.contains(address); hop++) {
+        for (int hop = 0; end > 0 && trusted.contains(address) && !address.equals(WORKERS); hop++) {
             int comma = rfc7239 ? lastUnquoted(',', value, end) : value.lastIndexOf(',', end - 1);
             String entry = value.substring(comma + 1, end);
-            Address next = rfc7239 ? forParameter(entry) : Address.parse(entry);
+            Address next = rfc7239 ? forParameter(entry) : Address.parse(host(entry));
             if (next == null || hop == MOST_HOPS) {
                 // Falling back on the last proxy would be worse: its address may be exempt.
                 return Address.UNKNOWN;
@@ -33,6 +37,11 @@ public record AddressHeader(String name) {
             end = comma;
         }
         return address;
+    }
+
+    /** CloudFront always adds a port, and puts no brackets around an IPv6 address. */
+    private String host(String entry) {
+        return name.equalsIgnoreCase(CLOUDFRONT) ? entry.replaceFirst(":\\d{1,5}\\s*$", "") : entry;
     }
 
     /** The address in an entry such as {@code for="[2001:db8::1]:4711";proto=https}, if it has exactly one. */

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.config.AddressSettings;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.text.InvalidSettingException;
 import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.function.Supplier;
@@ -79,12 +80,15 @@ public final class Addresses {
         }
     }
 
-    /** Logs where addresses come from, in one line. */
+    /** Logs where addresses come from, in one line. Stops start-up if the header that was named would be ignored. */
     public void announce() {
         Logger startUp = LoggerFactory.getLogger(Addresses.class);
         if (trustedProxies.isEmpty() && !header.name().equalsIgnoreCase(AddressHeader.X_FORWARDED_FOR.name())) {
-            startUp.warn("{} ratelimit.client.address-header has no effect without that list.", source());
-        } else if (server.forwards() && !server.isKnown()) {
+            throw new InvalidSettingException(
+                    "ratelimit.client.address-header is set, but no proxy is trusted, so all callers behind yours would count as one.",
+                    "List your proxies in " + PROXIES + ".");
+        }
+        if (server.forwards() && !server.isKnown()) {
             startUp.warn(
                     "{} The connection's address is what {} reports, and its forwarding may let a caller choose that. "
                             + "Set server.forward-headers-strategy to framework or none.",

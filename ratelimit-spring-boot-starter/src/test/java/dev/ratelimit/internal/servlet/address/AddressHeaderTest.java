@@ -6,6 +6,7 @@ import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
 import java.util.Random;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -53,6 +54,30 @@ class AddressHeaderTest {
     void forwardedIsReadFromTheRight(String value, String caller) {
         assertThat(new AddressHeader("forwarded").caller(PROXY, value, Networks.PRIVATE))
                 .isEqualTo(Address.parse(caller));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "198.51.100.7:46532, 198.51.100.7",
+        "2001:db8:1:2:3:4:5:6:46532, 2001:db8:1:2:3:4:5:6",
+        "2001:db8::1:443, 2001:db8::1",
+        "2001:db8::5:6:7:8:443, 2001:db8::5:6:7:8",
+        "2001:db8:7:::443, 2001:db8:7::",
+        "[2001:db8::1]:443, 2001:db8::1"
+    })
+    void cloudFrontsPortIsNoPartOfTheAddress(String value, String caller) {
+        assertThat(new AddressHeader("cloudfront-viewer-address").caller(PROXY, value, Networks.PRIVATE))
+                .isEqualTo(Address.parse(caller));
+    }
+
+    @Test
+    void cloudflareWorkerIsTheCallerAlthoughItIsInCloudflaresRanges() {
+        Networks trusted = new Networks(Stream.of("10.0.0.0/24", "173.245.48.0/20", "2a06:98c0::/29")
+                .map(Networks.Block::parse)
+                .toList());
+
+        assertThat(AddressHeader.X_FORWARDED_FOR.caller(PROXY, "192.0.2.1, 2a06:98c0:3600::103, 173.245.48.1", trusted))
+                .isEqualTo(Address.parse("2a06:98c0:3600::103"));
     }
 
     @Test

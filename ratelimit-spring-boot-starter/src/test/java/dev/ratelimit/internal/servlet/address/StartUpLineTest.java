@@ -23,7 +23,6 @@ class StartUpLineTest {
         "Apache Tomcat/11, server.tomcat.remoteip.remote-ip-header, X-Real-IP, INFO, Tomcat's forwarding",
         "jetty/12, server.request.header.forwarded.strategy, web-server, INFO, from any private address",
         "jetty/12, ratelimit.client.trusted-proxies, 10.0.0.0/8, INFO, X-Forwarded-For on connections from",
-        "jetty/12, ratelimit.client.address-header, X-Real-IP, WARN, address-header has no effect",
         "Other/1, server.forward-headers-strategy, native, WARN, what Other/1 reports"
     })
     void oneLineSaysWhereAddressesComeFrom(
@@ -36,6 +35,16 @@ class StartUpLineTest {
                 .singleElement()
                 .asString()
                 .contains(level, says);
+    }
+
+    @Test
+    void addressHeaderWithoutAProxyStopsStartUp() {
+        MockEnvironment environment =
+                new MockEnvironment().withProperty("ratelimit.client.address-header", "X-Real-IP");
+        Addresses addresses = new Addresses(Settings.read(environment).addresses(), Server.of("jetty/12", environment));
+
+        assertThatThrownBy(addresses::announce)
+                .hasMessageContaining("List your proxies in ratelimit.client.trusted-proxies");
     }
 
     @Test
