@@ -1,7 +1,9 @@
 package dev.ratelimit.internal.caller;
 
 import dev.ratelimit.internal.model.KeyPart;
+import java.security.Principal;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The current thread's authenticated user. The anonymous user is none. */
@@ -26,6 +28,29 @@ public interface Identity {
 
     default List<String> authorities() {
         return List.of();
+    }
+
+    /** Whether the user has this role, or an authority of this name. */
+    default boolean hasRole(String role) {
+        return false;
+    }
+
+    /** This identity if it has a user, and else the principal's. */
+    default Identity or(Supplier<@Nullable Principal> fallback) {
+        Principal principal = fallback.get();
+        return principal == null
+                ? this
+                : new Identity() {
+                    @Override
+                    public @Nullable String name() {
+                        return principal.getName();
+                    }
+
+                    @Override
+                    public List<String> claim(String name) {
+                        return Claims.find(name, principal);
+                    }
+                };
     }
 
     /** The value of a {@code principal} or {@code claim:} key part; null for the other kinds. */

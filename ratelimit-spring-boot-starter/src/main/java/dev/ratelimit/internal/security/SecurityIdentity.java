@@ -1,44 +1,52 @@
 package dev.ratelimit.internal.security;
 
+import dev.ratelimit.internal.caller.Claims;
 import dev.ratelimit.internal.caller.Identity;
-import java.util.Collection;
+import dev.ratelimit.internal.support.SparseLog;
+import java.security.Principal;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.security.access.hierarchicalroles.NullRoleHierarchy;
+import org.springframework.security.access.hierarchicalroles.RoleHierarchy;
 import org.springframework.security.authentication.AuthenticationTrustResolver;
 import org.springframework.security.authentication.AuthenticationTrustResolverImpl;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.GrantedAuthority;
+import org.springframework.security.core.authority.AuthorityUtils;
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.core.context.SecurityContextHolderStrategy;
-import org.springframework.security.oauth2.core.ClaimAccessor;
-import org.springframework.security.oauth2.core.OAuth2AuthenticatedPrincipal;
-import org.springframework.util.ClassUtils;
+import org.springframework.util.ObjectUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Reads Spring Security's context. */
 public final class SecurityIdentity implements Identity {
 
-    private static final boolean OAUTH_PRESENT = ClassUtils.isPresent(
-            "org.springframework.security.oauth2.core.ClaimAccessor", SecurityIdentity.class.getClassLoader());
+    private static final SparseLog LOG = new SparseLog(SecurityIdentity.class);
 
     private final AuthenticationTrustResolver trust = new AuthenticationTrustResolverImpl();
+    private final BeanFactory beans;
     private final Supplier<SecurityContextHolderStrategy> contexts;
     private final Supplier<@Nullable Authentication> otherwise;
 
     public SecurityIdentity(BeanFactory beans) {
         this(
+                beans,
                 SingletonSupplier.of(() -> beans.getBeanProvider(SecurityContextHolderStrategy.class)
                         .getIfUnique(SecurityContextHolder::getContextHolderStrategy)),
                 () -> null);
     }
 
     private SecurityIdentity(
-            Supplier<SecurityContextHolderStrategy> contexts, Supplier<@Nullable Authentication> otherwise) {
+            BeanFactory beans,
+            Supplier<SecurityContextHolderStrategy> contexts,
+            Supplier<@Nullable Authentication> otherwise) {
+        this.beans = beans;
         this.contexts = contexts;
         this.otherwise = otherwise;
     }
@@ -47,25 +55,58 @@ public final class SecurityIdentity implements Identity {
     public Identity pinned() {
         // Deferred, because loading it may read the session, which no rule may need.
         Supplier<SecurityContext> context = contexts.get().getDeferredContext();
-        return new SecurityIdentity(contexts, () -> context.get().getAuthentication());
+        return new SecurityIdentity(beans, contexts, () -> context.get().getAuthentication());
     }
 
     @Override
+    public Identity or(Supplier<@Nullable Principal> fallback) {
+        return user() != null ? this : Identity.super.or(fallback);
+    }
+
+    /** Spring Security names a principal of any other type by its {@code toString}, which may differ at every call. */
+    @Override
     public @Nullable String name() {
         Authentication user = user();
-        return user == null ? null : user.getName();
+        if (user == null) {
+            return null;
+        }
+        String name = user.getName();
+        Object principal = user.getPrincipal();
+        if (principal instanceof Map<?, ?>
+                ? !principal.toString().equals(name)
+                : principal instanceof String
+                        || !ObjectUtils.identityToString(principal).equals(name)) {
+            return name;
+        }
+        List<String> subject = claim("sub");
+        if (subject.isEmpty()) {
+            LOG.once(
+                    "name",
+                    "The signed-in user has no name and no claim 'sub', so they count by address. Make the "
+                            + "authentication's principal their id, a UserDetails or a java.security.Principal.");
+        }
+        return subject.isEmpty() ? null : subject.get(0);
     }
 
     @Override
     public List<String> claim(String name) {
         Authentication user = user();
-        Object value = user != null && OAUTH_PRESENT
-                ? Tokens.claims(user.getPrincipal()).get(name)
-                : null;
-        if (value instanceof Collection<?> items) {
-            return items.stream().map(String::valueOf).toList();
+        return user == null
+                ? List.of()
+                : Claims.find(name, user.getPrincipal(), user, user.getDetails(), user.getCredentials());
+    }
+
+    /** A role that includes this one in the application's hierarchy counts too. */
+    @Override
+    public boolean hasRole(String role) {
+        Authentication user = user();
+        if (user == null) {
+            return false;
         }
-        return value == null ? List.of() : List.of(value.toString());
+        Set<String> held = AuthorityUtils.authorityListToSet(beans.getBeanProvider(RoleHierarchy.class)
+                .getIfUnique(NullRoleHierarchy::new)
+                .getReachableGrantedAuthorities(user.getAuthorities()));
+        return held.contains(role) || held.contains("ROLE_" + role);
     }
 
     @Override
@@ -83,15 +124,5 @@ public final class SecurityIdentity implements Identity {
         Authentication own = contexts.get().getContext().getAuthentication();
         Authentication authentication = own != null ? own : otherwise.get();
         return trust.isAuthenticated(authentication) ? authentication : null;
-    }
-
-    /** Apart, so that it is loaded only where OAuth 2 is. */
-    private static final class Tokens {
-        static Map<String, Object> claims(@Nullable Object principal) {
-            if (principal instanceof ClaimAccessor token) {
-                return token.getClaims();
-            }
-            return principal instanceof OAuth2AuthenticatedPrincipal user ? user.getAttributes() : Map.of();
-        }
     }
 }
