@@ -9,8 +9,10 @@ import dev.ratelimit.internal.actuate.RateLimitEndpoint;
 import dev.ratelimit.internal.actuate.RateLimitMeters;
 import dev.ratelimit.internal.actuate.RequestBodies;
 import dev.ratelimit.internal.actuate.StoreStatus;
+import dev.ratelimit.internal.actuate.WriteAccess;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.dashboard.DashboardEndpoint;
 import dev.ratelimit.internal.engine.Pauses;
@@ -23,6 +25,7 @@ import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.refresh.Refresher;
 import dev.ratelimit.internal.servlet.ActuatorPaths;
 import dev.ratelimit.internal.servlet.LimitedRequests;
+import dev.ratelimit.internal.servlet.Stages;
 import dev.ratelimit.internal.text.Names;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.function.Function;
@@ -30,12 +33,14 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.actuate.autoconfigure.endpoint.web.CorsEndpointProperties;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.actuate.endpoint.web.WebServerNamespace;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
@@ -115,6 +120,18 @@ class ActuatorConfiguration {
         @Bean
         CallHeaders ratelimitCallHeaders(ObjectProvider<Fleet> fleet) {
             return new CallHeaders(() -> fleet.getObject().id());
+        }
+
+        @Bean
+        WriteAccess ratelimitWriteAccess(Settings settings, Stages stages, Identity identity, Environment environment) {
+            // On a port of their own, the application's users do not reach the endpoints.
+            boolean amongUsers = stages.secured() && ManagementPortType.get(environment) == ManagementPortType.SAME;
+            return new WriteAccess(
+                    amongUsers ? settings.operatorRole() : null,
+                    identity,
+                    Binder.get(environment)
+                            .bindOrCreate("management.endpoints.web.cors", CorsEndpointProperties.class)
+                            .toCorsConfiguration());
         }
 
         @Bean

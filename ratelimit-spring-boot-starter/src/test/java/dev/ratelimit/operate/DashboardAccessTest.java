@@ -2,15 +2,21 @@ package dev.ratelimit.operate;
 
 import static dev.ratelimit.operate.Instance.RULES;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.testing.Browser;
+import dev.ratelimit.testing.NginxProcess;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
 import org.springframework.context.annotation.Bean;
@@ -29,6 +35,7 @@ class DashboardAccessTest {
     private static final String EXPOSED = "management.endpoints.web.exposure.include=*";
     private static final String WRITABLE = "management.endpoints.access.default=unrestricted";
     private static final String RULE = "ratelimit.rules.api.path=/api/**";
+    private static final String OPERATOR = "spring.security.user.roles=OPERATOR";
     private static final String PAGE = "/actuator/ratelimitui";
 
     private static Browser browser;
@@ -56,7 +63,9 @@ class DashboardAccessTest {
 
     @BeforeAll
     static void start() {
-        browser = new Browser();
+        // Under these names the server is neither HTTPS nor loopback to the browser, which then sends no
+        // Sec-Fetch-Site.
+        browser = new Browser("--host-resolver-rules=MAP *.test 127.0.0.1");
     }
 
     @AfterAll
@@ -106,6 +115,7 @@ class DashboardAccessTest {
                 EXPOSED,
                 WRITABLE,
                 RULE,
+                OPERATOR,
                 "server.servlet.context-path=/shop",
                 "spring.security.user.name=" + user,
                 "spring.security.user.password=secret")) {
@@ -123,7 +133,12 @@ class DashboardAccessTest {
     @Test
     void writesWithHttpBasicAndTheCsrfCookieOfASinglePageApplication() {
         try (App app = App.startSecured(
-                List.of(SinglePageSecurity.class), EXPOSED, WRITABLE, RULE, "spring.security.user.password=secret")) {
+                List.of(SinglePageSecurity.class),
+                EXPOSED,
+                WRITABLE,
+                RULE,
+                OPERATOR,
+                "spring.security.user.password=secret")) {
             browser.open("http://user:secret@127.0.0.1:" + app.port() + PAGE);
 
             switchOff().waitFor("tbody", "user");
@@ -131,13 +146,42 @@ class DashboardAccessTest {
     }
 
     @Test
-    void anotherSiteCannotWriteEvenWhereTheApplicationAllowsEveryOrigin() {
+    void isReadOnlyForAUserWhoIsNoOperatorAndNamesTheRole() {
+        try (App app = App.startSecured(
+                List.of(SinglePageSecurity.class), EXPOSED, WRITABLE, RULE, "spring.security.user.password=secret")) {
+            browser.open("http://user:secret@127.0.0.1:" + app.port() + PAGE)
+                    .waitFor("#notices", "Changes need the role OPERATOR.")
+                    .waitFor("Change mode")
+                    .screenshot("no-operator");
+
+            assertThat(browser.text("#notices")).doesNotContain("unrestricted");
+            assertThat(browser.driver().findElements(By.xpath("//button[.='Change mode' or .='Scale limits']")))
+                    .hasSize(2)
+                    .noneMatch(button -> button.isEnabled());
+        }
+    }
+
+    @Test
+    void writesOnPlainHttpBehindAProxyThatReplacesTheHost(@TempDir Path folder) {
+        assumeTrue(NginxProcess.program().isPresent(), "NGINX is not installed.");
+        try (App app = App.start(OpenCors.class, EXPOSED, WRITABLE, RULE);
+                NginxProcess nginx = new NginxProcess(
+                        folder, "", "location /shop/ { proxy_pass http://127.0.0.1:" + app.port() + "/; }")) {
+            browser.open("http://shop.test:" + nginx.port() + "/shop" + PAGE);
+
+            switchOff().waitFor("tbody", "an unauthenticated caller");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"localhost, 127.0.0.1", "other.test, shop.test"})
+    void anotherSiteCannotWriteEvenWhereTheApplicationAllowsEveryOrigin(String other, String own) {
         try (App app = App.start(OpenCors.class, EXPOSED, WRITABLE, RULE)) {
             Instance one = new Instance(app);
             one.change(RULES + "api", "{'limit':'7/h'}");
 
             // To a browser, the same server under another name is another site.
-            browser.open("http://localhost:" + app.port() + "/actuator/health");
+            browser.open("http://" + other + ":" + app.port() + "/actuator/health");
             Object statuses = browser.driver().executeScript("""
                     const [url, body] = [arguments[0], '{"limit":"0"}'];
                     return Promise.all([
@@ -146,7 +190,7 @@ class DashboardAccessTest {
                       fetch(url, {method: 'POST', body}),
                       fetch(url + '?limit=0', {method: 'POST'}),
                     ]).then(replies => replies.map(reply => reply.status));
-                    """, "http://127.0.0.1:" + app.port() + RULES + "api");
+                    """, "http://" + own + ":" + app.port() + RULES + "api");
 
             assertThat(statuses).isEqualTo(List.of(403L, 403L, 415L, 415L));
             assertThat(one.read(RULES + "api", "/limit")).isEqualTo("7/h");

@@ -37,6 +37,7 @@ class LoginRuleEditsTest {
     private static final Instance ONE = new Instance(App.startSecured(
             List.of(Echo.class, Security.class),
             Instance.open(
+                    "ratelimit.operator-role=none",
                     "ratelimit.redis.url=" + REDIS.url(),
                     "ratelimit.redis.timeout=10s",
                     "ratelimit.redis.key-prefix=ops",

@@ -38,7 +38,8 @@ class ExemptPlansTest {
                     "ratelimit.client.trusted-proxies=127.0.0.1",
                     "ratelimit.block=198.51.100.9",
                     "management.endpoints.web.exposure.include=ratelimitclients",
-                    "management.endpoint.ratelimitclients.access=unrestricted")
+                    "management.endpoint.ratelimitclients.access=unrestricted",
+                    "ratelimit.operator-role=none")
             .rule("address", "path=/api", "key=ip", "limit=2/h")
             .rule("everyone", "path=/api,/early", "key=global", "limit=3/h")
             .rule("user", "path=/api", "limit=2/h")

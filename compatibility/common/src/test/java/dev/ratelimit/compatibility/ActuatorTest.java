@@ -3,12 +3,14 @@ package dev.ratelimit.compatibility;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
+import org.springframework.http.HttpHeaders;
 
 /** The two lines of Boot recognise an optional parameter by different annotations. */
 class ActuatorTest extends RunningShop {
 
     private static final String RULES = "/actuator/ratelimit";
     private static final String CLIENTS = "/actuator/ratelimitclients";
+    private static final String OPERATOR = "Basic " + HttpHeaders.encodeBasicAuth("olga", "secret", null);
 
     @Test
     void rulesAreListedWithAndWithoutAPath() {
@@ -24,7 +26,9 @@ class ActuatorTest extends RunningShop {
         assertThat(post(RULES + "/rules/live", "{\"limit\":\"7/h\"}")).isEqualTo(200);
         assertThat(get("/live").header("X-RateLimit-Limit")).isEqualTo("7");
 
-        assertThat(send("DELETE", RULES + "/rules/live", "").status()).isEqualTo(200);
+        assertThat(send("DELETE", RULES + "/rules/live", "", "Authorization", OPERATOR)
+                        .status())
+                .isEqualTo(200);
         assertThat(get("/live").header("X-RateLimit-Limit")).isEqualTo("1");
     }
 
@@ -36,7 +40,10 @@ class ActuatorTest extends RunningShop {
         assertThat(getAs("ann", "/live").status()).isEqualTo(429);
         assertThat(get(CLIENTS + "?client=ann").json("$.bannedUntil")).isNotNull();
 
-        assertThat(send("DELETE", CLIENTS + "?client=ann", "").status()).isEqualTo(200);
+        assertThat(send("DELETE", CLIENTS + "?client=ann", "").status()).isEqualTo(403);
+        assertThat(send("DELETE", CLIENTS + "?client=ann", "", "Authorization", OPERATOR)
+                        .status())
+                .isEqualTo(200);
         assertThat(getAs("ann", "/live").status()).isEqualTo(200);
     }
 
@@ -72,6 +79,7 @@ class ActuatorTest extends RunningShop {
     }
 
     private int post(String path, String json) {
-        return send("POST", path, json, "Content-Type", "application/json").status();
+        return send("POST", path, json, "Content-Type", "application/json", "Authorization", OPERATOR)
+                .status();
     }
 }

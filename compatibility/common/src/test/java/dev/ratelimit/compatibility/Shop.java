@@ -61,7 +61,11 @@ class Shop {
     UserDetailsService users() {
         return new InMemoryUserDetailsManager(
                 User.withUsername("ann").password("{noop}secret").roles("free").build(),
-                User.withUsername("bob").password("{noop}secret").roles("paid").build());
+                User.withUsername("bob").password("{noop}secret").roles("paid").build(),
+                User.withUsername("olga")
+                        .password("{noop}secret")
+                        .roles("OPERATOR")
+                        .build());
     }
 
     @RestController

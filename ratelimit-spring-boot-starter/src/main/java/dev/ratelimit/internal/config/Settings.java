@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.config;
 
+import dev.ratelimit.internal.text.Setting;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyCaching;
@@ -14,6 +16,7 @@ public record Settings(
         StoreSettings store,
         FleetSettings fleet,
         ResponseSettings response,
+        @Nullable String operatorRole,
         boolean openApi) {
 
     private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
@@ -39,8 +42,16 @@ public record Settings(
                 StoreSettings.read(properties, application),
                 FleetSettings.read(properties),
                 ResponseSettings.read(properties),
+                role(properties.get("operator-role", "OPERATOR")),
                 properties.get("openapi.enabled", "true").flag());
         properties.refuseUnread();
         return settings;
+    }
+
+    private static @Nullable String role(Setting setting) {
+        if (!setting.text().matches("[^\\s,]+")) {
+            throw setting.invalid("Name one role or authority, or write none to leave the check to the application.");
+        }
+        return setting.text().equalsIgnoreCase("none") ? null : setting.text();
     }
 }

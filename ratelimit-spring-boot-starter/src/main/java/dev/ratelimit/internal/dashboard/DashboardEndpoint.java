@@ -3,6 +3,7 @@ package dev.ratelimit.internal.dashboard;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.actuate.CallHeaders;
+import dev.ratelimit.internal.actuate.WriteAccess;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Map;
@@ -39,9 +40,11 @@ public final class DashboardEndpoint {
             "uPlot.css", "META-INF/resources/webjars/uplot/1.6.30/dist/uPlot.min.css");
 
     private final Supplier<PathMappedEndpoints> endpoints;
+    private final WriteAccess access;
     private final String application;
 
-    public DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, String application) {
+    public DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, WriteAccess access, String application) {
+        this.access = access;
         this.endpoints = endpoints;
         this.application = application;
     }
@@ -57,7 +60,9 @@ public final class DashboardEndpoint {
     @ReadOperation(produces = MediaType.ALL_VALUE)
     public WebEndpointResponse<Object> file(@Selector String fileName) throws IOException {
         if (fileName.equals("settings")) {
-            return reply(PageSettings.of(application, endpoints.get(), rootPath()), MediaType.APPLICATION_JSON_VALUE);
+            return reply(
+                    PageSettings.of(application, endpoints.get(), rootPath(), access.missingRole()),
+                    MediaType.APPLICATION_JSON_VALUE);
         }
         String type = fileName.matches("[\\w-]+\\.\\w+")
                 ? TYPE_BY_EXTENSION.get(StringUtils.getFilenameExtension(fileName))

@@ -17,11 +17,13 @@ import org.springframework.util.StringUtils;
  * What the page needs before it can call the endpoints.
  *
  * @param endpoints those that are exposed, by id
+ * @param missingRole what this user lacks in order to write, if anything
  * @param csrf null unless Spring Security wants a token with each write
  */
 record PageSettings(
         String application,
         Map<String, Exposed> endpoints,
+        @Nullable String missingRole,
         @Nullable Csrf csrf) implements OperationResponseBody {
 
     private static final String CSRF_ATTRIBUTE = "org.springframework.security.web.csrf.CsrfToken";
@@ -38,7 +40,8 @@ record PageSettings(
         }
     }
 
-    static PageSettings of(String application, PathMappedEndpoints mapped, String pagePath) {
+    static PageSettings of(
+            String application, PathMappedEndpoints mapped, String pagePath, @Nullable String missingRole) {
         String toBasePath = "../".repeat(StringUtils.tokenizeToStringArray(pagePath, "/").length);
         Map<String, Exposed> endpoints = new TreeMap<>();
         for (String id : KnownFields.ENDPOINTS) {
@@ -51,6 +54,6 @@ record PageSettings(
             }
         }
         Object token = CallHeaders.exchange().getRequest().getAttribute(CSRF_ATTRIBUTE);
-        return new PageSettings(application, endpoints, token == null ? null : Csrf.of(token));
+        return new PageSettings(application, endpoints, missingRole, token == null ? null : Csrf.of(token));
     }
 }

@@ -48,7 +48,7 @@ export async function loadSettings() {
 
 /** @param {Endpoint} endpoint */
 export function canWrite(endpoint) {
-  return server.settings?.endpoints[endpoint]?.writable ?? false;
+  return !server.settings?.missingRole && (server.settings?.endpoints[endpoint]?.writable ?? false);
 }
 
 /**
@@ -85,6 +85,11 @@ async function attempt(endpoint, { method, path = '', query = {}, body, instance
   // all want it masked, as it is here.
   if (csrf?.header === 'X-XSRF-TOKEN') url.searchParams.set('_csrf', csrf.token);
   else if (csrf) headers[csrf.header] = csrf.token;
+  if (method && !isSecureContext) {
+    // On plain HTTP, behind a proxy that replaces Host, nothing else tells the server that this is not another site.
+    // biome-ignore lint/suspicious/noDocumentCookie: there is no cookieStore on plain HTTP
+    document.cookie = `ratelimit-origin=${location.origin}; path=${url.pathname}; max-age=60; samesite=strict`;
+  }
   return send(url, { method, body: body && JSON.stringify(body) }, headers);
 }
 

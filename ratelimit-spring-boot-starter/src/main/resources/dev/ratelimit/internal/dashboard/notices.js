@@ -1,6 +1,6 @@
 // What an operator must know on every screen.
 
-import { canWrite, server } from './api.js';
+import { server } from './api.js';
 import { h } from './dom.js';
 import { capital, clock } from './format.js';
 import { action, code, notice } from './parts.js';
@@ -57,7 +57,9 @@ function outage({ store, rules, instances }) {
 }
 
 function readOnly() {
-  const locked = ENDPOINTS.filter((endpoint) => server.settings?.endpoints[endpoint] && !canWrite(endpoint));
+  const locked = ENDPOINTS.filter((endpoint) => server.settings?.endpoints[endpoint]?.writable === false);
+  const role = server.settings?.missingRole;
+  if (role && locked.length === 0) return notice('info', 'Read-only.', ['Changes need the role ', code(role), '.']);
   const grants = locked.map((endpoint) => h('div', {}, code(`management.endpoint.${endpoint}.access=unrestricted`)));
   const text = 'To make changes here, protect the endpoints with a private port or Spring Security, and then set:';
   return locked.length > 0 && notice('info', 'Read-only.', [text, grants]);

@@ -82,7 +82,7 @@ export function clientLink({ client, handle }) {
  */
 export function action(endpoint, text, onclick, { style = 'plain', of } = {}) {
   const disabled = !canWrite(endpoint);
-  const title = disabled && `The endpoint ${endpoint} is read-only`;
+  const title = disabled && `The endpoint ${endpoint} is read-only for you`;
   return h(`button.${style}`, { type: 'button', onclick, disabled, title, 'aria-label': of && `${text} ${of}` }, text);
 }
 

@@ -6,6 +6,8 @@ export interface Settings {
   application: string;
   /** Those that are exposed. */
   endpoints: Partial<Record<Endpoint, { url: string; writable: boolean }>>;
+  /** What this user lacks in order to write. */
+  missingRole?: string;
   csrf?: { header: string; token: string };
 }
 
