@@ -10,6 +10,7 @@ import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
+import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -53,7 +54,7 @@ public final class MethodLimiter {
     public void beforeArguments(LimitedMethod handler) {
         CurrentRequest request = requests.find();
         Admission admission = request == null ? null : request.admissionBeforeArguments();
-        if (request != null && admission != null && !request.exempt()) {
+        if (request != null && admission != null && !admission.hasEnded() && !request.exempt()) {
             admit(
                     admission,
                     charges(
@@ -72,7 +73,7 @@ public final class MethodLimiter {
         }
         CurrentRequest request = requests.find();
         Admission ofRequest = request == null ? null : request.admissionOfHandler(method.method(), targetClass);
-        if (request != null && ofRequest != null) {
+        if (request != null && ofRequest != null && !ofRequest.hasEnded()) {
             BiPredicate<Declaration, Rule> due = (declaration, rule) -> !request.exempt()
                     && (!request.chargedBeforeArguments() || method.needsArguments(declaration, rule));
             admit(ofRequest, charges(method, request.call(), invocation.getArguments(), due), request);
@@ -82,29 +83,35 @@ public final class MethodLimiter {
 
         Call call = request != null ? request.call() : callers.call(policies.get(), callers.outsideRequest(identity));
         // A service's global rule stands for a provider's quota, which no address is exempt from.
-        List<RuleCharge> charges = charges(
-                method,
-                call,
-                invocation.getArguments(),
-                (declaration, rule) -> request == null || !request.exempt() || rule.reads(KeyPart.Source.GLOBAL));
+        BiPredicate<Declaration, Rule> due =
+                (declaration, rule) -> request == null || !request.exempt() || rule.reads(KeyPart.Source.GLOBAL);
+        if (request != null && ofRequest != null) {
+            // The handler of an error page runs after its request has ended, and is charged as a call of its own.
+            due = (declaration, rule) -> !request.exempt() && !ofRequest.hasPaid(rule);
+        }
+        List<RuleCharge> charges = charges(method, call, invocation.getArguments(), due);
         Supplier<Origin> origin = request != null ? request::origin : () -> Origin.of(call.knownKeys());
-        Supplier<Admission> admitted = () -> {
-            Admission admission = engine.open(call.policy()).from(origin);
-            admit(admission, charges, request);
-            admission.commit();
-            return admission;
-        };
-        return method.returns() == Returns.AT_ONCE
-                ? proceedAndEnd(invocation, admitted.get())
-                : new ReactiveCall(
-                                engine,
-                                policies,
-                                charges,
-                                call.laterLimits(),
-                                origin.get(),
-                                method.returns(),
-                                request != null)
-                        .limit(invocation, admitted);
+        Key bannable =
+                request != null && request.isPastBans() ? null : call.caller().presented();
+        if (method.returns() != Returns.AT_ONCE) {
+            return new ReactiveCall(
+                            engine,
+                            policies,
+                            charges,
+                            call.laterLimits(),
+                            origin.get(),
+                            bannable,
+                            method.returns(),
+                            request != null)
+                    .limit(invocation);
+        }
+        Admission admission = engine.open(call.policy()).from(origin);
+        if (bannable != null) {
+            admission.refuseIfBanned(() -> bannable);
+        }
+        admit(admission, charges, request);
+        admission.commit();
+        return proceedAndEnd(invocation, admission);
     }
 
     private List<RuleCharge> charges(
@@ -147,7 +154,10 @@ public final class MethodLimiter {
             admission.end(Ending.FAILURE);
             throw failure;
         }
-        admission.endAfter(result);
-        return result;
+        if (result == null) {
+            admission.end(Ending.SUCCESS);
+            return null;
+        }
+        return admission.endAfter(result);
     }
 }

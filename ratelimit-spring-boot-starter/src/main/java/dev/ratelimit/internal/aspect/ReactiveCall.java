@@ -6,17 +6,20 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
+import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import io.netty.util.concurrent.FastThreadLocalThread;
+import dev.ratelimit.internal.support.Threads;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +47,7 @@ final class ReactiveCall {
     private final List<RuleCharge> charges;
     private final BiFunction<Rule, Plan, PlanLimits> limits;
     private final Origin origin;
+    private final @Nullable Key bannable;
     private final Returns returns;
     private final @Nullable Thread requestThread;
 
@@ -53,6 +57,7 @@ final class ReactiveCall {
             List<RuleCharge> charges,
             BiFunction<Rule, Plan, PlanLimits> limits,
             Origin origin,
+            @Nullable Key bannable,
             Returns returns,
             boolean inRequest) {
         this.engine = engine;
@@ -60,13 +65,13 @@ final class ReactiveCall {
         this.charges = charges;
         this.limits = limits;
         this.origin = origin;
+        this.bannable = bannable;
         this.returns = returns;
         requestThread = inRequest ? Thread.currentThread() : null;
     }
 
-    /** {@code admitted} charges a call that throws instead of returning a publisher, as any plain call is charged. */
     @Nullable
-    Object limit(MethodInvocation invocation, Supplier<Admission> admitted) throws Throwable {
+    Object limit(MethodInvocation invocation) throws Throwable {
         if (returns == Returns.SUSPENDING) {
             // Spring runs the function only when this is subscribed to.
             Object result = invocation.proceed();
@@ -77,20 +82,10 @@ final class ReactiveCall {
         }
         ReactiveAdapter adapter = Objects.requireNonNull(ReactiveAdapterRegistry.getSharedInstance()
                 .getAdapter(invocation.getMethod().getReturnType()));
-        Publisher<?> work;
-        // The method's body may need its caller's thread, so it runs now if it can. It may also do the very work that
-        // is limited, as in Mono.just(provider.call()), so when tokens are short it waits for an admitted subscriber.
-        if (mayBlock() && wouldPassAtOnce()) {
-            try {
-                work = adapter.toPublisher(invocation.proceed());
-            } catch (Throwable failure) {
-                admitted.get().end(Ending.FAILURE);
-                throw failure;
-            }
-        } else {
-            work = Flux.defer(() -> invoke((ProxyMethodInvocation) invocation, adapter));
-        }
-        Flux<?> limited = forEachSubscriber(work);
+        // The body may itself do the work that is limited, as in Mono.just(provider.call()), so it waits for admission.
+        CallersContext context = new CallersContext();
+        Flux<?> limited = forEachSubscriber(
+                Flux.defer(() -> context.around(() -> invoke((ProxyMethodInvocation) invocation, adapter))));
         return adapter.fromPublisher(adapter.isMultiValue() ? limited : limited.singleOrEmpty());
     }
 
@@ -110,39 +105,47 @@ final class ReactiveCall {
             CompletableFuture<Ending> ending = new CompletableFuture<>();
             decided.thenAcceptBoth(ending, Admission::endWithoutWaiting);
             AtomicBoolean served = new AtomicBoolean();
-
             Mono<Admission> admission = Mono.fromSupplier(() -> {
-                Admission admitted = admit();
+                Admission admitted = admit(ending::isDone);
                 decided.complete(admitted);
                 return admitted;
+            });
+            Function<Ending, Mono<T>> end = how -> Mono.defer(() -> {
+                Admission admitted = decided.getNow(null);
+                if (admitted != null && admitted.mayGiveBack()) {
+                    return end(admitted, how);
+                }
+                ending.complete(how);
+                return Mono.empty();
             });
             return (mayBlock() ? admission : admission.subscribeOn(ADMITTING))
                     .flatMapMany(admitted -> unlessRefused(admitted.refusal(), work))
                     .doOnNext(item -> served.set(true))
-                    .doOnComplete(() -> ending.complete(Ending.SUCCESS))
-                    .doOnError(failure -> ending.complete(Ending.FAILURE))
+                    .onErrorResume(failure -> end.apply(Ending.FAILURE).then(Mono.error(failure)))
+                    .concatWith(end.apply(Ending.SUCCESS))
                     .doOnCancel(() -> ending.complete(served.get() ? Ending.SUCCESS : Ending.UNCLEAR));
         });
+    }
+
+    /** Completes when the store has what the call gives back, so that a subscriber who calls again finds it there. */
+    private <T> Mono<T> end(Admission admission, Ending how) {
+        Mono<T> ended = Mono.fromRunnable(() -> admission.end(how));
+        return mayBlock() ? ended : ended.subscribeOn(ADMITTING);
     }
 
     private static <T> Publisher<T> unlessRefused(@Nullable Decision refusal, Publisher<T> work) {
         return refusal == null ? work : Mono.error(new RateLimitExceededException(refusal));
     }
 
-    private Admission admit() {
+    private Admission admit(BooleanSupplier cancelled) {
         Policy policy = policies.get();
-        Admission admission = engine.open(policy).from(() -> origin);
+        Admission admission = engine.open(policy).from(() -> origin).abandonedIf(cancelled);
+        if (bannable != null) {
+            admission.refuseIfBanned(() -> bannable);
+        }
         admission.admit(charges.stream().map(charge -> under(policy, charge)).toList());
         admission.commit();
         return admission;
-    }
-
-    private boolean wouldPassAtOnce() {
-        Admission trial = engine.open(policies.get());
-        return charges.stream().allMatch(charge -> {
-            Decision now = trial.peek(charge.key(), charge);
-            return now.allowed() && now.remaining() >= charge.cost();
-        });
     }
 
     /** A publisher can be kept for days, and must follow live changes to its rule. */
@@ -158,7 +161,7 @@ final class ReactiveCall {
     /** Kotlin's dispatchers do not mark their threads, so a coroutine is taken to be on an event loop unless it serves a request. */
     private boolean mayBlock() {
         return !Schedulers.isInNonBlockingThread()
-                && !(Thread.currentThread() instanceof FastThreadLocalThread)
+                && !Threads.isEventLoop()
                 && (returns == Returns.PUBLISHER || Thread.currentThread().equals(requestThread));
     }
 }

@@ -11,12 +11,14 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
+import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BooleanSupplier;
@@ -43,7 +45,9 @@ public final class Admission {
     private final Clock clock;
     private final StoreDeadline deadline = new StoreDeadline();
     private final List<RuleDecision> passed = new ArrayList<>(2);
-    // Shadow rules, and those admitted on credit. They are charged at the end.
+    // By rule id: the passes that a later stage may replace, each with the way to tell Deposits that it is settled.
+    private final Map<String, Runnable> deposits = new HashMap<>();
+    // Shadow rules, which are charged at the end.
     private final List<RuleCharge> deferred = new ArrayList<>(0);
     // A shadow rule with permits has to hold one while the call runs, so it is asked at once.
     private final Map<String, CompletableFuture<RuleDecision>> askedShadows = new HashMap<>();
@@ -52,7 +56,8 @@ public final class Admission {
     private Origin originOfShadows = Origin.UNKNOWN;
     private int committed;
     private BooleanSupplier exempt = () -> false;
-    private Phase phase = Phase.CHECKING;
+    private BooleanSupplier callerHasLeft = () -> false;
+    private volatile Phase phase = Phase.CHECKING;
     private volatile @Nullable Decision decision;
 
     private enum Phase {
@@ -71,6 +76,41 @@ public final class Admission {
     public Admission from(Supplier<Origin> origin) {
         this.origin = origin;
         return this;
+    }
+
+    /** A call that waits for its turn asks this now and then, and gives back all that it took once it is true. */
+    public Admission abandonedIf(BooleanSupplier callerHasLeft) {
+        this.callerHasLeft = callerHasLeft;
+        return this;
+    }
+
+    public boolean hasEnded() {
+        return phase == Phase.ENDED;
+    }
+
+    /** Whether the call has passed this rule, and paid for it. */
+    public boolean hasPaid(Rule rule) {
+        for (RuleDecision pass : passed) {
+            if (pass.charge().rule().id().equals(rule.id())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public boolean holdsPermits() {
+        return !askedShadows.isEmpty()
+                || passed.stream().anyMatch(pass -> pass.charge().limits().hasPermits());
+    }
+
+    /** Whether the end may give back a permit or a token, which the caller's next call could need. */
+    public boolean mayGiveBack() {
+        for (RuleDecision pass : passed) {
+            if (pass.charge().limits().hasPermits() || pass.charge().rule().count() != Rule.Count.ALL) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** The most restrictive decision so far; null if no rule has had a say. */
@@ -108,6 +148,17 @@ public final class Admission {
 
     /** Charges one stage's rules, all or none. May wait for a turn. */
     public void admit(List<RuleCharge> stage) {
+        if (hasEnded() && refusal() == null) {
+            // Nobody would end this admission again, so a late stage is a call of its own that is over at once.
+            Admission late = engine.open(policy).from(origin);
+            late.admit(stage.stream().filter(charge -> !hasPaid(charge.rule())).toList());
+            late.end(Ending.UNCLEAR);
+            decision = late.refusal() != null ? late.refusal() : decision;
+            return;
+        }
+        if (!deposits.isEmpty()) {
+            stage.forEach(charge -> returnDeposit(charge.rule()));
+        }
         List<RuleCharge> due = new ArrayList<>(stage.size());
         for (RuleCharge charge : stage) {
             Rule rule = charge.rule();
@@ -133,7 +184,7 @@ public final class Admission {
         if (due.isEmpty() || refusal() != null) {
             return;
         }
-        List<RuleDecision> decisions = engine.gate().take(due, deadline);
+        List<RuleDecision> decisions = engine.gate().take(due, deadline, callerHasLeft);
         for (RuleDecision each : decisions) {
             if (!each.allowed()) {
                 refuse(decisions);
@@ -144,15 +195,26 @@ public final class Admission {
         decision = CombinedDecision.of(passed);
     }
 
-    /** Refuses if this charge does not fit, but takes it only at the end, and only if no later stage admits its rule. */
-    public void admitOnCredit(RuleCharge charge) {
-        if (!applies(charge.rule()) || isWaived(charge)) {
+    /** Charges as {@link #admit} does, but a later stage that admits the same rule takes this charge's place. */
+    public void admitOnDeposit(RuleCharge charge) {
+        Rule rule = charge.rule();
+        if (!applies(rule) || isWaived(charge)) {
             return;
         }
-        if (charge.rule().shadow() || engine.gate().peek(charge, deadline).allowed()) {
+        if (rule.shadow()) {
             defer(charge);
-        } else {
+            return;
+        }
+        Runnable settled = engine.deposits()
+                .enter(charge, () -> engine.peek(charge, deadline).remaining() / Math.max(1, charge.cost()));
+        try {
             admit(List.of(charge));
+        } finally {
+            if (hasPaid(rule) && !hasEnded()) {
+                deposits.put(rule.id(), settled);
+            } else {
+                settled.run();
+            }
         }
     }
 
@@ -178,7 +240,7 @@ public final class Admission {
     }
 
     /** The application has acted on the call, so what it has been charged so far is no longer a refusal's to refund. */
-    public void commit() {
+    public synchronized void commit() {
         if (phase != Phase.ENDED) {
             phase = Phase.ACTING;
             committed = passed.size();
@@ -189,14 +251,50 @@ public final class Admission {
         end(ending, RuleDecision::keepAndRelease);
     }
 
-    /** Ends a call that has returned this: at once, or for a {@link CompletionStage} when that completes. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The caller keeps the original stage.
-    public void endAfter(@Nullable Object result) {
-        if (result instanceof CompletionStage<?> later) {
-            later.whenComplete(
-                    (value, failure) -> endWithoutWaiting(failure == null ? Ending.SUCCESS : Ending.FAILURE));
-        } else {
+    /**
+     * Ends a call that has returned this: at once, or for a {@link CompletionStage} when that completes. Gives what to
+     * return in its place.
+     */
+    @SuppressWarnings({"FutureReturnValueIgnored", "unchecked"}) // One future stands for the other.
+    public <T extends @Nullable Object> T endAfter(T result) {
+        if (!(result instanceof CompletionStage<?> stage)) {
             end(Ending.SUCCESS);
+            return result;
+        }
+        // A future tells its latest dependant first, so the caller would call again before this call had ended.
+        CompletableFuture<@Nullable Object> afterEnd = new CompletableFuture<>();
+        // A caller may need the application's own subclass, but cannot name one of the JDK's.
+        boolean replaced = mayGiveBack()
+                && result instanceof CompletableFuture
+                && result.getClass().getName().matches("(java|jdk)\\..*");
+        stage.whenComplete((value, failure) -> {
+            try {
+                Ending ending = failure == null ? Ending.SUCCESS : Ending.FAILURE;
+                if (replaced && !Threads.isEventLoop()) {
+                    end(ending);
+                } else {
+                    endWithoutWaiting(ending);
+                }
+            } finally {
+                complete(afterEnd, value, failure);
+            }
+        });
+        if (!replaced) {
+            return result;
+        }
+        afterEnd.whenComplete(
+                (value, failure) -> complete((CompletableFuture<@Nullable Object>) stage, value, failure));
+        return (T) afterEnd;
+    }
+
+    private static void complete(
+            CompletableFuture<@Nullable Object> future, @Nullable Object value, @Nullable Throwable failure) {
+        if (failure == null) {
+            future.complete(value);
+        } else if (failure instanceof CancellationException) {
+            future.cancel(true);
+        } else {
+            future.completeExceptionally(failure);
         }
     }
 
@@ -206,30 +304,30 @@ public final class Admission {
     }
 
     private void end(Ending ending, Function<RuleDecision, List<Charge>> ifCounted) {
-        if (phase == Phase.ENDED) {
-            return;
+        // The thread that sends a reply's last byte, or cancels a subscription, may race the one that ends the call.
+        synchronized (this) {
+            if (phase == Phase.ENDED) {
+                return;
+            }
+            phase = Phase.ENDED;
         }
-        phase = Phase.ENDED;
         List<Charge> corrections = new ArrayList<>(0);
         for (RuleDecision pass : passed) {
             corrections.addAll(ending.countsFor(pass.charge().rule()) ? ifCounted.apply(pass) : pass.refund());
         }
         engine.adjust(corrections, deadline);
+        closeDeposits();
         if (refusal() == null && !(passed.isEmpty() && deferred.isEmpty())) {
             engine.reports().allowed();
         }
         passed.forEach(engine.reports()::decided);
         Consumer<RuleDecision> shadows = null;
         for (RuleCharge charge : deferred) {
-            if (charge.rule().shadow()) {
-                boolean counts = ending.countsFor(charge.rule());
-                CompletableFuture<RuleDecision> asked =
-                        askedShadows.get(charge.rule().id());
-                shadows = shadows != null ? shadows : engine.reports().ofShadows(originOfShadows);
-                engine.endShadow(asked != null ? asked : engine.askShadow(charge, counts), counts, shadows);
-            } else if (ending.countsFor(charge.rule())) {
-                engine.chargeAfterwards(charge, deadline);
-            }
+            boolean counts = ending.countsFor(charge.rule());
+            CompletableFuture<RuleDecision> asked =
+                    askedShadows.get(charge.rule().id());
+            shadows = shadows != null ? shadows : engine.reports().ofShadows(originOfShadows);
+            engine.endShadow(asked != null ? asked : engine.askShadow(charge, counts), counts, shadows);
         }
     }
 
@@ -261,18 +359,32 @@ public final class Admission {
 
     private void defer(RuleCharge charge) {
         deferred.add(charge);
-        if (charge.rule().shadow()) {
-            originOfShadows = origin.get();
-        }
+        originOfShadows = origin.get();
     }
 
     private boolean applies(Rule rule) {
-        for (RuleDecision pass : passed) {
-            if (pass.charge().rule().id().equals(rule.id())) {
-                return false;
+        return !hasPaid(rule) && engine.enabled() && rule.enabled() && refusal() == null;
+    }
+
+    private void returnDeposit(Rule rule) {
+        Runnable settled = deposits.remove(rule.id());
+        if (settled == null) {
+            return;
+        }
+        for (int i = 0; i < passed.size(); i++) {
+            if (passed.get(i).charge().rule().id().equals(rule.id())) {
+                engine.refund(List.of(passed.remove(i)), deadline);
+                committed -= i < committed ? 1 : 0;
+                decision = passed.isEmpty() ? null : CombinedDecision.of(passed);
+                break;
             }
         }
-        return engine.enabled() && rule.enabled() && refusal() == null;
+        settled.run();
+    }
+
+    private void closeDeposits() {
+        deposits.values().forEach(Runnable::run);
+        deposits.clear();
     }
 
     private void refuseIfBanned(Key key, @Nullable Rule rule) {
@@ -290,6 +402,7 @@ public final class Admission {
             engine.refund(notActedOn, deadline);
             notActedOn.clear();
         }
+        closeDeposits();
         if (phase == Phase.CHECKING) {
             askedShadows.values().forEach(asked -> engine.endShadow(asked, false, unreported -> {}));
             phase = Phase.ENDED;

@@ -25,6 +25,11 @@ public interface CurrentRequest {
 
     boolean exempt();
 
+    /** Whether operators' bans have been held against the caller already, or do not apply to them. */
+    default boolean isPastBans() {
+        return false;
+    }
+
     /** The request's admission, for what its handler owes before the arguments are read. Null if it has none. */
     default @Nullable Admission admissionBeforeArguments() {
         return null;

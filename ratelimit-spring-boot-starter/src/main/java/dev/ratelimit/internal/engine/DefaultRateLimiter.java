@@ -109,8 +109,7 @@ public final class DefaultRateLimiter implements RateLimiter {
             admission.end(Ending.FAILURE);
             throw failure;
         }
-        admission.endAfter(result);
-        return result;
+        return admission.endAfter(result);
     }
 
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {

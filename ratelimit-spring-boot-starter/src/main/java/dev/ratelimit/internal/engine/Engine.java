@@ -19,6 +19,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** Turns what a call owes its rules into one call to the buckets, and their readings into decisions. */
@@ -35,6 +36,7 @@ public final class Engine {
     private final Clock clock;
     private final Leases leases;
     private final PauseGate gate;
+    private final Deposits deposits = new Deposits();
 
     /** Shadow rules are checked on {@code shadows}, so that they hold no call up. It may drop work. */
     public Engine(
@@ -83,6 +85,10 @@ public final class Engine {
         return gate;
     }
 
+    Deposits deposits() {
+        return deposits;
+    }
+
     Leases leases() {
         return leases;
     }
@@ -92,7 +98,8 @@ public final class Engine {
     }
 
     /** Charges every rule or none, and waits for the call's turn if it is given a later one. */
-    List<RuleDecision> take(List<RuleCharge> due, StoreDeadline deadline, long waitedMillis) {
+    List<RuleDecision> take(
+            List<RuleCharge> due, StoreDeadline deadline, long waitedMillis, BooleanSupplier callerHasLeft) {
         List<RuleDecision> decisions = decide(Operation.TAKE, due, deadline, waitedMillis);
         RuleDecision slowest = decisions.get(0);
         for (RuleDecision decision : decisions) {
@@ -101,8 +108,9 @@ public final class Engine {
             }
             slowest = decision.delayMillis() > slowest.delayMillis() ? decision : slowest;
         }
-        Outcome outcome =
-                slowest.delayMillis() == 0 ? Outcome.ALLOWED : room.await(slowest.charge(), slowest.delayMillis());
+        Outcome outcome = slowest.delayMillis() == 0
+                ? Outcome.ALLOWED
+                : room.await(slowest.charge(), slowest.delayMillis(), callerHasLeft);
         if (outcome == Outcome.ALLOWED) {
             return decisions;
         }
@@ -127,15 +135,6 @@ public final class Engine {
         if (!charges.isEmpty()) {
             buckets.apply(Operation.ADJUST, charges, deadline);
         }
-    }
-
-    /** For a call that has already been served. */
-    void chargeAfterwards(RuleCharge due, StoreDeadline deadline) {
-        adjust(
-                charges(List.of(due), 0).stream()
-                        .filter(charge -> charge.permit() == 0)
-                        .toList(),
-                deadline);
     }
 
     /** Asks a shadow rule in the background. The answer never comes if too many are waiting. */

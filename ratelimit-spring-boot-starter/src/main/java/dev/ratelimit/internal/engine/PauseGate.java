@@ -4,6 +4,7 @@ import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Stands before the engine, and keeps a call from its buckets while one of its rules is paused. */
@@ -21,13 +22,13 @@ record PauseGate(Pauses pauses, Engine engine, WaitingRoom room) {
     }
 
     /** As {@link Engine#take}. The waits for pauses and for the turn together stay within {@code max-wait}. */
-    List<RuleDecision> take(List<RuleCharge> due, StoreDeadline deadline) {
+    List<RuleDecision> take(List<RuleCharge> due, StoreDeadline deadline, BooleanSupplier callerHasLeft) {
         long waited = 0;
         long waitedUntil = 0;
         while (true) {
             Pause pause = longest(due, waitedUntil);
             if (pause == null) {
-                List<RuleDecision> decisions = engine.take(due, deadline, waited);
+                List<RuleDecision> decisions = engine.take(due, deadline, waited, callerHasLeft);
                 long delay = delayOf(decisions);
                 if (delay == 0 || longest(due, waitedUntil) == null) {
                     return decisions;
@@ -36,7 +37,7 @@ record PauseGate(Pauses pauses, Engine engine, WaitingRoom room) {
                 engine.refund(decisions, deadline);
                 waited += delay;
             } else if (pause.isWorthWaitingFor(waited)
-                    && room.await(pause.charge(), pause.millisLeft()) == Outcome.ALLOWED) {
+                    && room.await(pause.charge(), pause.millisLeft(), callerHasLeft) == Outcome.ALLOWED) {
                 waited += pause.millisLeft();
                 waitedUntil = pause.endMillis();
             } else {

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 /** Where calls wait for their turn. Each holds a thread, so there are only so many places. */
 public final class WaitingRoom implements AutoCloseable {
 
+    private static final long LOOK_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
     private final Places all;
     private final Places onServerThreads;
     private final ServerThreads server;
@@ -51,10 +53,10 @@ public final class WaitingRoom implements AutoCloseable {
     }
 
     /**
-     * Refuses if there is no place, and is unavailable once closed. Otherwise waits the whole time, even if interrupted:
-     * leaving early would be a way past the limit.
+     * Refuses if there is no place or the caller leaves, and is unavailable once closed. Otherwise waits the whole time,
+     * even if interrupted: going on early would be a way past the limit.
      */
-    Outcome await(RuleCharge charge, long millis) {
+    Outcome await(RuleCharge charge, long millis, BooleanSupplier callerHasLeft) {
         if (!enter(charge)) {
             return Outcome.REFUSED;
         }
@@ -63,9 +65,15 @@ public final class WaitingRoom implements AutoCloseable {
             return Outcome.ALLOWED;
         }
         try {
-            return Threads.completes(closed, TimeUnit.MILLISECONDS.toNanos(millis))
-                    ? Outcome.UNAVAILABLE
-                    : Outcome.ALLOWED;
+            long turn = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+            do {
+                if (Threads.completes(closed, Math.min(turn - System.nanoTime(), LOOK_EVERY_NANOS))) {
+                    return Outcome.UNAVAILABLE;
+                } else if (callerHasLeft.getAsBoolean()) {
+                    return Outcome.REFUSED;
+                }
+            } while (turn - System.nanoTime() > 0);
+            return Outcome.ALLOWED;
         } finally {
             leave(charge);
         }

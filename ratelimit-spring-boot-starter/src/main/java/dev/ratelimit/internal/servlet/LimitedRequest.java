@@ -123,7 +123,7 @@ final class LimitedRequest implements CurrentRequest {
         admit(stages::runsEarly, stages.callerIsKnownEarly());
         for (Routes.Match match : route.matches()) {
             if (stages.waitsOnlyForPlan(match.rule())) {
-                admission().admitOnCredit(charge(match, false));
+                admission().admitOnDeposit(charge(match, false));
             }
         }
         return admission().refusal();
@@ -230,6 +230,11 @@ final class LimitedRequest implements CurrentRequest {
     @Override
     public boolean exempt() {
         return exempt;
+    }
+
+    @Override
+    public boolean isPastBans() {
+        return exempt || admission != null;
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.support;
 
+import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -12,12 +13,20 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.util.ClassUtils;
 
 /** Background threads, and waiting that an interrupt does not cut short. */
 public final class Threads {
 
     private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+    private static final List<Class<?>> EVENT_LOOPS = Stream.of(
+                    "io.netty.util.concurrent.FastThreadLocalThread", "reactor.core.scheduler.NonBlocking")
+            .filter(type -> ClassUtils.isPresent(type, Threads.class.getClassLoader()))
+            .<Class<?>>map(type -> ClassUtils.resolveClassName(type, Threads.class.getClassLoader()))
+            .toList();
 
     private Threads() {}
 
@@ -63,6 +72,11 @@ public final class Threads {
                 Thread.currentThread().interrupt();
             }
         }
+    }
+
+    /** Whether the current thread is Netty's or Reactor's, and so serves many calls that a wait would hold up. */
+    public static boolean isEventLoop() {
+        return EVENT_LOOPS.stream().anyMatch(type -> type.isInstance(Thread.currentThread()));
     }
 
     /** A timer that has no thread while idle, and so needs no closing. */

@@ -10,6 +10,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.annotation.RateLimited;
+import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.engine.WaitingRoom;
 import java.time.Duration;
 import java.util.List;
@@ -76,6 +77,18 @@ class ReactiveTest {
     }
 
     @Test
+    void eagerWorkOfCallsThatAreMadeBeforeAnySubscribesStaysWithinTheLimit() {
+        run("count=all", remote -> {
+            AtomicInteger work = new AtomicInteger();
+            List<Mono<Integer>> calls = Parallel.run(10, 10, i -> remote.one(() -> Mono.just(work.incrementAndGet())));
+
+            assertThat(Flux.fromIterable(calls).flatMap(Mono::onErrorComplete).toIterable())
+                    .hasSize(2);
+            assertThat(work).hasValue(2);
+        });
+    }
+
+    @Test
     void countSeesSignalsAndExceptions() {
         run("count=failures", remote -> {
             assertThat(passes(() -> remote.one(() -> Mono.just(1)).block())).isEqualTo(PLENTY);
@@ -85,8 +98,9 @@ class ReactiveTest {
                     .onErrorComplete()
                     .block();
             assertThatThrownBy(() -> remote.one(() -> {
-                        throw new IllegalStateException();
-                    }))
+                                throw new IllegalStateException();
+                            })
+                            .block())
                     .isInstanceOf(IllegalStateException.class);
 
             assertThat(passes(() -> remote.many().blockLast())).isZero();
@@ -137,8 +151,8 @@ class ReactiveTest {
     }
 
     @Test
-    void subscriberThatCancelsWhileItWaitsStillEndsItsAdmission() {
-        run("max-wait=1m,limit=1/2s", remote -> {
+    void subscriberThatCancelsWhileItWaitsGivesUpItsTurn() {
+        run("max-wait=1m,limit=1/50s", remote -> {
             remote.many().blockLast();
             Disposable waiting = onEventLoop(remote.one(Mono::never).flux());
             await().pollInterval(Duration.ofMillis(5)).until(() -> room.waiting() == 1);
@@ -146,6 +160,9 @@ class ReactiveTest {
             waiting.dispose();
 
             await().until(() -> heard.size() == 2);
+            Disposable next = onEventLoop(remote.many());
+            await().pollInterval(Duration.ofMillis(5)).until(() -> room.waiting() == 1);
+            next.dispose();
         });
     }
 

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What the model in {@link EnginePropertiesTest} leaves out: reports, shadows, credit, settling and the order of results. */
+/** What the model in {@link EnginePropertiesTest} leaves out: reports, shadows, deposits, settling and the order of results. */
 class AdmissionTest {
 
     private final Bench bench = new Bench(false);
@@ -83,20 +83,34 @@ class AdmissionTest {
     }
 
     @Test
-    void creditIsPaidAtTheEndUnlessALaterStageChargesItsRule() {
+    void depositIsKeptUnlessALaterStageChargesItsRule() {
         Admission passed = bench.open();
-        passed.admitOnCredit(bench.charge("tight", "address", 1));
+        passed.admitOnDeposit(bench.charge("tight", "address", 1));
+        assertThat(bench.left("tight", "address")).isZero();
         passed.admit(List.of(bench.charge("tight", "ann", 1)));
         passed.end(Ending.SUCCESS);
         assertThat(bench.left("tight", "address")).isEqualTo(1);
 
         Admission turnedAway = bench.open();
-        turnedAway.admitOnCredit(bench.charge("tight", "address", 1));
+        turnedAway.admitOnDeposit(bench.charge("tight", "address", 1));
         turnedAway.end(Ending.FAILURE);
         Admission next = bench.open();
-        next.admitOnCredit(bench.charge("tight", "address", 1));
+        next.admitOnDeposit(bench.charge("tight", "address", 1));
 
         assertThat(next.refusal()).returns(Outcome.REFUSED, Decision::outcome);
+    }
+
+    @Test
+    void stageAfterTheEndIsChargedAndKeepsNoPermit() {
+        bench.rule("permit", "limit=1 concurrent");
+        Admission ended = bench.open();
+        ended.end(Ending.FAILURE);
+
+        ended.admit(List.of(bench.charge("permit", "ann", 1), bench.charge("tight", "ann", 1)));
+
+        assertThat(bench.left("tight", "ann")).isZero();
+        assertThat(bench.call(Ending.SUCCESS, bench.charge("permit", "ann", 1)).allowed())
+                .isTrue();
     }
 
     @Test
