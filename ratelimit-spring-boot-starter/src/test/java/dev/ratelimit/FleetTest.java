@@ -124,6 +124,7 @@ class FleetTest {
             "ratelimit.redis.timeout=20s",
             "ratelimit.redis.key-prefix=" + prefix,
             "ratelimit.client.key=header:X-API-Key",
+            "ratelimit.client.unlisted=client",
             "ratelimit.rules.api.path=/api/**",
             "ratelimit.rules.api.limit=" + limit
         };

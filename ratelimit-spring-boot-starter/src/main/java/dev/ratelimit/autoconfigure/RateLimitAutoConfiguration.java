@@ -23,6 +23,7 @@ import dev.ratelimit.internal.security.SecurityIdentity;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.usage.Usages;
+import dev.ratelimit.web.ClientResolver;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -99,8 +100,9 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean
-    Callers ratelimitCallers(Settings settings, Customers customers) {
-        return new Callers(settings.client().clients(), customers);
+    Callers ratelimitCallers(Settings settings, Customers customers, ListableBeanFactory beans) {
+        boolean resolver = beans.getBeanNamesForType(ClientResolver.class, true, false).length > 0;
+        return new Callers(settings.client().clients(!customers.equals(Customers.NONE), resolver), customers);
     }
 
     @Bean

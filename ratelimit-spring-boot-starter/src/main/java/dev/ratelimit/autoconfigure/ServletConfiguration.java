@@ -10,6 +10,7 @@ import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.ActuatorPaths;
 import dev.ratelimit.internal.servlet.AfterSecurityFilter;
+import dev.ratelimit.internal.servlet.Handlers;
 import dev.ratelimit.internal.servlet.LimitedRequests;
 import dev.ratelimit.internal.servlet.RateLimitFilter;
 import dev.ratelimit.internal.servlet.RequestReader;
@@ -45,7 +46,7 @@ import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.util.pattern.PathPatternParser;
 
-/** The filters, on either side of Spring Security. */
+/** The filters, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 @Import({AddressConfiguration.class, MvcConfiguration.class, SecurityConfiguration.class})
@@ -83,6 +84,7 @@ class ServletConfiguration {
         RequestReader reader = new RequestReader(
                 callers,
                 addresses,
+                context.getBeanProvider(Handlers.class).getIfAvailable(() -> Handlers.UNKNOWN),
                 optional(context, ClientResolver.class),
                 name -> context.getBean(name, KeyResolver.class));
         return new LimitedRequests(
@@ -146,14 +148,20 @@ class ServletConfiguration {
         return registration;
     }
 
+    /**
+     * Without Spring Security it comes last, since a sign-in filter with no order does too. It is a plain bean because,
+     * among filters of one order, Boot puts every registration bean before the application's plain ones.
+     */
     @Bean
-    FilterRegistrationBean<AfterSecurityFilter> ratelimitAfterSecurityFilter(
-            Rejections rejections, Environment environment) {
-        FilterRegistrationBean<AfterSecurityFilter> registration =
-                new FilterRegistrationBean<>(new AfterSecurityFilter(rejections));
-        registration.setName("ratelimitAfterSecurity");
-        registration.setOrder(besideSecurity(environment, 1));
-        return registration;
+    AfterSecurityFilter ratelimitAfterSecurity(Rejections rejections, Stages stages, Environment environment) {
+        int order = Ordered.LOWEST_PRECEDENCE;
+        if (stages.secured()) {
+            order = besideSecurity(environment, 1);
+        } else if ("filter".equalsIgnoreCase(environment.getProperty("spring.jersey.type"))) {
+            // Jersey's filter answers the request itself.
+            order = environment.getProperty("spring.jersey.filter.order", Integer.class, 0) - 1;
+        }
+        return new AfterSecurityFilter(rejections, order);
     }
 
     /** The application's own, so that rules match paths as its controllers do. */

@@ -10,6 +10,6 @@ import java.util.Optional;
 @FunctionalInterface
 public interface KeyResolver {
 
-    /** The text to count by, or empty to count by address. */
+    /** The text to count by, or empty to count by the signed-in user, or else by address. */
     Optional<String> resolve(HttpServletRequest request);
 }

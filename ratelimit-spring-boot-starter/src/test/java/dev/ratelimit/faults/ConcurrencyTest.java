@@ -234,6 +234,7 @@ class ConcurrencyTest {
                 "ratelimit.redis.key-prefix=rl",
                 "ratelimit.redis.timeout=10s",
                 "ratelimit.client.key=header:X-Key",
+                "ratelimit.client.unlisted=client",
                 "ratelimit.rules.exports.path=/exports/**",
                 "ratelimit.rules.exports.limit=3 concurrent, 100/month",
                 "ratelimit.rules.exports.cost=5",

@@ -4,7 +4,9 @@ import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.springframework.web.client.RestClient;
 
@@ -19,6 +21,8 @@ public abstract class Application {
     protected Account account;
     protected String accountId;
     protected String apiKey;
+    protected Function<String, Map<String, Object>> verifier;
+    protected String token;
     protected Mail mail;
 
     protected Model model;

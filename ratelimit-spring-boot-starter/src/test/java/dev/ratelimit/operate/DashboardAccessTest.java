@@ -80,6 +80,7 @@ class DashboardAccessTest {
                 EXPOSED,
                 RULE,
                 "ratelimit.client.key=header:X-API-Key",
+                "ratelimit.client.unlisted=client",
                 "ratelimit.rules.api.limit=1/h",
                 "management.server.port=0",
                 "management.server.address=127.0.0.1",

@@ -31,6 +31,7 @@ class DashboardEndpointTest {
             "management.endpoints.web.cors.allowed-origins=https://admin.example",
             "management.endpoints.web.cors.allowed-methods=GET,POST",
             "ratelimit.client.key=header:X-API-Key",
+            "ratelimit.client.unlisted=client",
             "ratelimit.region-share=0.5",
             "ratelimit.rules.api.path=/api/**",
             "ratelimit.rules.api.limit=10/h, 100/day",

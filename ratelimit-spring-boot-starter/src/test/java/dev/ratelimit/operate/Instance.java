@@ -8,6 +8,7 @@ import dev.ratelimit.app.Reply;
 import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 import org.springframework.util.StringUtils;
@@ -47,7 +48,9 @@ record Instance(App app) implements AutoCloseable {
     }
 
     static String[] open(String... properties) {
-        return StringUtils.concatenateStringArrays(OPEN, properties);
+        boolean chosen = Stream.of(properties).anyMatch(property -> property.startsWith("ratelimit.client.unlisted="));
+        return StringUtils.concatenateStringArrays(
+                chosen ? OPEN : StringUtils.addStringToArray(OPEN, "ratelimit.client.unlisted=client"), properties);
     }
 
     static JsonNode json(String text) {

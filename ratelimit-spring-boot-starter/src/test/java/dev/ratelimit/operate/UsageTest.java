@@ -192,6 +192,7 @@ class UsageTest {
                 "ratelimit.redis.url=" + redis,
                 "ratelimit.redis.timeout=10s",
                 "ratelimit.client.key=header:X-Key",
+                "ratelimit.client.unlisted=client",
                 "ratelimit.plans.free=20/month, 50 concurrent",
                 "management.endpoints.web.exposure.include=ratelimit",
                 "management.endpoint.ratelimit.access=unrestricted",

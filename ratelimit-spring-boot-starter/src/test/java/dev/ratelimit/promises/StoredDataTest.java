@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.app.App;
 import dev.ratelimit.testing.RedisProcess;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** What the release wrote to Redis opens whole, and is still written where the release would look for it. */
@@ -15,7 +16,7 @@ class StoredDataTest {
 
     @Test
     void opensAllThatTheReleaseWrote() {
-        Conversation reads = new Conversation(Released.lines("redis-reads.txt"));
+        Conversation reads = upgraded("redis-reads.txt");
         try (RedisProcess redis = RedisProcess.start()) {
             RELEASED.restore(redis);
             try (App app = reads.start(redis)) {
@@ -35,7 +36,7 @@ class StoredDataTest {
 
     @Test
     void writesUnderTheKeysThatTheReleaseReads() {
-        Conversation writes = new Conversation(Released.lines("redis-writes.txt"));
+        Conversation writes = upgraded("redis-writes.txt");
         try (RedisProcess redis = RedisProcess.start();
                 App app = writes.start(redis)) {
             assertThat(writes.differences(app)).isEmpty();
@@ -45,6 +46,13 @@ class StoredDataTest {
             // The release rejects an entry with a field that it does not know, so entries must match exactly.
             assertThat(liveEntries(written)).containsAll(liveEntries(RELEASED));
         }
+    }
+
+    /** With the changelog's step for API keys that nothing lists. */
+    private static Conversation upgraded(String file) {
+        return new Conversation(
+                Stream.concat(Stream.of("--ratelimit.client.unlisted=client"), Released.lines(file).stream())
+                        .toList());
     }
 
     private static Iterable<String> liveEntries(Snapshot snapshot) {

@@ -28,7 +28,7 @@ class AllOrNothingTest {
 
     @AutoClose
     private static final App APP = Setup.with(Api.class, Mailer.class)
-            .set("ratelimit.client.key=header:X-API-Key")
+            .set("ratelimit.client.key=header:X-API-Key", "ratelimit.client.unlisted=client")
             .rule("a-global", "path=/global-first,/global-in-filter", "key=global", "limit=10/h")
             .rule("m-user", "path=/global-first,/user-first,/user-in-filter", "limit=1/h")
             .rule("z-global", "path=/user-first", "key=global", "limit=10/h")

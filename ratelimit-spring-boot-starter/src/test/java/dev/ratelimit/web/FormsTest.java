@@ -112,7 +112,10 @@ class FormsTest {
     void mockMvcFormIsNotDoubled() {
         new WebApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
-                .withPropertyValues("ratelimit.rules.user.path=/user", "ratelimit.rules.user.key=param:user")
+                .withPropertyValues(
+                        "ratelimit.rules.user.path=/user",
+                        "ratelimit.rules.user.key=param:user",
+                        "ratelimit.rules.user.limit=9/h")
                 .run(context -> {
                     Filter filter = context.getBean("ratelimitFilterRegistration", FilterRegistrationBean.class)
                             .getFilter();
@@ -131,7 +134,7 @@ class FormsTest {
     @Test
     void clientKeyLeavesTheBytes() {
         try (App app = Setup.with(Hooks.class)
-                .set("ratelimit.client.key=param:user")
+                .set("ratelimit.client.key=param:user", "ratelimit.client.unlisted=client")
                 .rule("hook", "path=/hook", "limit=1/h")
                 .start()) {
             assertThat(form(app, "/hook", BODY).body()).isEqualTo(BODY);

@@ -150,7 +150,8 @@ class KeysTest {
         assertThat(APP.get(prefix + "1").status()).isEqualTo(200);
         assertThat(APP.get(prefix + "%31").status()).isEqualTo(429);
         assertThat(APP.get(prefix + "1;a=b").status()).isEqualTo(429);
-        assertThat(APP.get(prefix + "01").status()).isEqualTo(200);
+        assertThat(APP.get(prefix + "01").status()).isEqualTo(429);
+        assertThat(APP.get(prefix + "2").status()).isEqualTo(200);
     }
 
     @ParameterizedTest

@@ -15,6 +15,7 @@ class PlansTest {
                 "ratelimit.plans.free=2/h",
                 "ratelimit.plans.paid=3/h",
                 "ratelimit.client.key=header:X-API-Key",
+                "ratelimit.client.unlisted=client",
                 "ratelimit.client.members.paid=gold",
                 "ratelimit.rules.api.path=/api/**")) {
             assertThat(app.statuses(3, "/api/x", "X-API-Key", "plain")).containsExactly(200, 200, 429);

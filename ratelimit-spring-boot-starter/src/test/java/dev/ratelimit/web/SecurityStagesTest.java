@@ -126,7 +126,10 @@ class SecurityStagesTest {
     @Test
     void planRuleRunsBeforeSecurityWhenAHeaderNamesTheCaller() {
         try (App app = Setup.with(Beans.class)
-                .set("ratelimit.client.key=header:X-API-Key", "ratelimit.plans.free=2/h")
+                .set(
+                        "ratelimit.client.key=header:X-API-Key",
+                        "ratelimit.client.unlisted=client",
+                        "ratelimit.plans.free=2/h")
                 .rule("api", "path=/api/**")
                 .startSecured()) {
             assertThat(app.statuses(3, "/api/x", "X-API-Key", "a")).containsExactly(401, 401, 429);

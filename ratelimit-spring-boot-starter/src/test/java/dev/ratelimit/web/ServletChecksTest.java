@@ -3,12 +3,15 @@ package dev.ratelimit.web;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.ratelimit.app.App;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
 
 /** What start-up says about a servlet application's beans and paths. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -25,6 +28,26 @@ class ServletChecksTest {
         RejectionWriter second() {
             return (request, response, decision) -> {};
         }
+    }
+
+    @RestController
+    static class Books {
+        @GetMapping("/api/books")
+        String books() {
+            return "ok";
+        }
+    }
+
+    @Test
+    void pathThatRepeatsTheContextPathAndMeetsNoControllerStopsStartUp() {
+        assertThatThrownBy(() -> App.start(
+                                Books.class,
+                                "server.servlet.context-path=/shop",
+                                "ratelimit.rules.api.path=/shop/api/**")
+                        .close())
+                .hasStackTraceContaining("Remove /shop from it");
+        App.start(Books.class, "server.servlet.context-path=/api", "ratelimit.rules.api.path=/api/**")
+                .close();
     }
 
     @Test
@@ -55,16 +78,15 @@ class ServletChecksTest {
     }
 
     @Test
-    void warnsOfUnverifiedIdsAndOfAPathThatRepeatsTheContextPath(CapturedOutput log) {
+    void warnsOfAPathThatRepeatsTheContextPathWhereAControllerMayToo(CapturedOutput log) {
         Setup.with()
-                .set("ratelimit.client.key=header:X-API-Key", "server.servlet.context-path=/shop")
+                .set("server.servlet.context-path=/shop")
                 .rule("repeats", "path=/shop/api/**")
                 .rule("similar", "path=/shopping/**")
                 .start()
                 .close();
 
         assertThat(log.getAll())
-                .containsOnlyOnce("Callers choose their own id (header:X-API-Key)")
                 .containsOnlyOnce("The path of rule 'repeats' begins with /shop")
                 .doesNotContain("The path of rule 'similar'");
     }

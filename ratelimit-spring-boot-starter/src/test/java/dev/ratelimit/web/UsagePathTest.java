@@ -68,9 +68,9 @@ class UsagePathTest {
     void idThatIsNotBelievedShowsOnlyTheAddressesUsage() {
         APP.get("/daily", "X-Key", "stranger");
 
-        assertThat(APP.get(USAGE, "X-Key", "stranger").body())
+        assertThat(APP.get(USAGE, "X-Key", "another").body())
                 .contains("\"plan\":\"free\"", "{\"rule\":\"exports\",\"limit\":\"0\",\"used\":0,\"remaining\":0")
-                .doesNotContain("daily");
+                .contains("{\"rule\":\"daily\",\"limit\":\"5/d\",\"used\":1,");
     }
 
     @Test

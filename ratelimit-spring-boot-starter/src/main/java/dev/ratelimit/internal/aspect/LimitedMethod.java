@@ -124,7 +124,8 @@ public final class LimitedMethod {
 
     @Nullable
     String key(KeyPart part, @Nullable Object[] arguments) {
-        Object value = ObjectUtils.unwrapOptional(evaluate(part.name(), arguments, "The call counts by address."));
+        Object value =
+                ObjectUtils.unwrapOptional(evaluate(part.name(), arguments, "The call counts by user or address."));
         if (value == null || value instanceof String) {
             return (String) value;
         }
@@ -133,7 +134,7 @@ public final class LimitedMethod {
             LOG.once(
                     method + part.name(),
                     "The key {} of {} is an object with no toString, which would be a new caller every time. Such calls "
-                            + "count by address. Name one of its properties instead.",
+                            + "count by user or address. Name one of its properties instead.",
                     part.name(),
                     Declaration.describe(method));
             return null;
@@ -210,7 +211,7 @@ public final class LimitedMethod {
         MissingProperties.in(tree, this::typeOf)
                 .forEach(missing -> LOG.once(
                         method + text + missing,
-                        "{} is '{}', but {}. Where the expression fails, a key counts by address and a cost is 1.",
+                        "{} is '{}', but {}. Where the expression fails, a key counts by user or address, and a cost is 1.",
                         setting.where(),
                         text,
                         missing));

@@ -47,7 +47,7 @@ public final class Call {
         if (resolving.compareAndSet(null, Thread.currentThread())) {
             Caller found = null;
             try {
-                found = callers.identify(policy, source.credentials(), this::anonymousKey);
+                found = callers.identify(policy, credentials(), this::anonymousKey);
             } catch (CallSource.ResolverFailed logged) {
                 // The caller counts by address.
             } finally {
@@ -155,14 +155,26 @@ public final class Call {
     }
 
     private Key part(KeyPart part, Rule rule, Function<KeyPart, @Nullable String> given) {
-        if (part.source() == KeyPart.Source.CLIENT) {
+        if (part.source() == KeyPart.Source.CLIENT || source.isUnverifiedId(part)) {
             return caller().key();
         } else if (part.source() == KeyPart.Source.GLOBAL) {
             return Key.SHARED;
         }
         String text = given.apply(part);
         Key key = callers.key(part, text != null ? text : source.read(part, rule));
+        if (key == null && !part.isAddress()) {
+            key = callers.standIn(source.user(), part, "rule '" + rule.name() + "'");
+        }
         return key != null ? key : byAddress(part);
+    }
+
+    private CallSource.Credentials credentials() {
+        CallSource.Credentials given = source.credentials();
+        KeyPart key = callers.options().key();
+        return given.id() == null && (key.source() == KeyPart.Source.CLAIM || key.source() == KeyPart.Source.BEAN)
+                ? new CallSource.Credentials(
+                        callers.standIn(source.user(), key, "ratelimit.client.key"), given.plans(), false)
+                : given;
     }
 
     private Key anonymousKey() {

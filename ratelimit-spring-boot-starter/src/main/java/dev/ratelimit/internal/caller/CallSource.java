@@ -37,9 +37,19 @@ public interface CallSource {
     @Nullable
     Address address();
 
-    /** A part's value, or null to count by address instead. May throw {@link ResolverFailed}. */
+    /** A part's value, or null if the call lacks it. May throw {@link ResolverFailed}. */
     @Nullable
     String read(KeyPart part, Rule rule);
+
+    /** The name of whoever is signed in, who stands in for a part that the call lacks. */
+    default @Nullable String user() {
+        return null;
+    }
+
+    /** Whether the part is the client's id under another name, and so counts only if something vouches for it. */
+    default boolean isUnverifiedId(KeyPart part) {
+        return false;
+    }
 
     /** The key that the rule counts this call by, which is usually the one made of its parts. */
     default Key key(Rule rule, Supplier<Key> ofParts) {

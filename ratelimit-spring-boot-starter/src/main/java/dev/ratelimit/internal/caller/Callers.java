@@ -4,6 +4,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
@@ -62,6 +63,11 @@ public final class Callers {
             @Override
             public @Nullable String read(KeyPart part, Rule rule) {
                 return identity.read(part);
+            }
+
+            @Override
+            public @Nullable String user() {
+                return identity.name();
             }
         };
     }
@@ -131,6 +137,20 @@ public final class Callers {
     @Nullable
     Key key(KeyPart part, @Nullable String text) {
         return text == null ? null : Keys.of(part, text, options.ipv6Prefix());
+    }
+
+    /** The key of a user who lacks a part of one; null if nobody is signed in. */
+    @Nullable
+    Key standIn(@Nullable String user, KeyPart part, String neededBy) {
+        if (user == null || user.isBlank()) {
+            return null;
+        }
+        log.once(
+                neededBy + part,
+                "A signed-in caller has no {}, which {} counts by. Such callers count as themselves.",
+                part,
+                neededBy);
+        return Key.of(new KeyValue(KeyValue.Kind.USER, user));
     }
 
     Key addressKey(KeyPart part, @Nullable Address address) {

@@ -36,6 +36,10 @@ public record ClientOptions(
         }
     }
 
+    public ClientOptions withOnlyListed(boolean only) {
+        return new ClientOptions(key, planFrom, members, only, defaultPlan, anonymousPlan, exemptPlans, ipv6Prefix);
+    }
+
     /** The key of a client's id. Unlike a login name under {@code param:}, an id keeps its case. */
     public static Key idKey(KeyPart clientKey, String id, int ipv6Prefix) {
         Key key = clientKey.source() == KeyPart.Source.PARAM ? null : Keys.of(clientKey, id, ipv6Prefix);

@@ -34,26 +34,33 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
         ANONYMOUS
     }
 
+    /** The options where the application has these beans. A lookup vouches for the ids it finds, a resolver for all it names. */
+    public ClientOptions clients(boolean lookup, boolean resolver) {
+        return unverifiedIds ? clients.withOnlyListed(!resolver && (lookup || clients.onlyListed())) : clients;
+    }
+
     static ClientSettings read(PropertyTree properties, RuleSet plans, Networks trustedProxies) {
         Setting keySetting = properties.get("client.key", "principal");
         KeyPart key = key(keySetting);
-        Setting unlisted = properties.get("client.unlisted", "client");
         String defaultPlan =
                 plans.plan(properties.get("client.default-plan", "free")).name();
         int ipv6Prefix = (int) properties.get("client.ipv6-prefix", "64").number(1, 128);
+        boolean chosenByCaller = key.source() == KeyPart.Source.HEADER || key.source() == KeyPart.Source.PARAM;
+        Map<Digest, String> members = members(properties, plans, id -> ClientOptions.idKey(key, id, ipv6Prefix));
+        Setting unlisted =
+                properties.get("client.unlisted", chosenByCaller && !members.isEmpty() ? "anonymous" : "client");
         ClientOptions clients = new ClientOptions(
                 key,
                 properties
                         .get("client.plan-from")
                         .map(source -> planSource(source, trustedProxies))
                         .orElse(null),
-                members(properties, plans, id -> ClientOptions.idKey(key, id, ipv6Prefix)),
+                members,
                 unlisted.choice(Unlisted.class) == Unlisted.ANONYMOUS,
                 defaultPlan,
                 plans.plan(properties.get("client.anonymous-plan", defaultPlan)).name(),
                 exemptPlans(properties, plans),
                 ipv6Prefix);
-        boolean chosenByCaller = key.source() == KeyPart.Source.HEADER || key.source() == KeyPart.Source.PARAM;
         return new ClientSettings(
                 clients,
                 keySetting,

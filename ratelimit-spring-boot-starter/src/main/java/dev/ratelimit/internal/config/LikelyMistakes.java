@@ -18,9 +18,6 @@ final class LikelyMistakes {
     private static final Predicate<String> CAPITAL_M =
             Pattern.compile("(?:^|[/\\s])[\\d.]*+M\\b").asPredicate();
     private static final String MINUTES = "M means minutes, not months. Write min or month.";
-    private static final String REGEX = "It looks like a regular expression, but is read as a Spring MVC path pattern. "
-            + "Write /api/** for everything under /api, or /users/{id:\\d+} for one segment.";
-
     private static final String NO_QUOTA =
             "No plan has a month or fixed-window limit under this rule, and only those are announced.";
 
@@ -32,7 +29,6 @@ final class LikelyMistakes {
         find(rules.plans().stream().map(Plan::setting), CAPITAL_M, MINUTES, warnings);
         for (Rule rule : rules.rules()) {
             RuleSpec spec = rule.spec();
-            find(settings(spec, Field.PATH, Field.EXCLUDE), PathList::looksLikeRegex, REGEX, warnings);
             find(settings(spec, Field.LIMIT, Field.BAN), CAPITAL_M, MINUTES, warnings);
             find(spec.plans().values().stream(), CAPITAL_M, MINUTES, warnings);
             if (rule.buckets().stream().noneMatch(BucketSpec::hasPeriods)) {

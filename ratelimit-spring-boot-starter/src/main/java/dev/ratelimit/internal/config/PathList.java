@@ -29,7 +29,7 @@ final class PathList {
 
     private PathList() {}
 
-    static boolean looksLikeRegex(String pattern) {
+    private static boolean looksLikeRegex(String pattern) {
         StringBuilder outsideVariables = new StringBuilder();
         int depth = 0;
         for (int i = 0; i < pattern.length(); i++) {
@@ -53,6 +53,12 @@ final class PathList {
                 if (slip.sign().matcher(literal).find()) {
                     throw setting.invalid(pattern, slip.fix());
                 }
+            }
+            if (looksLikeRegex(pattern)) {
+                throw setting.invalid(
+                        pattern,
+                        "It looks like a regular expression. Write /api/** for everything under /api, /users/{id:\\d+} "
+                                + "for one segment, or /.{name} for names that begin with a dot.");
             }
         }
         return patterns;

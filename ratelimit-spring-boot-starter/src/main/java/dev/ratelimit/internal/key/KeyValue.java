@@ -11,6 +11,8 @@ public record KeyValue(Kind kind, String text) {
     /** The tags are hashed into stored keys, so they can never change. */
     public enum Kind {
         ID('i'),
+        /** A user who stands in for a missing id. They may choose their name, so it must not reach that id's bucket. */
+        USER('u'),
         ADDRESS('a'),
         SHARED('s');
 
@@ -31,7 +33,7 @@ public record KeyValue(Kind kind, String text) {
         return switch (kind) {
             case SHARED -> "everyone";
             case ADDRESS -> text;
-            case ID ->
+            case ID, USER ->
                 text.substring(0, Math.min(MOST_SHOWN, text.length() / 4)).replaceAll("[^\\w@.-]", "?") + "***";
         };
     }

@@ -11,14 +11,22 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import org.springframework.core.Ordered;
 
 /** The second stage, for rules that need the authenticated caller. */
-public final class AfterSecurityFilter implements Filter {
+public final class AfterSecurityFilter implements Filter, Ordered {
 
     private final Rejections rejections;
+    private final int order;
 
-    public AfterSecurityFilter(Rejections rejections) {
+    public AfterSecurityFilter(Rejections rejections, int order) {
         this.rejections = rejections;
+        this.order = order;
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
     }
 
     @Override

@@ -50,6 +50,7 @@ final class LimitedRequest implements CurrentRequest {
     private final boolean exempt;
     private final @Nullable Admission admission;
     private final Progress progress = new Progress();
+    private volatile boolean pastSignIn;
     private volatile Call call;
     private volatile Route route;
     private volatile @Nullable Object announcedHandler;
@@ -126,7 +127,10 @@ final class LimitedRequest implements CurrentRequest {
                 admission().admitOnDeposit(charge(match, false));
             }
         }
-        return admission().refusal();
+        // A filter before ours may have signed the user in, and then no rule needs to wait.
+        return !stages.secured() && admission().refusal() == null && source.user() != null
+                ? afterSecurity(source.request())
+                : admission().refusal();
     }
 
     void loggedIn() {
@@ -144,6 +148,10 @@ final class LimitedRequest implements CurrentRequest {
     Decision afterSecurity(HttpServletRequest request) {
         progress.passedSecurity();
         source.follow(request);
+        if (pastSignIn) {
+            return null;
+        }
+        pastSignIn = true;
         if (!stages.callerIsKnownEarly()) {
             // Whoever asked before authentication got an answer that no longer holds.
             call = call.again();
@@ -157,6 +165,10 @@ final class LimitedRequest implements CurrentRequest {
     /** A forward or a rewrite can lead somewhere other than the path and method that the filter saw. */
     @Nullable
     Decision atHandler(HttpServletRequest request, PathContainer routed) {
+        // One of the application's filters may have forwarded the request, past our last.
+        if (!stages.secured() && !pastSignIn && afterSecurity(request) != null) {
+            return admission().refusal();
+        }
         if (request.getDispatcherType() != DispatcherType.REQUEST) {
             // The application has acted on the request and forwarded it, so no later refusal may refund it.
             progress.forwarded(route.method());
@@ -164,7 +176,7 @@ final class LimitedRequest implements CurrentRequest {
         }
         source.follow(request);
         if (!stages.secured() && call.isKnownAnonymous()) {
-            // The application's own filters may have authenticated the caller since.
+            // The application's own interceptors may have authenticated the caller since.
             call = call.again();
             waiveForExemptPlan();
         }
@@ -183,16 +195,17 @@ final class LimitedRequest implements CurrentRequest {
 
     void end(int status) {
         admission().end(progress.ending(route.method(), status));
-        if (!progress.isPastSecurity() && admission().refusal() == null) {
+        if (!pastSignIn && admission().refusal() == null) {
             route.matches().stream()
                     .map(Routes.Match::rule)
                     .filter(rule -> !stages.runsEarly(rule) && !stages.waitsOnlyForPlan(rule))
                     .forEach(rule -> LOG.once(
                             rule.id(),
-                            "Rule '{}' needs the authenticated caller, so it did not see a request that Spring Security "
+                            "Rule '{}' needs the authenticated caller, so it did not see a request that {} "
                                     + "answered itself, such as a login or a 401. To limit those too, add a rule with a "
                                     + "limit of its own and key: ip.",
-                            rule.name()));
+                            rule.name(),
+                            stages.secured() ? "Spring Security" : "one of the application's filters"));
         }
     }
 
@@ -295,8 +308,7 @@ final class LimitedRequest implements CurrentRequest {
 
     private RuleCharge charge(Routes.Match match, boolean callerIsKnown) {
         Rule rule = match.rule();
-        Function<KeyPart, @Nullable String> variables =
-                part -> part.source() == KeyPart.Source.PATH ? match.variable(part.name()) : null;
+        Function<KeyPart, @Nullable String> variables = part -> source.variable(part, match);
         return callerIsKnown || stages.countsCustomer(rule, call)
                 ? call.charge(rule, rule.cost(), variables)
                 : call.chargeWithoutPlan(rule, rule.cost(), variables);

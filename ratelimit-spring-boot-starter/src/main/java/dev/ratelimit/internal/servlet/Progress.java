@@ -20,11 +20,6 @@ final class Progress {
         pastSecurity = true;
     }
 
-    /** A request that ends before that was refused, or answered by Spring Security itself. */
-    boolean isPastSecurity() {
-        return pastSecurity;
-    }
-
     void loggedIn() {
         seen = seen == Seen.NOTHING ? Seen.LOGIN : seen;
     }

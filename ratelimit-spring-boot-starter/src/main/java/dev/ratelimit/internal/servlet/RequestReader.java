@@ -15,7 +15,6 @@ import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import jakarta.servlet.http.HttpServletRequest;
-import java.security.Principal;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +33,7 @@ public final class RequestReader {
 
     private final Callers callers;
     private final Addresses addresses;
+    private final Handlers handlers;
     private final Supplier<Optional<ClientResolver>> clientResolver;
     private final Function<String, KeyResolver> keyResolvers;
     private final Set<String> seenParts = ConcurrentHashMap.newKeySet();
@@ -42,10 +42,12 @@ public final class RequestReader {
     public RequestReader(
             Callers callers,
             Addresses addresses,
+            Handlers handlers,
             Supplier<Optional<ClientResolver>> clientResolver,
             Function<String, KeyResolver> keyResolvers) {
         this.callers = callers;
         this.addresses = addresses;
+        this.handlers = handlers;
         this.clientResolver = clientResolver;
         this.keyResolvers = keyResolvers;
     }
@@ -78,7 +80,20 @@ public final class RequestReader {
                     rule.name(),
                     part);
         }
-        return value;
+        return usual(part, value, request);
+    }
+
+    @Nullable
+    String usual(KeyPart part, @Nullable String value, HttpServletRequest request) {
+        return value == null ? null : handlers.usualSpelling(part, value, request);
+    }
+
+    /** A parameter is left out: a login rule must count guesses at an account that nothing lists. */
+    boolean isUnverifiedId(KeyPart part) {
+        return callers.options().onlyListed()
+                && part.source() == KeyPart.Source.HEADER
+                && part.namesClient(callers.options().key())
+                && clientResolver.get().isEmpty();
     }
 
     /** Of a repeated header or parameter, the first counts, as it does for the servlet API and Spring Security. */
@@ -90,8 +105,7 @@ public final class RequestReader {
                 request.getAttribute(URI_VARIABLES) instanceof Map<?, ?> variables
                         ? (String) variables.get(part.name())
                         : null;
-            case PRINCIPAL -> principal(request, identity);
-            case CLAIM -> identity.read(part);
+            case PRINCIPAL, CLAIM -> identity.or(request::getUserPrincipal).read(part);
             case BEAN ->
                 guarded(
                         "The KeyResolver '" + part.name() + "'",
@@ -103,19 +117,15 @@ public final class RequestReader {
     private List<String> offeredPlans(HttpServletRequest request, Identity identity) {
         ClientOptions.PlanSource source = callers.options().planFrom();
         if (source == null || source.kind() != ClientOptions.PlanSource.Kind.HEADER) {
-            return identity.plans(source);
+            return source == null
+                    ? List.of()
+                    : identity.or(request::getUserPrincipal).plans(source);
         }
         // The last, because a proxy that adds the header rather than replacing it leaves the caller's in front.
         List<String> values = Collections.list(request.getHeaders(source.name()));
         return values.isEmpty() || !addresses.comesFromTrustedProxy(request)
                 ? List.of()
                 : List.of(values.get(values.size() - 1));
-    }
-
-    private static @Nullable String principal(HttpServletRequest request, Identity identity) {
-        String name = identity.name();
-        Principal principal = name == null ? request.getUserPrincipal() : null;
-        return principal == null ? name : principal.getName();
     }
 
     private <T> @Nullable T guarded(String culprit, Supplier<Optional<T>> resolver) {

@@ -90,6 +90,21 @@ final class RequestSource implements CallSource {
         return reader.read(part, rule, request, user);
     }
 
+    @Override
+    public @Nullable String user() {
+        return user.or(request::getUserPrincipal).name();
+    }
+
+    @Override
+    public boolean isUnverifiedId(KeyPart part) {
+        return reader.isUnverifiedId(part);
+    }
+
+    @Nullable
+    String variable(KeyPart part, Routes.Match match) {
+        return part.source() == KeyPart.Source.PATH ? reader.usual(part, match.variable(part.name()), request) : null;
+    }
+
     /** Operators have buckets of their own, because a live change can empty or ban those that other routes share. */
     @Override
     public Key key(Rule rule, Supplier<Key> ofParts) {

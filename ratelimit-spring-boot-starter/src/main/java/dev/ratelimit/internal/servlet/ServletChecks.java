@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.model.Field;
@@ -16,6 +17,7 @@ import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.util.StringUtils;
 
@@ -49,23 +51,37 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
         if (!settings.enabled()) {
             return;
         }
-        if (settings.client().unverifiedIds() && !stages.resolver()) {
-            LOG.warn(
-                    "Callers choose their own id ({}), so each invented one gets a fresh allowance. Set "
-                            + "ratelimit.client.unlisted to anonymous, so that only members and the ids that a SubscriptionLookup "
-                            + "finds get their own, or to client if ids are verified before they get here.",
-                    settings.client().clients().key());
-        }
+        checkIdsCanBeVerified();
         if (!settings.client().clients().members().isEmpty()
                 && settings.client().key().layer() == Setting.Layer.DEFAULT
                 && !stages.secured()
                 && !stages.resolver()) {
             LOG.warn(
                     "ratelimit.client.members lists ids, but callers are told apart by their principal and Spring Security is not in use. "
-                            + "Set ratelimit.client.key, for example to header:X-API-Key.");
+                            + "Set ratelimit.client.key, for example to header:X-API-Key, or to principal if your own filter signs users in.");
         }
-        warnOfPrefix("server.servlet.context-path");
-        warnOfPrefix("spring.mvc.servlet.path");
+        checkPrefix("server.servlet.context-path");
+        checkPrefix("spring.mvc.servlet.path");
+    }
+
+    /** Counting by address would make one customer of an office, and believing every id would limit nobody. */
+    private void checkIdsCanBeVerified() {
+        // A test slice leaves out the beans that would vouch for an id.
+        boolean whole = context.getEnvironment()
+                .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true);
+        if (whole
+                && settings.client().unverifiedIds()
+                && settings.client().clients().members().isEmpty()
+                && !stages.resolver()
+                && context.getBeanNamesForType(SubscriptionLookup.class, true, false).length == 0) {
+            throw new InvalidSettingException(
+                    "Callers choose their own id ("
+                            + settings.client().clients().key()
+                            + ") and nothing says which ids are real, so each invented one would get a fresh allowance.",
+                    "List the ids under ratelimit.client.members, or add a SubscriptionLookup bean. Or set "
+                            + "ratelimit.client.unlisted: to client if something else rejects invented ids, or to "
+                            + "anonymous to count every id that no operator has given a plan by address.");
+        }
     }
 
     private void checkBean(KeyPart part, Setting setting) {
@@ -86,17 +102,21 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
         }
     }
 
-    private void warnOfPrefix(String property) {
+    private void checkPrefix(String property) {
         String prefix =
                 StringUtils.trimTrailingCharacter(context.getEnvironment().getProperty(property, ""), '/');
         for (RuleSpec spec : settings.rules().specs()) {
             List<String> paths = spec.get(Field.PATH).map(Setting::items).orElse(List.of());
             if (!prefix.isEmpty() && paths.stream().anyMatch(path -> (path + "/").startsWith(prefix + "/"))) {
-                LOG.warn(
-                        "The path of rule '{}' begins with {}, which is {}. Like @RequestMapping, rules match what comes after that.",
-                        spec.name(),
-                        prefix,
-                        property);
+                String problem = "The path of rule '" + spec.name() + "' begins with " + prefix + ", which is "
+                        + property + ". Like @RequestMapping, rules match what comes after that.";
+                if (context.getBeanProvider(Handlers.class)
+                        .getIfAvailable(() -> Handlers.UNKNOWN)
+                        .allOutside(prefix)) {
+                    throw new InvalidSettingException(
+                            problem, "Remove " + prefix + " from it, or it will limit no controller.");
+                }
+                LOG.warn(problem);
             }
         }
     }

@@ -9,31 +9,31 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.text.InvalidSettingException;
 
 /**
- * Which rules can run before Spring Security. Those that can do, so that they also count the requests it rejects.
+ * Which rules can run before users are signed in. Those that can do, so that they also count failed sign-ins.
  *
- * @param secured whether Spring Security's filters are there; without them there is one stage
+ * @param secured whether Spring Security signs them in; otherwise any of the application's filters may
  * @param resolver whether a {@code ClientResolver} bean names the caller
  */
 public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
     boolean callerIsKnownEarly() {
         ClientOptions.PlanSource plans = clients.planFrom();
-        return !secured
-                || (!resolver
-                        && isKnownEarly(clients.key())
-                        && (plans == null || plans.kind() == ClientOptions.PlanSource.Kind.HEADER));
+        return !resolver
+                && isKnownEarly(clients.key())
+                && (plans == null || plans.kind() == ClientOptions.PlanSource.Kind.HEADER);
     }
 
     /**
      * Whether an early rule must have the caller although Spring Security has not run. It must if it counts by the id of
-     * a customer, who may have a limit and a renewal date of their own. Their record names their plan too.
+     * a customer, who may have a limit and a renewal date of their own. Their record names their plan too. A
+     * rule that guards a sign-in may have no limit but the plan's.
      */
     boolean countsCustomer(Rule rule, Call call) {
-        return !resolver && rule.countsByClient(clients.key()) && call.isCustomer();
+        return guardsOwnSignIn(rule) || (!resolver && rule.countsByClient(clients.key()) && call.isCustomer());
     }
 
     boolean runsEarly(Rule rule) {
-        return !secured
+        return guardsOwnSignIn(rule)
                 || ((!rule.dependsOnPlan() || callerIsKnownEarly())
                         && rule.key().stream().allMatch(this::isKnownEarly));
     }
@@ -54,7 +54,7 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
     /** Refuses a rule that would never see the failures it is meant to count. */
     void check(Rule rule) {
-        if (rule.hasPath() && rule.count() == Rule.Count.FAILURES && !runsEarly(rule)) {
+        if (secured && rule.hasPath() && rule.count() == Rule.Count.FAILURES && !runsEarly(rule)) {
             throw rule.spec()
                     .invalid(
                             Field.COUNT,
@@ -67,7 +67,7 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
     /** Refuses a live edit that would move a rule behind Spring Security, where it no longer sees logins or rejected requests. */
     public void checkEdit(Rule before, Rule after) {
-        if (before.hasPath() && reach(after) < reach(before)) {
+        if (secured && before.hasPath() && reach(after) < reach(before)) {
             throw new InvalidSettingException(
                     "Rule '" + before.name()
                             + "' counts the requests that Spring Security answers itself, such as logins. "
@@ -79,6 +79,14 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
     /** How much of a rule applies before Spring Security: all of it, only its own limit, or nothing. */
     private int reach(Rule rule) {
         return runsEarly(rule) ? 2 : waitsOnlyForPlan(rule) ? 1 : 0;
+    }
+
+    /** Such a rule must see what the application's own sign-in filter rejects, so it takes the caller as they arrive. */
+    private boolean guardsOwnSignIn(Rule rule) {
+        return !secured
+                && rule.count() == Rule.Count.FAILURES
+                && !rule.reads(KeyPart.Source.PRINCIPAL)
+                && !rule.reads(KeyPart.Source.CLAIM);
     }
 
     private boolean isKnownEarly(KeyPart part) {

@@ -76,7 +76,7 @@ record Quota(RuleCharge charge, BucketSpec spec) {
                 case ID -> true;
                 case ADDRESS ->
                     parts.get(i).isAddress() || (parts.get(i).equals(KeyPart.CLIENT) && charge.client() != null);
-                case SHARED -> false;
+                case USER, SHARED -> false;
             };
             if (!named) {
                 return Optional.empty();

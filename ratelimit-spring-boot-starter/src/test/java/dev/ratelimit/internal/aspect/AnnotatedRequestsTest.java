@@ -109,6 +109,7 @@ class AnnotatedRequestsTest {
         app = App.start(
                 List.of(Shop.class, Whole.class, Provider.class),
                 "ratelimit.client.key=header:X-User",
+                "ratelimit.client.unlisted=client",
                 "ratelimit.rules.api.path=/api/**",
                 "ratelimit.rules.api.limit=10/d",
                 "ratelimit.rules.guess.count=successes");

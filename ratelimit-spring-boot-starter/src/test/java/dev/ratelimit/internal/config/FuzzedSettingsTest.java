@@ -80,9 +80,7 @@ class FuzzedSettingsTest {
                 Named.of(
                         "numbers", setting -> assertThat(setting.number(1, 100)).isBetween(1L, 100L)),
                 Named.of("shares", setting -> assertThat(setting.share()).isPositive()),
-                Named.of(
-                        "paths",
-                        setting -> PathList.checked(setting, setting.items()).forEach(PathList::looksLikeRegex)),
+                Named.of("paths", setting -> PathList.checked(setting, setting.items())),
                 Named.of("lists", setting -> assertThat(setting.items()).noneMatch(String::isEmpty)));
     }
 

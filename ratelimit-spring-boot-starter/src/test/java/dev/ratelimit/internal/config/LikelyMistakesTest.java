@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.autoconfigure.RateLimitAutoConfiguration;
@@ -26,15 +27,11 @@ class LikelyMistakesTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"/api/.*", ".*", "/api/.+", "/u/\\d+", "/u/[0-9]+", "/{a}/.*/{b}", "/a(/b)?", "/a.*/b"})
-    void regularExpressionIsPointedOut(String pattern) {
-        assertThat(warnings("path: '" + pattern + "'"))
-                .singleElement()
-                .asString()
-                .contains("api.path", pattern);
-        assertThat(warnings("path: /**, exclude: '" + pattern + "'"))
-                .singleElement()
-                .asString()
-                .contains("api.exclude");
+    void regularExpressionStopsStartUp(String pattern) {
+        assertThatThrownBy(() -> warnings("path: '" + pattern + "'"))
+                .hasMessageContainingAll("api.path", "regular expression");
+        assertThatThrownBy(() -> warnings("path: /**, exclude: '" + pattern + "'"))
+                .hasMessageContaining("api.exclude");
     }
 
     @ParameterizedTest
@@ -47,9 +44,10 @@ class LikelyMistakesTest {
                 "/{a}.*",
                 "/c++",
                 "/Items(1)",
+                "/.{name}",
                 "/.well-known/*"
             })
-    void pathPatternIsNot(String pattern) {
+    void pathPatternDoesNot(String pattern) {
         assertThat(warnings("path: '" + pattern + "'")).isEmpty();
     }
 
@@ -79,13 +77,9 @@ class LikelyMistakesTest {
         new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
                 .withBean(Reports.class)
-                .withPropertyValues(
-                        "ratelimit.plans.paid=1000/M", "ratelimit.rules.a.path=/a/.*", "ratelimit.rules.b.path=/b")
+                .withPropertyValues("ratelimit.plans.paid=1000/M", "ratelimit.rules.b.path=/b")
                 .run(context -> assertThat(context).hasNotFailed());
-        assertThat(output.getAll())
-                .containsOnlyOnce("has the value '1000/M'")
-                .containsOnlyOnce("has the value '70/M'")
-                .containsOnlyOnce("has the value '/a/.*'");
+        assertThat(output.getAll()).containsOnlyOnce("has the value '1000/M'").containsOnlyOnce("has the value '70/M'");
     }
 
     private static Set<String> warnings(String fields) {

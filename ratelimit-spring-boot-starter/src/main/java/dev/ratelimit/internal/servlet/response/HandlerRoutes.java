@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.http.server.PathContainer;
+import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.mvc.condition.RequestMethodsRequestCondition;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfo;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
@@ -25,18 +26,24 @@ public final class HandlerRoutes {
     private final List<Route> routes;
 
     /** A pattern with more than whole-segment wildcards can backtrack, so it is matched with a bound on the work. */
-    private record Route(PathPattern pattern, boolean simple, RequestMethodsRequestCondition methods) {
-        boolean takes(HttpServletRequest request, PathContainer path) {
+    public record Route(
+            PathPattern pattern, boolean simple, RequestMethodsRequestCondition methods, HandlerMethod handler) {
+        public boolean takes(HttpServletRequest request, PathContainer path) {
             return (simple ? pattern.matches(path) : Routes.reaches(pattern, path))
                     && methods.getMatchingCondition(request) != null;
         }
     }
 
     public HandlerRoutes(Stream<RequestMappingInfoHandlerMapping> mappings) {
-        routes = mappings.flatMap(mapping -> mapping.getHandlerMethods().keySet().stream())
-                .flatMap(HandlerRoutes::routes)
+        routes = mappings.flatMap(mapping -> mapping.getHandlerMethods().entrySet().stream())
+                .flatMap(entry -> routes(entry.getKey(), entry.getValue()))
                 .sorted(Comparator.comparing(Route::pattern))
                 .toList();
+    }
+
+    /** The most specific first. */
+    public List<Route> all() {
+        return routes;
     }
 
     public Optional<String> find(HttpServletRequest request) {
@@ -50,12 +57,13 @@ public final class HandlerRoutes {
                 .map(route -> route.pattern().getPatternString());
     }
 
-    private static Stream<Route> routes(RequestMappingInfo mapping) {
+    private static Stream<Route> routes(RequestMappingInfo mapping, HandlerMethod handler) {
         return Stream.ofNullable(mapping.getPathPatternsCondition())
                 .flatMap(condition -> condition.getPatterns().stream())
                 .map(pattern -> new Route(
                         pattern,
                         WHOLE_SEGMENTS.matcher(pattern.getPatternString()).matches(),
-                        mapping.getMethodsCondition()));
+                        mapping.getMethodsCondition(),
+                        handler));
     }
 }
