@@ -2,6 +2,7 @@ package dev.ratelimit.compatibility;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.RateLimiter;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -87,6 +88,10 @@ final class Site implements AutoCloseable {
     String get(String path, String... headers) throws IOException {
         return send("GET " + path + " HTTP/1.0\r\nHost: localhost\r\n"
                 + Stream.of(headers).map(header -> header + "\r\n").collect(Collectors.joining()) + "\r\n");
+    }
+
+    RateLimiter limiter() {
+        return context.getBean(RateLimiter.class);
     }
 
     int port() {

@@ -3,6 +3,7 @@ package dev.ratelimit.internal.controller;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.LimitedMethod;
 import dev.ratelimit.internal.aspect.MethodLimiter;
+import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -43,6 +44,7 @@ public final class HandlerCharges implements HandlerInterceptor, WebMvcConfigure
             LimitedMethod limited = declarations.find(method.getMethod(), AopUtils.getTargetClass(method.getBean()));
             if (limited != null && !isAsync(method)) {
                 limiter.get().beforeArguments(limited);
+                LimitedResponse.writeAheadOf(handler, request);
             }
         }
         return true;

@@ -16,6 +16,7 @@ public final class RuleSet {
     private final Map<String, Plan> plans;
     private final Map<String, Rule> rules;
     private final boolean paramRuleWithoutPath;
+    private final boolean permitsOrExpressions;
     // Most look-ups use the name as written, and this spares them working out its id.
     private final Map<String, Rule> rulesByName = new HashMap<>();
     private final Map<String, Plan> plansByName = new HashMap<>();
@@ -27,6 +28,7 @@ public final class RuleSet {
         this.rules = rules;
         paramRuleWithoutPath =
                 rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.reads(KeyPart.Source.PARAM));
+        permitsOrExpressions = rules.values().stream().anyMatch(RuleSet::hasPermitsOrExpressions);
         rules.values().forEach(rule -> rulesByName.put(rule.name(), rule));
         plans.values().forEach(plan -> plansByName.put(plan.name(), plan));
     }
@@ -38,6 +40,20 @@ public final class RuleSet {
     /** Whether an annotation, or code, may ask any request for a parameter. */
     public boolean hasParamRuleWithoutPath() {
         return paramRuleWithoutPath;
+    }
+
+    /** Whether any rule has a concurrent limit, or a key or cost that only a method's arguments give. */
+    public boolean hasPermitsOrExpressions() {
+        return permitsOrExpressions;
+    }
+
+    private static boolean hasPermitsOrExpressions(Rule rule) {
+        return rule.buckets().stream().anyMatch(BucketSpec::holdsPermits)
+                || rule.reads(KeyPart.Source.EXPRESSION)
+                || rule.spec()
+                        .get(Field.COST)
+                        .filter(cost -> cost.text().contains("#"))
+                        .isPresent();
     }
 
     /** How many rules can make a call wait for its turn. */

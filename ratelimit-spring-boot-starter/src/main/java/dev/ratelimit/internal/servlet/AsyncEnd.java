@@ -1,9 +1,11 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.Decision;
 import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Ends an async request once: when it completes, or when its response breaks off, of which Jetty tells no listener. */
@@ -31,17 +33,23 @@ final class AsyncEnd implements AsyncListener {
 
     @Override
     public void onTimeout(AsyncEvent event) {
-        limited.failed();
+        failed();
     }
 
     @Override
     public void onError(AsyncEvent event) {
-        limited.failed();
+        failed();
     }
 
     @Override
     public void onStartAsync(AsyncEvent event) {
         event.getAsyncContext().addListener(this);
+    }
+
+    /** The server may now answer by itself, where no wrapper sees the last byte. */
+    private void failed() {
+        limited.failed();
+        Optional.ofNullable(limited.admission().decision()).ifPresent(Decision::release);
     }
 
     private void end() {

@@ -16,6 +16,8 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import org.springframework.http.HttpHeaders;
 
 /** The first stage, just before Spring Security. It begins the request, and ends it when the response is complete. */
 public final class RateLimitFilter implements Filter {
@@ -23,6 +25,7 @@ public final class RateLimitFilter implements Filter {
     private final LimitedRequests requests;
     private final LimitHeaders headers;
     private final Rejections rejections;
+    private final Upgrades upgrades = new Upgrades();
 
     public RateLimitFilter(LimitedRequests requests, LimitHeaders headers, Rejections rejections) {
         this.requests = requests;
@@ -47,6 +50,9 @@ public final class RateLimitFilter implements Filter {
             throw e;
         } finally {
             LimitedResponse.finish(request);
+            if (request.getDispatcherType() == DispatcherType.ASYNC && !request.isAsyncStarted()) {
+                LimitedResponse.of(request).ifPresent(LimitedResponse::end);
+            }
         }
     }
 
@@ -54,14 +60,23 @@ public final class RateLimitFilter implements Filter {
             throws IOException, ServletException {
         LimitedRequest limited = requests.begin(arrived, true);
         LimitedResponse response =
-                new LimitedResponse(arrived, original, limited.admission(), headers, limited::refused);
+                new LimitedResponse(arrived, original, limited.admission(), headers, limited::refused, limited::end);
         HttpServletRequest request = requests.keepingForm(limited, arrived, response);
         LimitedRequest.bindToThread(limited);
+        limited.admission()
+                .abandonedIf(() -> limited.equals(LimitedRequest.onThread()) && Connections.callerHasLeft(arrived));
         try {
+            if (arrived.getHeader(HttpHeaders.UPGRADE) != null) {
+                upgrades.endClosedOf(limited.call().address());
+            }
             Decision refusal = limited.beforeSecurity();
             if (refusal == null) {
                 response.writeAheadOfOtherServlets();
-                chain.doFilter(request, response);
+                // Other requests stay unwrapped: they hold nothing, and their headers are known before the handler
+                // runs.
+                boolean followed = response.endsBeforeLastByte()
+                        || limited.call().policy().rules().hasPermitsOrExpressions();
+                chain.doFilter(followed ? AsyncRequest.wrap(request, response) : request, response);
             } else {
                 rejections.answerInFilter(request, response, refusal, limited::rulePattern);
             }
@@ -82,10 +97,22 @@ public final class RateLimitFilter implements Filter {
             if (request.isAsyncStarted()) {
                 AsyncEnd.await(request.getAsyncContext(), limited, response);
             } else {
-                limited.end(original.getStatus());
+                end(limited, request, response);
             }
             FormRequest.release(request);
             UploadDrain.startIfDue(request);
+        }
+    }
+
+    private void end(LimitedRequest limited, HttpServletRequest request, LimitedResponse response) {
+        int status = response.getStatus();
+        BooleanSupplier closed =
+                limited.admission().holdsPermits() ? Connections.closeOfUpgrade(request, status) : null;
+        if (closed != null) {
+            upgrades.endOnClose(limited.call().address(), closed, () -> limited.end(status));
+        } else {
+            limited.end(status);
+            response.end();
         }
     }
 }

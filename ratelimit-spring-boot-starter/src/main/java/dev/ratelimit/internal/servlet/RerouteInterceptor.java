@@ -3,6 +3,7 @@ package dev.ratelimit.internal.servlet;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.route.RequestPaths;
+import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.http.HttpServletRequest;
@@ -33,6 +34,7 @@ public final class RerouteInterceptor implements HandlerInterceptor {
         if (refusal != null) {
             throw new RateLimitExceededException(refusal);
         }
+        LimitedResponse.writeAheadOf(handler, request);
         return true;
     }
 }

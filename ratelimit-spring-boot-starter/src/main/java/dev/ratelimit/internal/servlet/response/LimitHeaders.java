@@ -68,6 +68,10 @@ public final class LimitHeaders {
         // The drafts advise against them on a redirect, where they could keep a client from following it.
         if (isIetf() && status / 100 != 3) {
             writeIetf(decision, response);
+        } else if (isIetf() && response.containsHeader(IETF_STATE)) {
+            // They were written before the status was known. From Servlet 6.1 on, this removes them.
+            response.setHeader(IETF_STATE, null);
+            response.setHeader(IETF_POLICY, null);
         }
     }
 

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.route.RequestPaths;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;
@@ -12,9 +13,15 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.web.method.HandlerMethod;
 
-/** Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known. */
+/**
+ * Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known.
+ * It also tells {@link LastByte} of all that can complete the reply.
+ */
 public final class LimitedResponse extends HttpServletResponseWrapper {
 
     private static final String ATTRIBUTE = LimitedResponse.class.getName();
@@ -23,6 +30,8 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     private final Admission admission;
     private final LimitHeaders headers;
     private final Runnable onRefusal;
+    private final IntConsumer onEnd;
+    private final LastByte lastByte;
     private final CompletableFuture<Boolean> brokenOff = new CompletableFuture<>();
     private @Nullable Decision written;
     private @Nullable Decision refusal;
@@ -32,13 +41,39 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
             HttpServletResponse response,
             Admission admission,
             LimitHeaders headers,
-            Runnable onRefusal) {
+            Runnable onRefusal,
+            IntConsumer onEnd) {
         super(response);
         this.request = request;
         this.admission = admission;
         this.headers = headers;
         this.onRefusal = onRefusal;
-        request.setAttribute(ATTRIBUTE, this);
+        this.onEnd = onEnd;
+        lastByte = new LastByte(request, response, admission, onEnd);
+        if (request.getAttribute(ATTRIBUTE) == null) {
+            request.setAttribute(ATTRIBUTE, this);
+        }
+    }
+
+    /** The same around the server's own response, which is not this one's if an earlier filter has wrapped it. */
+    public LimitedResponse around(ServletResponse original) {
+        if (original.equals(getResponse())) {
+            return this;
+        }
+        LimitedResponse other =
+                new LimitedResponse(request, (HttpServletResponse) original, admission, headers, onRefusal, onEnd);
+        other.whenBrokenOff(this::breakOff);
+        return other;
+    }
+
+    /** Whether the request holds something that its caller's next one could need. */
+    public boolean endsBeforeLastByte() {
+        return lastByte.matters();
+    }
+
+    /** The application has done with the reply, and the server is about to send the rest. */
+    public void end() {
+        lastByte.end();
     }
 
     public static Optional<LimitedResponse> of(ServletRequest request) {
@@ -48,19 +83,27 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     /** Writes the headers of a response that had no body. An async one is left to the thread that completes it. */
     public static void finish(ServletRequest request) {
         if (!request.isAsyncStarted()) {
-            of(request).ifPresent(LimitedResponse::write);
+            of(request).ifPresent(LimitedResponse::writeHeaders);
         }
     }
 
     /** Writes the headers now if the servlet is not Spring MVC's, since it may write past this wrapper. */
     public void writeAheadOfOtherServlets() {
         if (RequestPaths.goesToAnotherServlet(request)) {
-            write();
+            writeHeaders();
+        }
+    }
+
+    /** Writes the headers now if the handler returns nothing, since {@code startAsync()} leads past this wrapper. */
+    public static void writeAheadOf(Object handler, ServletRequest request) {
+        if (handler instanceof HandlerMethod method && method.isVoid()) {
+            of(request).ifPresent(LimitedResponse::writeHeaders);
         }
     }
 
     /** An exception is on its way to the container, which can only drop the connection if the response has begun. */
     public void failed() {
+        lastByte.bodyDropped();
         if (isCommitted()) {
             breakOff();
         }
@@ -76,43 +119,83 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     synchronized void refuse(Decision decision) {
         onRefusal.run();
         refusal = decision;
-        write();
+        writeHeaders();
     }
 
     @Override
     public ServletOutputStream getOutputStream() throws IOException {
-        write();
-        boolean streams = admission.decision() != null && request.isAsyncStarted();
-        return streams ? new WatchedStream(super.getOutputStream(), this::breakOff) : super.getOutputStream();
+        writeHeaders();
+        ServletOutputStream body = super.getOutputStream();
+        boolean watched = lastByte.matters() || (admission.decision() != null && request.isAsyncStarted());
+        return watched ? new WatchedStream(body, getCharacterEncoding(), lastByte, this::breakOff) : body;
     }
 
     @Override
     public PrintWriter getWriter() throws IOException {
-        write();
-        return super.getWriter();
+        writeHeaders();
+        PrintWriter body = super.getWriter();
+        return lastByte.matters() ? WatchedWriter.around(body, getCharacterEncoding(), lastByte) : body;
     }
 
     @Override
     public void flushBuffer() throws IOException {
-        write();
-        WatchedStream.watch(super::flushBuffer, this::breakOff);
+        writeHeaders();
+        WatchedStream.watch(() -> lastByte.flush(super::flushBuffer), this::breakOff);
+    }
+
+    @Override
+    public void setContentLength(int length) {
+        lastByte.beforeLength(length);
+        super.setContentLength(length);
+    }
+
+    @Override
+    public void setContentLengthLong(long length) {
+        lastByte.beforeLength(length);
+        super.setContentLengthLong(length);
+    }
+
+    @Override
+    public void setHeader(String name, String value) {
+        noteLength(name, value);
+        super.setHeader(name, value);
+    }
+
+    @Override
+    public void addHeader(String name, String value) {
+        noteLength(name, value);
+        super.addHeader(name, value);
+    }
+
+    @Override
+    public void setIntHeader(String name, int value) {
+        noteLength(name, Integer.toString(value));
+        super.setIntHeader(name, value);
+    }
+
+    @Override
+    public void addIntHeader(String name, int value) {
+        noteLength(name, Integer.toString(value));
+        super.addIntHeader(name, value);
     }
 
     @Override
     public void sendError(int status) throws IOException {
         write(status);
+        lastByte.bodyDropped();
         super.sendError(status);
     }
 
     @Override
     public void sendError(int status, String message) throws IOException {
         write(status);
+        lastByte.bodyDropped();
         super.sendError(status, message);
     }
 
     @Override
     public void sendRedirect(String location) throws IOException {
-        write(SC_FOUND);
+        beforeRedirect(SC_FOUND);
         super.sendRedirect(location);
     }
 
@@ -129,7 +212,7 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
 
     @Override
     public void sendRedirect(String location, int status, boolean clearBuffer) throws IOException {
-        write(status);
+        beforeRedirect(status);
         super.sendRedirect(location, status, clearBuffer);
     }
 
@@ -137,13 +220,35 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     public synchronized void reset() {
         super.reset();
         written = null;
+        lastByte.bodyDropped();
+        lastByte.beforeLength(-1);
+    }
+
+    @Override
+    public void resetBuffer() {
+        super.resetBuffer();
+        lastByte.bodyDropped();
+    }
+
+    private void beforeRedirect(int status) {
+        write(status);
+        if (!isCommitted()) {
+            lastByte.end(status);
+        }
+    }
+
+    private void noteLength(String name, @Nullable String value) {
+        if (HttpHeaders.CONTENT_LENGTH.equalsIgnoreCase(name)) {
+            lastByte.beforeLength(value != null && value.matches("\\d{1,18}") ? Long.parseLong(value) : -1);
+        }
     }
 
     private void breakOff() {
         brokenOff.complete(true);
     }
 
-    private void write() {
+    /** Writes them as far as they are known. */
+    public void writeHeaders() {
         write(getStatus());
     }
 
@@ -153,7 +258,7 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
         if (decision == null || isCommitted()) {
             return;
         }
-        if (decision != written) {
+        if (decision != written || status / 100 == 3) {
             written = decision;
             headers.write(decision, status, this);
         }

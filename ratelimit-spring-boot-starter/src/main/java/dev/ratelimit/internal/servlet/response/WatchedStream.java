@@ -1,21 +1,26 @@
 package dev.ratelimit.internal.servlet.response;
 
+import dev.ratelimit.internal.servlet.response.LastByte.Write;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import java.io.IOException;
 
-/** A response's body that reports a failed write, which is the only sign that the caller of a stream has gone. */
+/**
+ * A response's body that looks out for its {@link LastByte}, and reports a failed write, which is the only sign that
+ * the caller of a stream has gone.
+ */
 final class WatchedStream extends ServletOutputStream {
 
     private final ServletOutputStream body;
+    private final String charset;
+    private final LastByte lastByte;
     private final Runnable onFailure;
+    private volatile boolean nonBlocking;
 
-    interface Write {
-        void run() throws IOException;
-    }
-
-    WatchedStream(ServletOutputStream body, Runnable onFailure) {
+    WatchedStream(ServletOutputStream body, String charset, LastByte lastByte, Runnable onFailure) {
         this.body = body;
+        this.charset = charset;
+        this.lastByte = lastByte;
         this.onFailure = onFailure;
     }
 
@@ -30,27 +35,41 @@ final class WatchedStream extends ServletOutputStream {
 
     @Override
     public void write(int oneByte) throws IOException {
-        watch(() -> body.write(oneByte), onFailure);
+        writeWhole(1, () -> body.write(oneByte));
     }
 
     @Override
     public void write(byte[] bytes, int offset, int length) throws IOException {
-        watch(() -> body.write(bytes, offset, length), onFailure);
+        Write whole = () -> body.write(bytes, offset, length);
+        if (nonBlocking) {
+            // A second write would have to wait until the stream is ready again.
+            writeWhole(length, whole);
+            return;
+        }
+        int most = length - 1;
+        watch(
+                () -> lastByte.write(
+                        length,
+                        whole,
+                        () -> body.write(bytes, offset, most),
+                        () -> body.write(bytes, offset + most, 1)),
+                onFailure);
     }
 
     /** Jetty prints in the response's charset, where the inherited method knows only ISO-8859-1. */
     @Override
     public void print(String text) throws IOException {
-        watch(() -> body.print(text), onFailure);
+        writeWhole(lastByte.matters() ? String.valueOf(text).getBytes(charset).length : 0, () -> body.print(text));
     }
 
     @Override
     public void flush() throws IOException {
-        watch(body::flush, onFailure);
+        watch(() -> lastByte.flush(body::flush), onFailure);
     }
 
     @Override
     public void close() throws IOException {
+        lastByte.end();
         watch(body::close, onFailure);
     }
 
@@ -61,6 +80,11 @@ final class WatchedStream extends ServletOutputStream {
 
     @Override
     public void setWriteListener(WriteListener listener) {
+        nonBlocking = true;
         body.setWriteListener(listener);
+    }
+
+    private void writeWhole(int bytes, Write write) throws IOException {
+        watch(() -> lastByte.write(bytes, write, () -> {}, write), onFailure);
     }
 }
