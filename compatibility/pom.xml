@@ -27,6 +27,8 @@
     <module>library</module>
     <module>openapi</module>
     <module>openapi-boot3</module>
+    <module>providers</module>
+    <module>providers-boot3</module>
   </modules>
 
   <properties>

@@ -64,6 +64,7 @@ class ArchitectureTest {
                     ".internal.key",
                     ".internal.support",
                     ".web",
+                    ".internal.provider",
                     "",
                     ".annotation")
             .map(name -> "dev.ratelimit" + name)

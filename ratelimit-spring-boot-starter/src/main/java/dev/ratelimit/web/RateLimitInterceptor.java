@@ -4,15 +4,17 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.internal.provider.LimitedCalls;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.springframework.http.HttpRequest;
-import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.client.ClientHttpRequestExecution;
+import org.springframework.http.client.ClientHttpRequestFactory;
 import org.springframework.http.client.ClientHttpRequestInterceptor;
 import org.springframework.http.client.ClientHttpResponse;
 import org.springframework.web.client.HttpClientErrorException;
@@ -23,14 +25,19 @@ import org.springframework.web.client.HttpStatusCodeException;
  * Keeps the calls of a {@code RestClient}, a {@code RestTemplate} or an HTTP interface within a provider's limit.
  * Thread-safe.
  *
- * <p>Each call waits for its turn, for up to the rule's {@code max-wait}, and holds a {@code concurrent} permit until
- * its response is closed. A 429 or 503 with {@code Retry-After} {@linkplain RateLimiter#pause pauses} the rule, for an
- * hour at most. That call, and any that gets no turn, throws {@link RateLimitExceededException} with the outcome {@link
- * Decision.Outcome#PAUSED}, which a web application answers with 503. No call is sent twice.
+ * <p>Each call waits for its turn, for up to the rule's {@code max-wait}, and holds a {@code concurrent} permit while
+ * its response is read. When the provider says to wait, the rule is {@linkplain RateLimiter#pause paused}, for an hour
+ * at most. A call that the provider refuses so, and any that gets no turn, throws {@link RateLimitExceededException}
+ * with the outcome {@link Decision.Outcome#PAUSED}, which a web application answers with 503. No call is sent twice.
  */
 public final class RateLimitInterceptor implements ClientHttpRequestInterceptor {
 
     private static final int MOST_BODY_BYTES = 8192;
+    private static final Set<Integer> REFUSALS = Set.of(403, 429, 503, 529);
+
+    // At the provider's full rate every answer has nothing left, and a reset that is rounded up to whole seconds.
+    // Waiting for those would slow a rule that keeps to that rate.
+    private static final Duration ROUNDING = Duration.ofSeconds(2);
 
     private final RateLimiter limiter;
     private final String rule;
@@ -54,9 +61,22 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         return new RateLimitInterceptor(Objects.requireNonNull(limiter, "limiter"), rule);
     }
 
+    /**
+     * A factory whose requests are limited in the same way, to use in place of this interceptor. Spring holds a
+     * request's whole body in memory for any interceptor; with this, an upload streams.
+     */
+    public ClientHttpRequestFactory around(ClientHttpRequestFactory factory) {
+        Objects.requireNonNull(factory, "factory");
+        return (uri, method) -> new StreamedRequest(factory.createRequest(uri, method), this);
+    }
+
     @Override
     public ClientHttpResponse intercept(HttpRequest request, byte[] body, ClientHttpRequestExecution execution)
             throws IOException {
+        return send(() -> execution.execute(request, body));
+    }
+
+    ClientHttpResponse send(LimitedCalls.Exchange exchange) throws IOException {
         Decision turn = limiter.tryAcquire(rule, client);
         if (!turn.allowed()) {
             throw new RateLimitExceededException(
@@ -64,13 +84,17 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         }
         ClientHttpResponse response = null;
         try {
-            response = new ReleasingResponse(execution.execute(request, body), turn);
+            response = LimitedCalls.send(exchange);
             pauseIfTold(response);
-            return response;
-        } catch (IOException | RuntimeException | Error failure) {
-            if (response == null) {
+            if (response.getStatusCode().isError()) {
+                // The provider's work is over, and an outer interceptor may well throw without closing this.
                 turn.release();
-            } else {
+                return response;
+            }
+            return new ReleasingResponse(response, new HeldTurn(turn));
+        } catch (IOException | RuntimeException | Error failure) {
+            turn.release();
+            if (response != null) {
                 response.close();
             }
             throw failure;
@@ -78,14 +102,18 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
     }
 
     private void pauseIfTold(ClientHttpResponse response) throws IOException {
-        HttpStatusCode status = response.getStatusCode();
-        if (!status.isSameCodeAs(HttpStatus.TOO_MANY_REQUESTS)
-                && !status.isSameCodeAs(HttpStatus.SERVICE_UNAVAILABLE)) {
+        int status = response.getStatusCode().value();
+        boolean refused = REFUSALS.contains(status);
+        Instant now = Instant.now();
+        Duration pause = refused ? RetryAfter.in(response.getHeaders(), now) : null;
+        if (pause == null) {
+            pause = SpentQuotas.in(response.getHeaders(), status == 429, now);
+        }
+        if (pause == null || (!refused && pause.compareTo(ROUNDING) <= 0)) {
             return;
         }
-        Duration pause = RetryAfter.in(response.getHeaders(), Instant.now());
-        if (pause != null) {
-            limiter.pause(rule, client, pause);
+        limiter.pause(rule, client, pause);
+        if (refused) {
             RateLimitExceededException refusal =
                     new RateLimitExceededException(new ProviderRefusal(rule, pause, false, List.of()));
             refusal.initCause(answerOf(response));

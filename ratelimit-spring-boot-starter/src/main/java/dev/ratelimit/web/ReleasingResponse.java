@@ -1,22 +1,19 @@
 package dev.ratelimit.web;
 
-import dev.ratelimit.Decision;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.client.ClientHttpResponse;
 
-/** A provider's response, which gives its call's permit back when it is closed. */
+/** A provider's response, which gives its call's permit back when it is closed or read to its end. */
 final class ReleasingResponse implements ClientHttpResponse {
 
     private final ClientHttpResponse response;
-    private final Decision turn;
-    private final AtomicBoolean released = new AtomicBoolean();
+    private final HeldTurn turn;
 
-    ReleasingResponse(ClientHttpResponse response, Decision turn) {
+    ReleasingResponse(ClientHttpResponse response, HeldTurn turn) {
         this.response = response;
         this.turn = turn;
     }
@@ -36,19 +33,15 @@ final class ReleasingResponse implements ClientHttpResponse {
         return response.getHeaders();
     }
 
-    /** Code that asked for the body as a stream has only that to close. */
     @Override
     public InputStream getBody() throws IOException {
-        return new FilterInputStream(response.getBody()) {
-            @Override
-            public void close() throws IOException {
-                try {
-                    super.close();
-                } finally {
-                    release();
-                }
-            }
-        };
+        // Some clients wait here for the first byte.
+        turn.waitsForProvider();
+        try {
+            return new Body(response.getBody());
+        } finally {
+            turn.waitsForReader();
+        }
     }
 
     @Override
@@ -56,13 +49,44 @@ final class ReleasingResponse implements ClientHttpResponse {
         try {
             response.close();
         } finally {
-            release();
+            turn.release();
         }
     }
 
-    private void release() {
-        if (released.compareAndSet(false, true)) {
-            turn.release();
+    private final class Body extends FilterInputStream {
+
+        Body(InputStream body) {
+            super(body);
+        }
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = new byte[1];
+            return readNBytes(one, 0, 1) == 1 ? one[0] & 0xff : -1;
+        }
+
+        @Override
+        public int read(byte[] buffer, int offset, int length) throws IOException {
+            turn.waitsForProvider();
+            try {
+                int count = super.read(buffer, offset, length);
+                if (count < 0) {
+                    turn.release();
+                }
+                return count;
+            } finally {
+                turn.waitsForReader();
+            }
+        }
+
+        /** Code that asked for the body as a stream has only this to close. */
+        @Override
+        public void close() throws IOException {
+            try {
+                super.close();
+            } finally {
+                turn.release();
+            }
         }
     }
 }

@@ -3,8 +3,12 @@ package dev.ratelimit.web;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZonedDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.List;
 import java.util.Objects;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 
@@ -13,27 +17,65 @@ final class RetryAfter {
 
     private static final long LONGEST_MILLIS = Duration.ofHours(1).toMillis();
     // HTTP has whole seconds only, but some providers send "2.0".
-    private static final Pattern SECONDS = Pattern.compile("\\d++(\\.\\d++)?");
+    private static final Pattern NUMBER = Pattern.compile("\\d++(\\.\\d++)?");
+
+    private static final Pattern GO_DURATION =
+            Pattern.compile("(?=.)(?:%1$sh)?(?:%1$sm(?!s))?(?:%1$ss)?(?:%1$sms)?".formatted("(\\d++(?:\\.\\d++)?)"));
+    private static final long[] GO_UNIT_MILLIS = {3_600_000, 60_000, 1000, 1};
+
+    // As a number of seconds to wait, this would be 31 years.
+    private static final double LEAST_EPOCH_SECONDS = 1e9;
 
     private RetryAfter() {}
 
-    /** From zero to an hour; null if the header is missing or means nothing. */
+    /** From zero to an hour; null if the headers are missing or mean nothing. */
     static @Nullable Duration in(HttpHeaders headers, Instant now) {
-        String text = header(headers, HttpHeaders.RETRY_AFTER);
-        if (SECONDS.matcher(text).matches()) {
-            return bounded(Double.parseDouble(text) * 1000);
+        for (String name : List.of("retry-after-ms", "x-ms-retry-after-ms")) {
+            String millis = header(headers, name);
+            if (NUMBER.matcher(millis).matches()) {
+                return bounded(Double.parseDouble(millis));
+            }
         }
-        Instant until = date(text);
-        if (until == null) {
+        String text = header(headers, HttpHeaders.RETRY_AFTER);
+        return NUMBER.matcher(text).matches()
+                ? bounded(Double.parseDouble(text) * 1000)
+                : until(date(text), headers, now);
+    }
+
+    /** The same for a quota's reset: seconds, a time since 1970, a date, or a duration such as {@code 6m0s}. */
+    static @Nullable Duration reset(String text, HttpHeaders headers, Instant now) {
+        if (NUMBER.matcher(text).matches()) {
+            double number = Double.parseDouble(text);
+            double millis = number < LEAST_EPOCH_SECONDS * 1000 ? number * 1000 : number;
+            return number < LEAST_EPOCH_SECONDS
+                    ? bounded(millis)
+                    : until(Instant.ofEpochMilli((long) millis), headers, now);
+        }
+        Matcher parts = GO_DURATION.matcher(text);
+        if (parts.matches()) {
+            return bounded(IntStream.range(0, GO_UNIT_MILLIS.length)
+                    .filter(unit -> parts.group(unit + 1) != null)
+                    .mapToDouble(unit -> Double.parseDouble(parts.group(unit + 1)) * GO_UNIT_MILLIS[unit])
+                    .sum());
+        }
+        try {
+            return until(Instant.parse(text), headers, now);
+        } catch (DateTimeParseException notIso) {
+            return until(date(text), headers, now);
+        }
+    }
+
+    static String header(HttpHeaders headers, String name) {
+        return Objects.requireNonNullElse(headers.getFirst(name), "").strip();
+    }
+
+    private static @Nullable Duration until(@Nullable Instant end, HttpHeaders headers, Instant now) {
+        if (end == null) {
             return null;
         }
         // The provider's clock may differ from ours.
-        Instant from = Objects.requireNonNullElse(date(header(headers, HttpHeaders.DATE)), now);
-        return bounded((double) until.toEpochMilli() - from.toEpochMilli());
-    }
-
-    private static String header(HttpHeaders headers, String name) {
-        return Objects.requireNonNullElse(headers.getFirst(name), "").strip();
+        Duration wait = Duration.between(Objects.requireNonNullElse(date(header(headers, HttpHeaders.DATE)), now), end);
+        return bounded(wait.toSeconds() * 1000.0 + wait.toMillisPart());
     }
 
     private static Duration bounded(double millis) {

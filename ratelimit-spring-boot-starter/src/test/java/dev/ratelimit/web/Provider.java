@@ -8,9 +8,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Another company's API, on loopback. {@code /STATUS} and {@code /STATUS/RETRY-AFTER} say what it answers. */
+/** Another company's API, on loopback. {@code /STATUS} and {@code /STATUS/RETRY-AFTER} say what it answers, and the query adds headers. */
 final class Provider implements AutoCloseable {
 
     private final HttpServer server;
@@ -46,6 +47,11 @@ final class Provider implements AutoCloseable {
             String[] path = exchange.getRequestURI().getPath().split("/", 3);
             if (path.length > 2) {
                 exchange.getResponseHeaders().set("Retry-After", path[2]);
+            }
+            String query = exchange.getRequestURI().getQuery();
+            for (String header : query == null ? List.<String>of() : List.of(query.split("&"))) {
+                String[] parts = header.split("=", 2);
+                exchange.getResponseHeaders().add(parts[0], parts[1]);
             }
             byte[] body = "from the provider".getBytes(UTF_8);
             exchange.sendResponseHeaders(Integer.parseInt(path[1]), body.length);

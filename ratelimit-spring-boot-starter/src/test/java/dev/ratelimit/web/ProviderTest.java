@@ -15,12 +15,19 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.http.client.ClientHttpRequestInterceptor;
+import org.springframework.http.client.ClientHttpResponse;
+import org.springframework.http.client.JdkClientHttpRequestFactory;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
@@ -38,6 +45,8 @@ import org.springframework.web.service.invoker.HttpServiceProxyFactory;
 class ProviderTest {
 
     private static final Client ANY = Client.of("any");
+
+    private static final JdkClientHttpRequestFactory JDK = new JdkClientHttpRequestFactory();
 
     private static Provider provider;
     private static App app;
@@ -126,7 +135,7 @@ class ProviderTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {429, 503})
+    @ValueSource(ints = {403, 429, 503, 529})
     void retryAfterPausesTheRuleAndTheCallerGets503WithNoneOfItsFigures(int status) {
         Reply told = app.get("/ship/carrier?answer=/" + status + "/600");
         int sent = provider.calls();
@@ -162,10 +171,76 @@ class ProviderTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/429", "/503/soon", "/500/600"})
+    @ValueSource(
+            strings = {"/429", "/503/soon", "/500/600", "/403", "/403?x-ratelimit-remaining=7&x-ratelimit-reset=600"})
     void otherErrorsStayTheApplicationsOwn(String answer) {
-        assertThat(app.get("/ship/carrier?answer=" + answer).body()).isEqualTo("handled");
+        assertThat(app.get("/ship/carrier?answer=" + answer.replace("&", "%26")).body())
+                .isEqualTo("handled");
         assertThat(limiter.peek("carrier", ANY).allowed()).isTrue();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            /403?x-ratelimit-remaining=0&x-ratelimit-reset=600                       | 600
+            /429/9?retry-after-ms=8500                                               | 8.5
+            /429/9?x-ratelimit-remaining=0&x-ratelimit-reset=600                     | 9
+            /429?x-ratelimit-remaining-requests=0&x-ratelimit-reset-requests=6m0s    | 360
+            /429?RateLimit=api;a=0;w=30                                              | 30
+            """)
+    void aRefusalPausesHoweverTheProviderSaysToWait(String answer, double seconds) {
+        assertThat(refusal("carrier", answer).decision().retryAfter()).hasMillis((long) (seconds * 1000));
+        assertThat(limiter.peek("carrier", ANY).outcome()).isEqualTo(Outcome.PAUSED);
+    }
+
+    @Test
+    void anAnswerThatUsesUpTheQuotaIsDeliveredAndHoldsTheNextCallBack() {
+        assertThat(get("carrier", "/200?x-ratelimit-remaining=0&x-ratelimit-reset=600"))
+                .isEqualTo("from the provider");
+
+        assertThat(refusal("carrier", "/200")).hasNoCause();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"/202/600", "/200?x-ratelimit-remaining=0&x-ratelimit-reset=1", "/200?x-ratelimit-reset=600"})
+    void otherAnswersPauseNothing(String answer) {
+        get("carrier", answer);
+
+        assertThat(limiter.peek("carrier", ANY).allowed()).isTrue();
+    }
+
+    @Test
+    void anErrorThatAnOuterInterceptorDropsKeepsNoPermit() throws IOException {
+        try (ClientHttpResponse dropped = dropped("/502")) {
+            assertThat(get("single", "/200")).isEqualTo("from the provider");
+            assertThat(dropped.getBody()).hasContent("from the provider");
+        }
+    }
+
+    @Test
+    void aSuccessThatAnOuterInterceptorDropsKeepsItsPermitBriefly() throws IOException {
+        try (ClientHttpResponse dropped = dropped("/200")) {
+            Awaitility.await().until(() -> limiter.peek("single", ANY).allowed());
+            assertThat(dropped.getBody()).hasContent("from the provider");
+        }
+    }
+
+    @Test
+    void aResponseThatIsReadToItsEndKeepsNoPermit() throws IOException {
+        try (ClientHttpResponse dropped = dropped("/200")) {
+            dropped.getBody().readAllBytes();
+            assertThat(get("single", "/200")).isEqualTo("from the provider");
+        }
+    }
+
+    @Test
+    void aSlowReaderKeepsItsPermit() throws IOException {
+        try (InputStream body = client("single").get().uri("/200").retrieve().body(InputStream.class)) {
+            assertThat(body.read()).isEqualTo('f');
+            Awaitility.await()
+                    .during(Duration.ofMillis(2500))
+                    .until(() -> !limiter.peek("single", ANY).allowed());
+        }
     }
 
     @Test
@@ -205,6 +280,22 @@ class ProviderTest {
                 .withMessageContaining("no rate limit rule 'courier'");
     }
 
+    /** The response that an outer interceptor got, and did not close when it threw. */
+    private static ClientHttpResponse dropped(String answer) {
+        List<ClientHttpResponse> dropped = new ArrayList<>();
+        ClientHttpRequestInterceptor outer = (request, body, execution) -> {
+            dropped.add(execution.execute(request, body));
+            throw new IllegalStateException();
+        };
+        RestClient client = client("single")
+                .mutate()
+                .requestInterceptors(all -> all.add(0, outer))
+                .build();
+        assertThatThrownBy(() -> client.get().uri(answer).retrieve().toBodilessEntity())
+                .isInstanceOf(IllegalStateException.class);
+        return dropped.get(0);
+    }
+
     private static void assertUnavailable(Reply reply) {
         assertThat(reply.status()).isEqualTo(503);
         assertThat(reply.json().path("type").asString()).endsWith("#temporary-reduced-capacity");
@@ -225,6 +316,7 @@ class ProviderTest {
 
     private static RestClient client(String rule) {
         return RestClient.builder()
+                .requestFactory(JDK)
                 .baseUrl(provider.url())
                 .requestInterceptor(RateLimitInterceptor.of(limiter, rule))
                 .build();
