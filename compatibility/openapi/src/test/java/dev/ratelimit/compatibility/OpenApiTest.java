@@ -9,6 +9,7 @@ import dev.ratelimit.web.RejectionWriter;
 import io.swagger.v3.oas.annotations.Operation;
 import io.swagger.v3.oas.annotations.headers.Header;
 import io.swagger.v3.oas.annotations.responses.ApiResponse;
+import io.swagger.v3.oas.models.responses.ApiResponses;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springdoc.core.customizers.OperationCustomizer;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -83,6 +85,22 @@ class OpenApiTest {
         @Bean
         RejectionWriter writer() {
             return (request, response, decision) -> response.getWriter().write("Slow down.");
+        }
+    }
+
+    static class SharedResponses {
+        @Bean
+        OperationCustomizer sameForAll() {
+            ApiResponses shared = new ApiResponses();
+            for (String status : List.of("200", "429")) {
+                shared.addApiResponse(
+                        status,
+                        new io.swagger.v3.oas.models.responses.ApiResponse()
+                                .description("Ours.")
+                                .addHeaderObject("Trace", new io.swagger.v3.oas.models.headers.Header()));
+            }
+            shared.addApiResponse("201", new io.swagger.v3.oas.models.responses.ApiResponse().$ref("Made"));
+            return (operation, handler) -> operation.responses(shared);
         }
     }
 
@@ -158,6 +176,21 @@ class OpenApiTest {
         assertThat(keys(document, path, "get")).doesNotContain("description");
         assertThat(keys(document, path, "get.responses")).containsExactly("200");
         assertThat(keys(document, path, "get.responses.200")).doesNotContain("headers");
+    }
+
+    @Test
+    void responsesThatOperationsShareGainHeadersOnlyWhereThereAreLimits() {
+        try (ConfigurableApplicationContext other = start(SharedResponses.class)) {
+            DocumentContext shared = read(other, "");
+
+            assertThat(keys(shared, "/api/books", "get.responses.200.headers"))
+                    .containsAll(FIGURES)
+                    .contains("Trace");
+            assertThat(keys(shared, "/api/books", "get.responses.201")).containsExactly("$ref");
+            assertThat(keys(shared, "/about", "get.responses")).containsExactlyInAnyOrder("200", "201", "429");
+            assertThat(keys(shared, "/about", "get.responses.200.headers")).containsExactly("Trace");
+            assertThat(keys(shared, "/about", "get.responses.429.headers")).containsExactly("Trace");
+        }
     }
 
     @Test

@@ -13,8 +13,11 @@ import io.swagger.v3.oas.models.media.Schema;
 import io.swagger.v3.oas.models.media.StringSchema;
 import io.swagger.v3.oas.models.responses.ApiResponse;
 import io.swagger.v3.oas.models.responses.ApiResponses;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanUtils;
 
 /** Adds refusals and limit headers to an operation's responses. Whatever the application has written there stays. */
 public final class LimitResponses {
@@ -29,10 +32,8 @@ public final class LimitResponses {
     }
 
     void addTo(Operation operation, List<Rule> rules) {
-        if (operation.getResponses() == null) {
-            operation.setResponses(new ApiResponses());
-        }
-        ApiResponses responses = operation.getResponses();
+        ApiResponses responses = copyOf(operation.getResponses());
+        operation.setResponses(responses);
         responses.forEach((status, response) -> {
             if (status.startsWith("2")) {
                 addFigures(response);
@@ -44,6 +45,21 @@ public final class LimitResponses {
                 refusal(responses, 503);
             }
         }
+    }
+
+    /** A customizer may have given the same objects to operations that have no limits. */
+    private static ApiResponses copyOf(@Nullable ApiResponses shared) {
+        ApiResponses own = new ApiResponses();
+        if (shared != null) {
+            own.setExtensions(shared.getExtensions());
+            shared.forEach((status, response) -> {
+                ApiResponse copy = new ApiResponse();
+                BeanUtils.copyProperties(response, copy);
+                copy.setHeaders(response.getHeaders() == null ? null : new LinkedHashMap<>(response.getHeaders()));
+                own.put(status, copy);
+            });
+        }
+        return own;
     }
 
     private ApiResponse refusal(ApiResponses responses, int status) {
