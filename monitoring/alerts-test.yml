@@ -60,6 +60,19 @@ tests:
           - exp_labels: {job: shop, rule: api, severity: warning}
             exp_annotations: {summary: 'Rule api of shop refuses over a quarter of its calls.'}
 
+  - name: the floor is on all of a rule's calls, at 0.4 a second
+    interval: 1m
+    input_series:
+      - {series: 'ratelimit_decisions_total{job="shop",rule="below",plan="free",outcome="refused"}', values: 0+23x20}
+      - {series: 'ratelimit_decisions_total{job="shop",rule="above",plan="free",outcome="allowed"}', values: 0+18x20}
+      - {series: 'ratelimit_decisions_total{job="shop",rule="above",plan="free",outcome="refused"}', values: 0+7x20}
+    alert_rule_test:
+      - alertname: RateLimitRefusingMany
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {job: shop, rule: above, severity: warning}
+            exp_annotations: {summary: 'Rule above of shop refuses over a quarter of its calls.'}
+
   - name: evictions warn once they last
     interval: 1m
     input_series:

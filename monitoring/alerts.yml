@@ -39,7 +39,8 @@ groups:
         expr: |
           sum by (job, rule) (
             rate(ratelimit_decisions_total{rule!="none", outcome=~"refused|banned|no-quota|cost-too-high"}[5m])
-          ) > 0.25 * sum by (job, rule) (rate(ratelimit_decisions_total[5m])) > 0.1
+          ) > 0.25 * sum by (job, rule) (rate(ratelimit_decisions_total[5m]))
+          and sum by (job, rule) (rate(ratelimit_decisions_total[5m])) > 0.4
         for: 10m
         labels:
           severity: warning
