@@ -3,6 +3,7 @@ package dev.ratelimit.autoconfigure;
 import dev.ratelimit.internal.actuate.StoreStatus;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Observer;
+import dev.ratelimit.internal.fleet.Applications;
 import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.fleet.Headcount;
 import dev.ratelimit.internal.fleet.Member;
@@ -15,10 +16,16 @@ import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.context.annotation.Lazy;
+import org.springframework.util.ClassUtils;
 
 /** Recording decisions, reporting them to the other instances, and reading theirs. */
 @Configuration(proxyBeanMethods = false)
@@ -30,9 +37,17 @@ class FleetConfiguration {
     }
 
     @Bean
-    @Lazy(false) // An instance that has had no request yet is one of the fleet too.
-    Fleet ratelimitFleet(Settings settings, Stores stores, LivePolicy policy, StoreStatus store, Headcount headcount) {
+    Fleet ratelimitFleet(
+            Settings settings,
+            Stores stores,
+            LivePolicy policy,
+            StoreStatus store,
+            Headcount headcount,
+            ApplicationContext context) {
         Self self = new Self(policy::configured);
+        String application = settings.store().unnamed()
+                ? mainClass(context).map(Applications::identify).orElse("")
+                : "";
         Supplier<Member.Status> status = () -> {
             Map<String, Object> health = store.describe();
             Map<String, String> own = policy.ownSwitches().values();
@@ -42,7 +57,8 @@ class FleetConfiguration {
                     Boolean.TRUE.equals(health.get("degraded")),
                     self.fingerprint(),
                     own.getOrDefault(Switches.MODE, ""),
-                    own.getOrDefault(Switches.SCALE, ""));
+                    own.getOrDefault(Switches.SCALE, ""),
+                    application);
         };
         Recorder recorder = new Recorder(self.id(), stores.clock());
         RedisLink redis = stores.redis();
@@ -59,12 +75,30 @@ class FleetConfiguration {
                 stores.notices(),
                 headcount,
                 System::nanoTime);
-        reporter.start();
         return new Fleet(self.id(), status, recorder, reporter, stores.clock());
+    }
+
+    @Bean
+    SmartInitializingSingleton ratelimitJoinFleet(Settings settings, Stores stores, Fleet fleet) {
+        return () -> {
+            GuardedStore shared = stores.shared();
+            if (shared != null && settings.store().unnamed()) {
+                shared.awaitFirstContact(TimeUnit.SECONDS.toNanos(4));
+            }
+            fleet.join();
+        };
     }
 
     @Bean
     Observer ratelimitFleetObserver(Settings settings, Fleet fleet) {
         return settings.fleet().enabled() ? fleet.observer() : decision -> {};
+    }
+
+    private static Optional<Class<?>> mainClass(ApplicationContext context) {
+        return Stream.of(context.getBeanDefinitionNames())
+                .filter(name -> context.findAnnotationOnBean(name, EnableAutoConfiguration.class, false) != null)
+                .findFirst()
+                .map(name -> context.getType(name, false))
+                .map(ClassUtils::getUserClass);
     }
 }

@@ -5,8 +5,13 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Where buckets live. */
-public record StoreSettings(Setting type, Optional<Setting> url, Duration timeout, String keyPrefix, long maxBuckets) {
+/**
+ * Where buckets live.
+ *
+ * @param unnamed whether the key prefix is the one that every application without a name gets
+ */
+public record StoreSettings(
+        Setting type, Optional<Setting> url, Duration timeout, String keyPrefix, boolean unnamed, long maxBuckets) {
 
     private static final Pattern NOT_IN_PREFIX = Pattern.compile("[^\\w:.@/-]");
 
@@ -44,6 +49,7 @@ public record StoreSettings(Setting type, Optional<Setting> url, Duration timeou
                         .filter(url -> !String.join("", url.values()).isBlank()),
                 Duration.ofMillis(millis),
                 prefix.text(),
+                prefix.layer() == Setting.Layer.DEFAULT && (application.isBlank() || application.equals("application")),
                 properties.get("memory.max-buckets", "100000").number(1, 1_000_000_000));
     }
 

@@ -50,6 +50,21 @@ public final class Fleet implements AutoCloseable {
         return id;
     }
 
+    /**
+     * Begins to report. An application that does not belong here is stopped first, so that it never appears among the
+     * instances, where it would stop the rightful one's.
+     */
+    public void join() {
+        if (reporter == null) {
+            return;
+        }
+        String application = status.get().application();
+        if (!application.isEmpty()) {
+            Applications.refuseToShare(application, ask(Fleet::members).value());
+        }
+        reporter.start();
+    }
+
     /** Hears this instance's decisions. */
     public Observer observer() {
         return own;
@@ -58,12 +73,10 @@ public final class Fleet implements AutoCloseable {
     public Answer<Overview> overview() {
         return ask(records -> {
             List<Member> members = new ArrayList<>(List.of(new Member(id, status.get(), clock.millis(), 0)));
-            if (records instanceof RedisRecords redis) {
-                redis.members().stream()
-                        .filter(other -> !other.id().equals(id) && other.silentMillis() < SILENT_LISTED.toMillis())
-                        .sorted(Comparator.comparing(Member::id))
-                        .forEach(members::add);
-            }
+            members(records).stream()
+                    .filter(other -> !other.id().equals(id) && other.silentMillis() < SILENT_LISTED.toMillis())
+                    .sorted(Comparator.comparing(Member::id))
+                    .forEach(members::add);
             return new Overview(members, Counts.of(records.counts(), clock.millis()));
         });
     }
@@ -88,6 +101,10 @@ public final class Fleet implements AutoCloseable {
         if (reporter != null) {
             reporter.close();
         }
+    }
+
+    private static List<Member> members(Records records) {
+        return records instanceof RedisRecords redis ? redis.members() : List.of();
     }
 
     private <T> Answer<T> ask(Function<Records, T> question) {

@@ -18,12 +18,19 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
      *
      * @param mode empty unless it is set for this instance alone
      * @param scale likewise
+     * @param application what it is an instance of; empty if its key prefix already says so
      */
     public record Status(
-            String release, String storeState, boolean degraded, String fingerprint, String mode, String scale) {
+            String release,
+            String storeState,
+            boolean degraded,
+            String fingerprint,
+            String mode,
+            String scale,
+            String application) {
 
         String line() {
-            return Fields.join(release, storeState, degraded, fingerprint, mode, scale);
+            return Fields.join(release, storeState, degraded, fingerprint, mode, scale, application);
         }
     }
 
@@ -37,7 +44,8 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
                 Boolean.parseBoolean(fields.get(4)),
                 fields.get(5),
                 fields.get(6),
-                fields.get(7));
+                fields.get(7),
+                fields.size() > 8 ? fields.get(8) : "");
         return new Member(id, status, seen, nowMillis - seen);
     }
 
