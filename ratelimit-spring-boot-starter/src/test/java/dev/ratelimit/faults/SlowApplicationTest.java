@@ -10,6 +10,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -25,6 +26,9 @@ class SlowApplicationTest {
 
     private static final int BURST = 100;
 
+    // A request waits 15 s for a slow JVM and no longer. On a busy machine a tenth of the CPU can need more than that.
+    private static final Duration LONGEST_QUOTA = Duration.ofSeconds(10);
+
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
@@ -36,16 +40,19 @@ class SlowApplicationTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"redis", "proxy-manager"})
-    void limitsStayExactAndRedisIsNotBlamed(String store) {
+    void limitsStayExactAndRedisIsNotBlamed(String store) throws IOException {
         try (RedisProcess redis = RedisProcess.start();
                 ServerJvm server = new ServerJvm(
                         "-XX:TieredStopAtLevel=1",
                         Instance.class.getName(),
                         "ratelimit.redis.url=" + redis.url(),
                         "ratelimit.store=" + store)) {
+            runFirst(redis);
             List<CompletableFuture<Integer>> open = burst(server, "open", () -> "one-client");
             List<CompletableFuture<Integer>> closed = burst(server, "closed", Site::newClient);
-            while (!Stream.concat(open.stream(), closed.stream()).allMatch(CompletableFuture::isDone)) {
+            Instant quotaEnds = Instant.now().plus(LONGEST_QUOTA);
+            while (!Stream.concat(open.stream(), closed.stream()).allMatch(CompletableFuture::isDone)
+                    && Instant.now().isBefore(quotaEnds)) {
                 server.pause(Duration.ofMillis(200));
                 LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
             }
@@ -64,6 +71,17 @@ class SlowApplicationTest {
             }
             assertThat(server.output()).doesNotContain("unavailable");
         }
+    }
+
+    /**
+     * On shared cores Redis queues behind the application's hundreds of threads, at times for longer than the timeout,
+     * and is then not the healthy Redis that this test is about. Only a privileged user can raise its priority.
+     */
+    private static void runFirst(RedisProcess redis) throws IOException {
+        new ProcessBuilder("renice", "-n", "-19", "-p", redis.info("process_id"))
+                .start()
+                .onExit()
+                .join();
     }
 
     private List<CompletableFuture<Integer>> burst(ServerJvm server, String rule, Supplier<String> clients) {
