@@ -208,13 +208,12 @@ public final class LimitedMethod {
                     throw setting.invalid(
                             text, Declaration.describe(method) + " has no parameter " + variable + ". " + fix);
                 });
-        MissingProperties.in(tree, this::typeOf)
-                .forEach(missing -> LOG.once(
-                        method + text + missing,
-                        "{} is '{}', but {}. Where the expression fails, a key counts by user or address, and a cost is 1.",
-                        setting.where(),
-                        text,
-                        missing));
+        MissingProperties.in(tree, this::typeOf).findFirst().ifPresent(missing -> {
+            throw setting.invalid(
+                    text,
+                    missing
+                            + ". Correct the name. If only a subclass has it, call its getter, as in #order.getTotal().");
+        });
     }
 
     private Class<?> typeOf(String variable) {

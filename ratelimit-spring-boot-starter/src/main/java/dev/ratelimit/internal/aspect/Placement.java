@@ -10,8 +10,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.core.annotation.MergedAnnotations;
@@ -21,12 +19,10 @@ import org.springframework.util.ReflectionUtils;
 /** Works out which methods a class's annotations apply to, and refuses those that no proxy can intercept. */
 final class Placement {
 
-    private static final Logger LOG = LoggerFactory.getLogger(Placement.class);
     private static final String CONTROLLER = "org.springframework.stereotype.Controller";
-    private static final String REQUEST_MAPPING = "org.springframework.web.bind.annotation.RequestMapping";
     // @QueryMapping, @GetMapping and the like carry one of these.
     private static final List<String> MAPPINGS = List.of(
-            REQUEST_MAPPING,
+            "org.springframework.web.bind.annotation.RequestMapping",
             "org.springframework.graphql.data.method.annotation.SchemaMapping",
             "org.springframework.graphql.data.method.annotation.BatchMapping",
             "org.springframework.graphql.data.federation.EntityMapping",
@@ -61,9 +57,6 @@ final class Placement {
             String obstacle = obstacle(type, method);
             if (obstacle.isEmpty()) {
                 methods.put(method, new LimitedMethod(method, declarations, mapped));
-            } else if (mapped && own.isEmpty() && !has(method, REQUEST_MAPPING)) {
-                // Only a warning, because 0.1.0 starts with such a GraphQL or STOMP controller.
-                LOG.warn("@RateLimited has no effect on {}, which is {}.", Declaration.describe(method), obstacle);
             } else {
                 throw new InvalidSettingException(
                         "@RateLimited applies to " + Declaration.describe(method) + ", which is " + obstacle

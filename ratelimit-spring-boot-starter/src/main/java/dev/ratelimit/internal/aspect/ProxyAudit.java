@@ -1,7 +1,9 @@
 package dev.ratelimit.internal.aspect;
 
+import dev.ratelimit.internal.text.InvalidSettingException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -12,14 +14,16 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.SingletonBeanRegistry;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
-/**
- * Warns of annotated beans that Spring did not proxy. It cannot refuse them: a test's mock of such a bean looks the
- * same.
- */
+/** Stops start-up for an annotated bean that Spring did not proxy, whose limits would be off. */
 public final class ProxyAudit implements SmartInitializingSingleton {
 
     private static final Logger LOG = LoggerFactory.getLogger(ProxyAudit.class);
+
+    private static final String TEST_BEANS =
+            "org.springframework.test.context.bean.override.internalBeanOverrideRegistry";
 
     private final Declarations declarations;
     private final SingletonBeanRegistry beans;
@@ -50,16 +54,37 @@ public final class ProxyAudit implements SmartInitializingSingleton {
                 .map(Declaration::describe)
                 .sorted()
                 .toList();
-        if (!missed.isEmpty()) {
-            LOG.warn(
-                    "@RateLimited has no effect on {} of bean '{}'. {}",
-                    missed,
-                    name,
-                    proxy != null
-                            ? "A proxy cannot intercept a final method."
-                            : "Spring did not proxy the bean: it was registered as a ready object, or made early for a "
-                                    + "post-processor. Declare it as a bean, and inject it there with @Lazy or ObjectProvider.");
+        if (missed.isEmpty()) {
+            return;
         }
+        String problem = "@RateLimited has no effect on " + missed + " of bean '" + name + "'.";
+        if (proxy != null) {
+            throw new InvalidSettingException(problem, "A proxy cannot intercept a final method. Remove 'final'.");
+        }
+        String advice = "Spring did not proxy the bean: it was registered as a ready object, or made early for a "
+                + "post-processor. Declare it as a bean, and inject it there with @Lazy or ObjectProvider.";
+        if (!mayStandIn(bean)) {
+            throw new InvalidSettingException(problem, advice);
+        }
+        LOG.warn("{} {}", problem, advice);
+    }
+
+    /** Whether this may be a test's double, or somebody else's proxy in front of the limited bean. */
+    private boolean mayStandIn(Object bean) {
+        ClassLoader loader = ProxyAudit.class.getClassLoader();
+        if (Proxy.isProxyClass(bean.getClass())
+                || bean.getClass().getName().contains("$$")
+                || beans.containsSingleton(TEST_BEANS)
+                || ClassUtils.isPresent("io.mockk.MockK", loader)
+                || ClassUtils.isPresent("spock.lang.Specification", loader)) {
+            return true;
+        }
+        // Mockito's mocks are of the very class that they stand for.
+        String mockito = "org.mockito.internal.util.MockUtil";
+        Method isMock = ClassUtils.isPresent(mockito, loader)
+                ? ClassUtils.getMethodIfAvailable(ClassUtils.resolveClassName(mockito, loader), "isMock", Object.class)
+                : null;
+        return isMock != null && Boolean.TRUE.equals(ReflectionUtils.invokeMethod(isMock, null, bean));
     }
 
     private static boolean isFinal(Method method) {

@@ -10,6 +10,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.messaging.handler.annotation.MessageMapping;
+import org.springframework.stereotype.Controller;
 
 class BadAnnotationsTest {
 
@@ -35,6 +37,13 @@ class BadAnnotationsTest {
 
     @RateLimited
     static class FinalUnderClass {
+        public final void call() {}
+    }
+
+    @Controller
+    @RateLimited
+    static class FinalMessageMapping {
+        @MessageMapping("/chat")
         public final void call() {}
     }
 
@@ -134,6 +143,7 @@ class BadAnnotationsTest {
                 arguments(Static.class, "which is static", "public instance method"),
                 arguments(Final.class, "which is final", "public instance method"),
                 arguments(FinalClass.class, "in a final class", "nor its class final"),
+                arguments(FinalMessageMapping.class, "which is final", "public instance method"),
                 arguments(FinalUnderClass.class, "which is final", "public instance method"),
                 arguments(BadLimit.class, "'5/mnth'", "N/PERIOD"),
                 arguments(Placeholder.class, "is a placeholder", "ratelimit.rules.NAME.limit"),

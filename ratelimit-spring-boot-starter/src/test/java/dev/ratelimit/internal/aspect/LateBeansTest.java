@@ -155,10 +155,12 @@ class LateBeansTest {
     }
 
     @Test
-    void readySingletonIsWarnedOf(CapturedOutput output) {
+    void readySingletonStopsStartUp() {
         Contexts.with()
                 .withInitializer(context -> context.getBeanFactory().registerSingleton("ready", new Job()))
-                .run(context -> assertThat(output.getAll()).contains(NO_EFFECT, "Job.run()] of bean 'ready'"));
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasMessageContainingAll(NO_EFFECT, "Job.run()] of bean 'ready'"));
     }
 
     @Test
@@ -174,23 +176,29 @@ class LateBeansTest {
     }
 
     @Test
-    void beanMadeForABeanPostProcessorIsWarnedOf(CapturedOutput output) {
+    void beanMadeForABeanPostProcessorStopsStartUp() {
         Contexts.with(Processor.class)
                 .withBean("early", Job.class)
-                .run(context -> assertThat(output.getAll()).contains(NO_EFFECT, "Job.run()] of bean 'early'", "@Lazy"));
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasMessageContainingAll(NO_EFFECT, "Job.run()] of bean 'early'", "@Lazy"));
     }
 
     @Test
-    void beanMadeByAFactoryPostProcessorIsWarnedOf(CapturedOutput output) {
+    void beanMadeByAFactoryPostProcessorStopsStartUp() {
         Contexts.with(FactoryProcessor.class)
                 .withBean("early", Job.class)
-                .run(context -> assertThat(output.getAll()).contains(NO_EFFECT, "Job.run()] of bean 'early'"));
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasMessageContainingAll(NO_EFFECT, "Job.run()] of bean 'early'"));
     }
 
     @Test
-    void finalMethodOfABeanThatIsSubclassedAfterAllIsWarnedOf(CapturedOutput output) {
+    void finalMethodOfABeanThatIsSubclassedAfterAllStopsStartUp() {
         Contexts.with(OnlyCallbacks.class)
                 .withPropertyValues("spring.aop.proxy-target-class=false")
-                .run(context -> assertThat(output.getAll()).contains(NO_EFFECT, "cannot intercept a final method"));
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasMessageContainingAll(NO_EFFECT, "cannot intercept a final method"));
     }
 }

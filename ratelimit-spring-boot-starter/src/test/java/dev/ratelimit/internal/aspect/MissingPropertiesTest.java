@@ -6,11 +6,7 @@ import dev.ratelimit.annotation.RateLimited;
 import java.security.Principal;
 import java.util.HashMap;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
-import org.springframework.boot.test.system.CapturedOutput;
-import org.springframework.boot.test.system.OutputCaptureExtension;
 
-@ExtendWith(OutputCaptureExtension.class)
 class MissingPropertiesTest {
 
     record Order(Customer customer, int[] lines) {}
@@ -30,7 +26,12 @@ class MissingPropertiesTest {
     abstract static class Event {}
 
     static class Misspelt {
-        @RateLimited(limit = "1/h", key = "#order.customer?.emial", cost = "#p0.size + 1")
+        @RateLimited(limit = "1/h", key = "#order.customer?.emial")
+        public void place(Order order) {}
+    }
+
+    static class MisspeltCost {
+        @RateLimited(limit = "1/h", cost = "#p0.size + 1")
         public void place(Order order) {}
     }
 
@@ -43,23 +44,25 @@ class MissingPropertiesTest {
 
         @RateLimited(
                 limit = "1/h",
-                key = {"#map.id", "#any.id", "#user.id", "#event.id", "#generic.id"})
-        public <T> void open(HashMap<String, String> map, Object any, Principal user, Event event, T generic) {}
+                key = {"#map.id", "#any.id", "#user.id", "#event.id", "#generic.id", "#order.customer.getTier()"})
+        public <T> void open(
+                HashMap<String, String> map, Object any, Principal user, Event event, T generic, Order order) {}
     }
 
     @Test
-    void propertyThatTheTypeLacksIsAWarning(CapturedOutput output) {
-        Contexts.with(Misspelt.class).run(context -> assertThat(context).hasNotFailed());
-
-        assertThat(output.getAll())
-                .containsOnlyOnce("Customer has no public property 'emial'")
-                .containsOnlyOnce("Order has no public property 'size'");
+    void propertyThatTheTypeLacksStopsStartUp() {
+        Contexts.with(Misspelt.class)
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasStackTraceContaining("Customer has no public property 'emial'"));
+        Contexts.with(MisspeltCost.class)
+                .run(context -> assertThat(context)
+                        .getFailure()
+                        .hasStackTraceContaining("Order has no public property 'size'"));
     }
 
     @Test
-    void propertyThatExistsOrWellMayIsNone(CapturedOutput output) {
+    void propertyThatExistsOrWellMayDoesNot() {
         Contexts.with(Plausible.class).run(context -> assertThat(context).hasNotFailed());
-
-        assertThat(output.getAll()).doesNotContain("has no public property");
     }
 }
