@@ -46,7 +46,7 @@ class JavaExamplesTest {
                     ~security.config.Customizer ~security.config.annotation.web.builders.* ~security.config.http.*
                     ~security.web.* ~boot.security.autoconfigure.actuate.web.servlet.* ~boot.autoconfigure.*
                     ~boot.test.context.* ~boot.webmvc.test.autoconfigure.* ~test.context.bean.override.mockito.*
-                    ~test.web.servlet.assertj.* ~security.authentication.* ~security.core.context.SecurityContextHolder
+                    ~test.web.servlet.assertj.* ~http.client.* ~security.authentication.* ~security.core.context.SecurityContextHolder
                     """.split("\\s+"))
             .map(name -> "import " + name.replace("~", "org.springframework.") + ";")
             .collect(Collectors.joining("", "import static org.assertj.core.api.Assertions.*;", ""));

@@ -14,7 +14,7 @@ public final class Applications {
 
     private Applications() {}
 
-    /** The class, and the title of its jar if it has one: Boot's build plugins put the project's name there. */
+    /** The class, and the title of its jar if it has one: most Boot builds put the project's name there. */
     public static String identify(Class<?> main) {
         String title = main.getPackage().getImplementationTitle();
         return title == null ? main.getName() : main.getName() + IN + title;
