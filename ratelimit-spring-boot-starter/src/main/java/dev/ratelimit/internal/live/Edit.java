@@ -53,8 +53,8 @@ public record Edit(
                 EntryFormat.setting(values, "action").choice(Action.class),
                 field.text(),
                 EntryFormat.setting(values, "instance").flag(),
-                Layers.decode(values.getOrDefault("before", "")),
-                Layers.decode(values.getOrDefault("after", "")));
+                Layers.decode(values.getOrDefault("before", "")).withMinutesSpeltOut(),
+                Layers.decode(values.getOrDefault("after", "")).withMinutesSpeltOut());
     }
 
     Map<String, String> values() {

@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.springframework.util.StringUtils;
@@ -22,6 +23,8 @@ public record Layers(List<Layer> layers) {
     public static final long FOR_EVER = Long.MAX_VALUE;
 
     private static final String ENDS = "ends";
+    private static final Pattern WITH_PERIODS = Pattern.compile("limit|ban|max-wait|plans\\..*");
+    private static final Pattern CAPITAL_M = Pattern.compile("(?<![A-Za-z][\\d.]{0,14})M\\b");
 
     /** The values of one change, beside those that say what the entry is about. */
     public record Layer(Map<String, String> values, long endMillis) {
@@ -65,6 +68,19 @@ public record Layers(List<Layer> layers) {
             texts.add(EntryFormat.encode(values));
         }
         return String.join(" ", texts);
+    }
+
+    /** For what is read from the store: earlier releases accepted a period of {@code M}, as minutes. */
+    Layers withMinutesSpeltOut() {
+        List<Layer> spelt = new ArrayList<>();
+        for (Layer layer : layers) {
+            Map<String, String> values = new TreeMap<>(layer.values);
+            values.replaceAll((key, value) -> WITH_PERIODS.matcher(key).matches()
+                    ? CAPITAL_M.matcher(value).replaceAll("min")
+                    : value);
+            spelt.add(new Layer(values, layer.endMillis));
+        }
+        return new Layers(spelt);
     }
 
     public boolean isEmpty() {

@@ -84,9 +84,8 @@ record StoredEntry(
     Layers layers() {
         Map<String, String> lasting = lasting();
         Layers above = temporary == null ? Layers.NONE : Layers.decode(temporary);
-        return lasting.isEmpty()
-                ? above
-                : Layers.NONE.with(lasting, Layers.FOR_EVER).under(above);
+        Layers below = lasting.isEmpty() ? Layers.NONE : Layers.NONE.with(lasting, Layers.FOR_EVER);
+        return below.under(above).withMinutesSpeltOut();
     }
 
     /** An operator on 0.1.0 may have edited or deleted the basic field since, and that counts too. */

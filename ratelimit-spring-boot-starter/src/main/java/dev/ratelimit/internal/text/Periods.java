@@ -20,8 +20,16 @@ public final class Periods {
 
     private Periods() {}
 
-    /** Whole milliseconds, or -1 if the text is not that. A bare number is not: its unit would be a guess. */
+    /**
+     * Whole milliseconds, or -1 if the text is not that. A bare number is not: its unit would be a guess.
+     *
+     * @throws IllegalArgumentException if the unit is {@code M}
+     */
     public static long parse(String text) {
+        if (text.matches("[\\d.\\s]*M")) {
+            throw new IllegalArgumentException(
+                    "M could mean minutes or months. Write min for minutes. For a month, write month in a limit, and 30d elsewhere.");
+        }
         Matcher simple = SIMPLE.matcher(text.toLowerCase(Locale.ROOT));
         try {
             if (!simple.matches()) {

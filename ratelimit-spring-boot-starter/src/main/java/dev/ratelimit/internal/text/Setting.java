@@ -111,7 +111,12 @@ public record Setting(String where, Layer layer, List<String> values) {
 
     /** A duration in milliseconds. */
     public long millis(Duration most) {
-        long millis = text().equals("0") ? 0 : Periods.parse(text());
+        long millis;
+        try {
+            millis = text().equals("0") ? 0 : Periods.parse(text());
+        } catch (IllegalArgumentException ambiguous) {
+            throw invalid(String.valueOf(ambiguous.getMessage()));
+        }
         if (millis < 0) {
             throw invalid("Give a number and a unit, such as 100ms, 15s, 15m, 2h or 30d.");
         }

@@ -18,7 +18,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 @ExtendWith(OutputCaptureExtension.class)
 class LikelyMistakesTest {
     static class Reports {
-        @RateLimited(value = "reports", limit = "70/M")
+        @RateLimited(value = "reports", limit = "70/min")
         public void one() {}
 
         @RateLimited(value = "reports")
@@ -51,18 +51,6 @@ class LikelyMistakesTest {
         assertThat(warnings("path: '" + pattern + "'")).isEmpty();
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"limit: 1000/M", "limit: '5/s, 9 per 3M burst 20'", "plans.paid: 1000/1M", "ban: 1M"})
-    void capitalMIsPointedOut(String field) {
-        assertThat(warnings(field)).singleElement().asString().contains("minutes, not months");
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"limit: 1000/m", "limit: 1000/MIN", "limit: 5/PT1M", "ban: PT15M", "limit: 5/100MS"})
-    void plainMinutesAreNot(String field) {
-        assertThat(warnings(field)).isEmpty();
-    }
-
     @Test
     void thresholdsWithoutAQuotaArePointedOut() {
         assertThat(warnings("limit: 9/day, notify-at: 80%"))
@@ -77,9 +65,9 @@ class LikelyMistakesTest {
         new ApplicationContextRunner()
                 .withConfiguration(AutoConfigurations.of(RateLimitAutoConfiguration.class))
                 .withBean(Reports.class)
-                .withPropertyValues("ratelimit.plans.paid=1000/M", "ratelimit.rules.b.path=/b")
+                .withPropertyValues("ratelimit.rules.reports.notify-at=80%", "ratelimit.rules.b.path=/b")
                 .run(context -> assertThat(context).hasNotFailed());
-        assertThat(output.getAll()).containsOnlyOnce("has the value '1000/M'").containsOnlyOnce("has the value '70/M'");
+        assertThat(output.getAll()).containsOnlyOnce("has the value '80%'");
     }
 
     private static Set<String> warnings(String fields) {

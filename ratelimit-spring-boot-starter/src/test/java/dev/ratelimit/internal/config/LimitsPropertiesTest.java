@@ -112,8 +112,10 @@ class LimitsPropertiesTest {
                             + (iso ? Duration.ofMillis(millis) : amount + unit.name())
                             + burst.map(size -> " burst " + String.format(Locale.ROOT, digits, size))
                                     .orElse("");
+                    // A capital M alone is refused as ambiguous.
+                    boolean capitals = upper && (iso || !unit.name().strip().equals("m"));
                     return new Written(
-                            upper ? text.toUpperCase(Locale.ROOT) : text,
+                            capitals ? text.toUpperCase(Locale.ROOT) : text,
                             new Limit(count, millis, burst.orElse(count)));
                 });
     }
