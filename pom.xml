@@ -5,7 +5,7 @@
 
   <groupId>dev.ratelimit</groupId>
   <artifactId>ratelimit-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <name>ratelimit</name>
   <description>Rate limiting for Spring Boot, in memory or shared through Redis</description>

@@ -26,6 +26,7 @@ import dev.ratelimit.internal.refresh.Refresher;
 import dev.ratelimit.internal.servlet.ActuatorPaths;
 import dev.ratelimit.internal.servlet.LimitedRequests;
 import dev.ratelimit.internal.servlet.Stages;
+import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.text.Names;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.function.Function;
@@ -55,8 +56,9 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandl
 class ActuatorConfiguration {
 
     @Bean
-    StoreStatus ratelimitStoreStatus(Settings settings, Stores stores, LiveWatcher watcher, LivePolicy policy) {
-        return new StoreStatus(Names.of(stores.type()), settings.enabled(), stores.shared(), watcher, policy);
+    StoreStatus ratelimitStoreStatus(
+            Settings settings, Stores stores, LiveWatcher watcher, LookupHealth lookups, LivePolicy policy) {
+        return new StoreStatus(Names.of(stores.type()), settings.enabled(), stores.shared(), watcher, lookups, policy);
     }
 
     @Configuration(proxyBeanMethods = false)

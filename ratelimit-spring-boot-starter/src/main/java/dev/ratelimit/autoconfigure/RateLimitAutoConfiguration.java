@@ -9,6 +9,7 @@ import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Observer;
@@ -28,6 +29,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -137,8 +139,15 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    RateLimiter ratelimitRateLimiter(Engine engine, Callers callers, LivePolicy policy, Usages usages) {
-        return new DefaultRateLimiter(engine, callers, policy, usages::of);
+    RateLimiter ratelimitRateLimiter(
+            Engine engine,
+            Callers callers,
+            LivePolicy policy,
+            Usages usages,
+            ObjectProvider<CurrentRequest.Finder> requests) {
+        Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(() -> requests.getIfAvailable(() -> () -> null));
+        return new DefaultRateLimiter(
+                engine, callers, policy, usages::of, () -> finder.get().find());
     }
 
     @Bean

@@ -38,6 +38,7 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
             RuleSet rules = context.getBean(LivePolicy.class).configured();
             ConfiguredRules.announce(rules);
             context.getBean(ConfiguredRules.class).refuseUnused(rules);
+            context.getBean(Stores.class).refuseForgottenMonths(rules, settings);
         }
         if (settings.enabled() && !context.containsBean(ServletConfiguration.FILTER)) {
             context.getBean(ConfiguredRules.class).warnOfPaths();

@@ -5,12 +5,16 @@ import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.fleet.Headcount;
 import dev.ratelimit.internal.live.OverrideStore;
+import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.redis.RedisFinder;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisNotices;
 import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
+import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.behind.WriteBehind;
 import dev.ratelimit.internal.store.guard.GuardedStore;
@@ -18,12 +22,18 @@ import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.store.proxy.ProxyBackend;
 import dev.ratelimit.internal.store.proxy.ProxyStore;
+import dev.ratelimit.internal.store.redis.RedisAnswers;
 import dev.ratelimit.internal.store.redis.RedisStore;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
+import dev.ratelimit.internal.text.Setting;
 import io.github.bucket4j.TimeMeter;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
 import java.time.Clock;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,11 +53,13 @@ record Stores(
         MemoryStore local,
         @Nullable GuardedStore shared,
         OverrideStore overrides,
+        SharedAnswers answers,
         Notices notices,
         @Nullable RedisLink redis)
         implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Stores.class);
+    private static final long RETRY_MILLIS = 100;
     private static final String CLOCK = "rateLimitClock";
 
     static Stores open(Settings all, Headcount headcount, ApplicationContext context) {
@@ -65,7 +77,15 @@ record Stores(
             Clock clock = context.containsBean(CLOCK) ? context.getBean(CLOCK, Clock.class) : Clock.systemUTC();
             MemoryStore memory = new MemoryStore(settings.maxBuckets(), clock);
             return new Stores(
-                    StoreSettings.Type.MEMORY, clock, memory, memory, null, OverrideStore.NONE, Notices.NONE, null);
+                    StoreSettings.Type.MEMORY,
+                    clock,
+                    memory,
+                    memory,
+                    null,
+                    OverrideStore.NONE,
+                    SharedAnswers.NONE,
+                    Notices.NONE,
+                    null);
         }
         StoreKeys keys = new StoreKeys(settings.keyPrefix());
         ProxyManager<String> manager = type == StoreSettings.Type.PROXY_MANAGER ? proxyManager(context) : null;
@@ -90,25 +110,34 @@ record Stores(
                 ? Notices.NONE
                 : new RedisNotices(
                         redis, keys.prefix() + ":live", () -> !guarded.state().isOpen());
+        SharedBuckets layers = new SharedBuckets(
+                guarded,
+                local,
+                () -> all.fleet().fallbackShare().orElse(headcount.share()),
+                settings.maxBuckets(),
+                notices,
+                System::nanoTime,
+                CompletableFuture.delayedExecutor(
+                        RETRY_MILLIS, TimeUnit.MILLISECONDS, Threads.bestEffort("arrears", 1, 1)),
+                (below, background) -> WriteBehind.over(
+                        below,
+                        background,
+                        () -> headcount.isKnown() ? headcount.lastSeen() : 0,
+                        settings.maxBuckets()));
+        guarded.onRecovery(local::forgetOwnCounts);
+        SharedAnswers answers = SharedAnswers.NONE;
+        if (redis != null && store instanceof RedisStore script) {
+            answers = new RedisAnswers(redis, keys, () -> !guarded.state().isOpen(), script::sweepDaily);
+            redis.onDoubt(() -> layers.repeat(script::reminders));
+        }
         return new Stores(
                 type,
                 Clock.systemUTC(),
-                new SharedBuckets(
-                        guarded,
-                        guarded::spansOwners,
-                        local,
-                        () -> all.fleet().fallbackShare().orElse(headcount.share()),
-                        settings.maxBuckets(),
-                        notices,
-                        System::nanoTime,
-                        below -> WriteBehind.over(
-                                below,
-                                guarded,
-                                () -> headcount.isKnown() ? headcount.lastSeen() : 0,
-                                settings.maxBuckets())),
+                layers,
                 local,
                 guarded,
                 redis == null ? OverrideStore.NONE : OverrideStore.in(redis, keys.prefix()),
+                answers,
                 notices,
                 redis);
     }
@@ -119,6 +148,26 @@ record Stores(
             ProxyStore.check(rule);
         } else if (type == StoreSettings.Type.REDIS) {
             fleet.check(rule);
+        }
+    }
+
+    /** A month in memory starts again with every deploy, which has to be meant. */
+    void refuseForgottenMonths(RuleSet rules, Settings settings) {
+        Setting store = settings.store().type();
+        if (!settings.enabled()
+                || type != StoreSettings.Type.MEMORY
+                || store.choice(StoreSettings.Type.class) == type) {
+            return;
+        }
+        for (Rule rule : rules.rules()) {
+            for (BucketSpec bucket : rule.buckets()) {
+                if (rule.enabled() && bucket.algorithm() == Algorithm.MONTH) {
+                    throw new InvalidSettingException(
+                            "Rule '" + rule.name() + "' has the limit " + bucket.limit()
+                                    + ", and no Redis is configured, so every restart would begin the month again.",
+                            "Set ratelimit.redis.url. Where that loss does not matter, as in tests, set ratelimit.store=memory.");
+                }
+            }
         }
     }
 

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.subscription.SubscriptionCache;
 import dev.ratelimit.internal.subscription.Terms;
 import java.util.function.Supplier;
@@ -20,8 +21,18 @@ import org.springframework.util.function.SingletonSupplier;
 class SubscriptionConfiguration {
 
     @Bean
+    LookupHealth ratelimitLookupHealth() {
+        return new LookupHealth(System::nanoTime);
+    }
+
+    @Bean
     Customers ratelimitCustomers(
-            Settings settings, ConfiguredRules rules, LivePolicy policy, Stores stores, ListableBeanFactory beans) {
+            LookupHealth health,
+            Settings settings,
+            ConfiguredRules rules,
+            LivePolicy policy,
+            Stores stores,
+            ListableBeanFactory beans) {
         if (!settings.enabled() || beans.getBeanNamesForType(SubscriptionLookup.class, true, false).length == 0) {
             return Customers.NONE;
         }
@@ -36,6 +47,8 @@ class SubscriptionConfiguration {
                 terms::customer,
                 settings.client().lookupCache(),
                 stores.notices(),
+                stores.answers(),
+                health,
                 System::nanoTime);
     }
 

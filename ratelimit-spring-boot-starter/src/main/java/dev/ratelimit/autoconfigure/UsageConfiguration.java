@@ -13,6 +13,7 @@ import dev.ratelimit.internal.usage.UsageRoute;
 import dev.ratelimit.internal.usage.Usages;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -32,16 +33,15 @@ class UsageConfiguration {
     private static final String MVC = "org.springframework.web.servlet.DispatcherServlet";
     private static final int EVENT_THREADS = 4;
     private static final int MOST_WAITING_CHECKS = 10_000;
-    // A check serves a second of calls. Others may admit on their readings for one more, and send within another half.
-    private static final int AFTER_SENDS_SECONDS = 3;
 
     @Bean
     Thresholds ratelimitThresholds(Stores stores, ApplicationEventPublisher events) {
+        Executor timers = Threads.bestEffort("quota-timer", 1, Integer.MAX_VALUE);
         return new Thresholds(
                 stores.buckets(),
                 stores.clock(),
                 Threads.boundedPool("quota", EVENT_THREADS, MOST_WAITING_CHECKS),
-                CompletableFuture.delayedExecutor(AFTER_SENDS_SECONDS, TimeUnit.SECONDS, Runnable::run),
+                millis -> CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, timers),
                 events::publishEvent);
     }
 

@@ -6,6 +6,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -59,7 +60,14 @@ public final class App implements AutoCloseable {
                         "server.shutdown=immediate",
                         "spring.main.banner-mode=off")
                 .properties(defaults)
+                .properties(needsMemorySaid(properties) ? Map.of("ratelimit.store", "memory") : Map.of())
                 .run(Stream.of(properties).map(property -> "--" + property).toArray(String[]::new)));
+    }
+
+    /** An application with a month and no Redis does not start otherwise. */
+    private static boolean needsMemorySaid(String[] properties) {
+        String all = String.join(" ", properties);
+        return all.contains("/month") && !all.contains("redis.");
     }
 
     public <T> T bean(Class<T> type) {

@@ -13,8 +13,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
 import java.util.Objects;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -29,6 +27,11 @@ import org.springframework.util.StringUtils;
 @ExtendWith(OutputCaptureExtension.class)
 class DamagedOverridesTest {
 
+    private static final String EMPTY_SUCCESSOR = """
+            local head = redis.call('HMGET', KEYS[1], 'epoch', 'revision')
+            redis.call('DEL', KEYS[1])
+            redis.call('HSET', KEYS[1], 'format', 1, 'epoch', head[1], 'revision', head[2] + 1)""";
+
     private static RedisProcess redis;
     private static Instance one;
 
@@ -40,7 +43,10 @@ class DamagedOverridesTest {
 
     @BeforeEach
     void closeTheApi() {
+        // A hash that is merely deleted comes back, so this one is an empty successor of whatever the instance knows.
         redis.command("DEL", HASH);
+        eventually(() -> one.change(RULES + "api", "{'limit':'1/h'}"));
+        redis.command("EVAL", EMPTY_SUCCESSOR, "1", HASH);
         eventually(() -> one.change(RULES + "api", "{'limit':'0'}"));
     }
 
@@ -109,7 +115,7 @@ class DamagedOverridesTest {
     }
 
     @Test
-    void outageKeepsTheRulesAndAnEmptyRedisIsLoggedAsLoss(CapturedOutput log) {
+    void outageKeepsTheRulesAndAnEmptyRedisGetsThemBack(CapturedOutput log) {
         one.change(PLANS + "gold", "{'limit':'5/h'}");
         one.change(RULES + "dropped", "{'path':'/dropped'}");
         ok(one.delete(RULES + "dropped"));
@@ -137,25 +143,39 @@ class DamagedOverridesTest {
 
         redis.restart();
 
-        eventually(() -> assertThat(losses(log, logged))
-                .containsExactly(
-                        "assignment:" + handle + ": {plan=gold} -> none",
-                        "ban:" + handle + ": {until=" + until + "} -> none",
-                        "plan:gold: {limit=5/h} -> none",
-                        "rule:api: {limit=0} -> none"));
-        assertThat(one.call("/api", "lost").status()).isEqualTo(200);
+        eventually(() -> assertThat(log.getAll().substring(logged)).contains("have been put back"));
+        assertThat(String.valueOf(redis.command("HKEYS", HASH)))
+                .contains("assignment:" + handle, "plan:gold", "rule:api")
+                .doesNotContain("rule:dropped");
+        assertThat(one.read(CLIENTS).get("bans").toString()).contains(until);
+        assertThat(one.call("/api", "anyone").status()).isEqualTo(429);
         eventually(() -> assertThat(one.read(OVERVIEW, "/store/state")).isEqualTo("up"));
     }
 
     @Test
-    void olderCopyOfTheHashIsLoggedAsLossOfWhatCameAfterIt(CapturedOutput log) {
+    void olderCopyOfTheHashGetsBackWhatCameAfterIt() {
+        one.change(PLANS + "lifted", "{'limit':'1/h'}");
         redis.command("COPY", HASH, "backup");
         one.change(RULES + "search", "{'limit':'1/h'}");
-        int logged = log.length();
+        ok(one.delete(PLANS + "lifted"));
 
         redis.command("RENAME", "backup", HASH);
 
-        eventually(() -> assertThat(losses(log, logged)).containsExactly("rule:search: {limit=1/h} -> none"));
+        eventually(() -> assertThat(String.valueOf(redis.command("HKEYS", HASH)))
+                .contains("rule:search")
+                .doesNotContain("plan:lifted"));
+    }
+
+    @Test
+    void hashThatAnOperatorHasBegunAnewKeepsTheirChangeAndGetsBackTheRest() {
+        redis.command(
+                "HSET", "anew", "format", "1", "epoch", "anew", "revision", "1", "plan:anew", "limit=0&name=anew");
+
+        redis.command("RENAME", "anew", HASH);
+
+        eventually(
+                () -> assertThat(String.valueOf(redis.command("HKEYS", HASH))).contains("rule:api", "plan:anew"));
+        eventually(() -> one.read(PLANS + "anew"));
     }
 
     @ParameterizedTest
@@ -189,14 +209,6 @@ class DamagedOverridesTest {
 
             eventually(() -> assertThat(early.read(RULES + "api", "/limit")).isEqualTo("0"));
         }
-    }
-
-    private static List<String> losses(CapturedOutput log, int from) {
-        return Pattern.compile("Redis has lost the live override of (.*)")
-                .matcher(log.getAll().substring(from))
-                .results()
-                .flatMap(line -> Stream.of(line.group(1).split(" \\| ", -1)))
-                .toList();
     }
 
     /** The warning is given once for each spell of damage, so the instance must first have seen the hash whole. */

@@ -44,11 +44,11 @@ class PaidShopDataTest {
     }
 
     @Test
-    void aMonthSpentUnderTwoRulesOfThePlanStaysSpent() {
+    void monthsSpentUnderTwoRulesOfThePlanAreSummed() {
         assertThat(app.get("/reads", "X-API-Key", "ann").status()).isEqualTo(200);
 
-        assertThat(month("ann", "reads").used()).isEqualTo(7 + 1);
-        assertThat(month("ann", "writes").used()).isEqualTo(4);
+        assertThat(month("ann", "reads").used()).isEqualTo(7 + 4 + 1);
+        assertThat(month("ann", "writes").used()).isEqualTo(7 + 4 + 1);
     }
 
     @Test

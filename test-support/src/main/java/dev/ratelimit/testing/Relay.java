@@ -29,7 +29,7 @@ public final class Relay implements AutoCloseable {
     private static final int BACKLOG = 1024;
     private static final int BUFFER_BYTES = 16_384;
 
-    private final int targetPort;
+    private volatile int targetPort;
     private final ServerSocket listener;
     private final Set<Link> links = ConcurrentHashMap.newKeySet();
     private final ScheduledExecutorService timer =
@@ -62,6 +62,11 @@ public final class Relay implements AutoCloseable {
     /** As {@code redis://host:port}. */
     public String url() {
         return "redis://" + Loopback.HOST + ":" + port();
+    }
+
+    /** New connections go to this port, as behind a stable address after a failover. Open ones stay where they are. */
+    public void retarget(int port) {
+        targetPort = port;
     }
 
     /** Adds this much to every round trip. Pipelined replies wait side by side, as on a long cable. */

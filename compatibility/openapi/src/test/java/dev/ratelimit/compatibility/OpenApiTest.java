@@ -228,6 +228,7 @@ class OpenApiTest {
                         "server.address=127.0.0.1",
                         "server.shutdown=immediate",
                         "spring.main.banner-mode=off",
+                        "ratelimit.store=memory",
                         "ratelimit.plans.free=60/min, 10,000/month",
                         "ratelimit.plans.enterprise=6000/min",
                         "ratelimit.plans.internal=unlimited",

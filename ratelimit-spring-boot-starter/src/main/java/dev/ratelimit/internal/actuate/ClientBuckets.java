@@ -46,7 +46,8 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
     private Map<Charge, Reading> apply(Operation operation, List<Charge> charges) {
         Map<Charge, Reading> readings = new HashMap<>();
         int keys = charges.stream()
-                .mapToInt(charge -> charge.spec().banMillis() > 0 ? 2 : 1)
+                .mapToInt(charge -> (charge.spec().banMillis() > 0 ? 2 : 1)
+                        + Math.min(2, charge.spec().formers().count()))
                 .sum();
         if (keys > MOST_KEYS_PER_CALL) {
             readings.putAll(apply(operation, charges.subList(0, charges.size() / 2)));

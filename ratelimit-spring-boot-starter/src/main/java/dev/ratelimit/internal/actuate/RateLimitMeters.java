@@ -7,6 +7,7 @@ import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
+import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.text.Names;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -63,6 +64,15 @@ public final class RateLimitMeters implements MeterBinder {
                         status.policies(),
                         it -> it.switches().scale().doubleValue())
                 .description("What every rate limit is multiplied by")
+                .register(registry);
+        for (LookupHealth.Result result : LookupHealth.Result.values()) {
+            FunctionCounter.builder("ratelimit.lookups", status.lookups(), it -> (double) it.count(result))
+                    .description("Calls of the SubscriptionLookup")
+                    .tag("result", Names.of(result))
+                    .register(registry);
+        }
+        FunctionCounter.builder("ratelimit.lookups.missed", status.lookups(), it -> (double) it.unknownPlans())
+                .description("Calls that were decided without knowing the caller's plan")
                 .register(registry);
         GuardedStore shared = status.shared();
         if (shared != null) {

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
@@ -7,6 +8,7 @@ import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
@@ -46,7 +48,7 @@ final class RuleEdits {
                 Kind.RULE,
                 Names.id(name),
                 Edit.Action.SET,
-                existing -> laidOver(existing, name, changes, endMillis),
+                existing -> laidOver(existing, name, withOtherKinds(changes, existing, endMillis), endMillis),
                 principal);
     }
 
@@ -68,7 +70,7 @@ final class RuleEdits {
                 Kind.PLAN,
                 Names.id(name),
                 Edit.Action.SET,
-                layers -> layers.with(entry.values(), endMillis),
+                layers -> layers.with(withOtherKinds(entry.values(), layers, endMillis), endMillis),
                 principal);
     }
 
@@ -101,6 +103,29 @@ final class RuleEdits {
                     new Entry.RuleOverride(Names.checked(name, "The rule"), true, changes).values(), endMillis);
         }
         throw new Replies.NotFound("rule", name, "GET ratelimit lists the rules. To create one, give it a path.");
+    }
+
+    /** A limit replaces only the kinds that it names, also of an earlier live limit that lasts at least as long. */
+    private static Map<String, String> withOtherKinds(Map<String, String> changes, Layers existing, long endMillis) {
+        Map<String, String> merged = new HashMap<>(changes);
+        existing.at(endMillis - 1).values().forEach((key, earlier) -> {
+            String text = changes.get(key);
+            if (text != null && (key.equals("limit") || key.startsWith(Entry.RuleOverride.PLAN_PREFIX))) {
+                Limits limits = LimitsParser.parse(Replies.field(key, text));
+                Limits left = limits.leftOf(parsedOrNone(earlier));
+                merged.put(key, left.equals(Limits.UNLIMITED) ? text : limits + ", " + left);
+            }
+        });
+        return merged;
+    }
+
+    /** A damaged limit must not stand in the way of its repair. */
+    private static Limits parsedOrNone(String text) {
+        try {
+            return LimitsParser.parse(Replies.field("limit", text));
+        } catch (InvalidSettingException damaged) {
+            return Limits.UNLIMITED;
+        }
     }
 
     private static Stream<String> ruleFields() {

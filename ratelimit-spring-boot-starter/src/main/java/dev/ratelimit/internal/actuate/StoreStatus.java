@@ -6,6 +6,7 @@ import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import dev.ratelimit.internal.store.guard.StoreState;
+import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.text.Names;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,7 +19,12 @@ import org.jspecify.annotations.Nullable;
  * @param shared null for {@code memory}
  */
 public record StoreStatus(
-        String type, boolean enabled, @Nullable GuardedStore shared, LiveWatcher watcher, LivePolicy policies) {
+        String type,
+        boolean enabled,
+        @Nullable GuardedStore shared,
+        LiveWatcher watcher,
+        LookupHealth lookups,
+        LivePolicy policies) {
 
     /** As {@link #describe}, with the switches that are not in their normal position. */
     public Map<String, Object> health() {
@@ -46,13 +52,18 @@ public record StoreStatus(
         Map<String, Object> details = new LinkedHashMap<>();
         details.put("type", type);
         details.put("state", Names.of(state));
-        details.put("degraded", state != StoreState.UP || overrides != null);
+        String lookup = lookups.problem();
+        details.put("degraded", state != StoreState.UP || overrides != null || lookup != null);
         if (shared != null && state != StoreState.UP) {
             details.put("problem", shared.problem());
         }
         if (overrides != null) {
             details.putIfAbsent("problem", overrides);
             details.put("overrides", overrides);
+        }
+        if (lookup != null) {
+            details.putIfAbsent("problem", lookup);
+            details.put("lookup", lookup);
         }
         return details;
     }

@@ -7,7 +7,6 @@ import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.CurrentRequest;
-import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.key.Key;
@@ -102,16 +101,17 @@ public final class MethodLimiter {
                             origin.get(),
                             bannable,
                             method.returns(),
-                            request != null)
+                            request)
                     .limit(invocation);
         }
-        Admission admission = engine.open(call.policy()).from(origin);
+        Admission admission = engine.open(call.policy()).from(origin).within(request);
         if (bannable != null) {
             admission.refuseIfBanned(() -> bannable);
         }
         admit(admission, charges, request);
         admission.commit();
-        return proceedAndEnd(invocation, admission);
+        admission.refundableByRequest();
+        return admission.<@Nullable Object, Throwable>around(invocation::proceed);
     }
 
     private List<RuleCharge> charges(
@@ -144,20 +144,5 @@ public final class MethodLimiter {
         if (refusal != null) {
             throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);
         }
-    }
-
-    private static @Nullable Object proceedAndEnd(MethodInvocation invocation, Admission admission) throws Throwable {
-        Object result;
-        try {
-            result = invocation.proceed();
-        } catch (Throwable failure) {
-            admission.end(Ending.FAILURE);
-            throw failure;
-        }
-        if (result == null) {
-            admission.end(Ending.SUCCESS);
-            return null;
-        }
-        return admission.endAfter(result);
     }
 }

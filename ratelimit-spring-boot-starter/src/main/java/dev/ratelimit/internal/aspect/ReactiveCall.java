@@ -3,6 +3,7 @@ package dev.ratelimit.internal.aspect;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
@@ -49,6 +50,7 @@ final class ReactiveCall {
     private final Origin origin;
     private final @Nullable Key bannable;
     private final Returns returns;
+    private final @Nullable CurrentRequest request;
     private final @Nullable Thread requestThread;
 
     ReactiveCall(
@@ -59,7 +61,8 @@ final class ReactiveCall {
             Origin origin,
             @Nullable Key bannable,
             Returns returns,
-            boolean inRequest) {
+            @Nullable CurrentRequest request) {
+        this.request = request;
         this.engine = engine;
         this.policies = policies;
         this.charges = charges;
@@ -67,7 +70,7 @@ final class ReactiveCall {
         this.origin = origin;
         this.bannable = bannable;
         this.returns = returns;
-        requestThread = inRequest ? Thread.currentThread() : null;
+        requestThread = request != null ? Thread.currentThread() : null;
     }
 
     @Nullable
@@ -139,12 +142,14 @@ final class ReactiveCall {
 
     private Admission admit(BooleanSupplier cancelled) {
         Policy policy = policies.get();
-        Admission admission = engine.open(policy).from(() -> origin).abandonedIf(cancelled);
+        Admission admission =
+                engine.open(policy).from(() -> origin).within(request).abandonedIf(cancelled);
         if (bannable != null) {
             admission.refuseIfBanned(() -> bannable);
         }
         admission.admit(charges.stream().map(charge -> under(policy, charge)).toList());
         admission.commit();
+        admission.refundableByRequest();
         return admission;
     }
 
@@ -155,7 +160,7 @@ final class ReactiveCall {
                 charge.plan() == null ? null : policy.rules().plan(charge.plan().name());
         return rule == null || plan == null || rule.equals(charge.rule())
                 ? charge
-                : new RuleCharge(rule, charge.client(), plan, limits.apply(rule, plan), charge.key(), charge.cost());
+                : charge.under(rule, plan, limits.apply(rule, plan));
     }
 
     /** Kotlin's dispatchers do not mark their threads, so a coroutine is taken to be on an event loop unless it serves a request. */

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.caller;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
@@ -11,6 +12,7 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.support.Threads;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -30,6 +32,7 @@ public final class Call {
     private final AtomicReference<@Nullable Thread> resolving = new AtomicReference<>();
     private final CompletableFuture<Caller> caller = new CompletableFuture<>();
     private volatile @Nullable Key address;
+    private volatile CallSource.@Nullable Credentials credentials;
 
     Call(Callers callers, Policy policy, CallSource source) {
         this.callers = callers;
@@ -47,7 +50,9 @@ public final class Call {
         if (resolving.compareAndSet(null, Thread.currentThread())) {
             Caller found = null;
             try {
-                found = callers.identify(policy, credentials(), this::anonymousKey);
+                CallSource.Credentials given = credentials();
+                credentials = given;
+                found = callers.identify(policy, given, this::anonymousKey);
             } catch (CallSource.ResolverFailed logged) {
                 // The caller counts by address.
             } finally {
@@ -75,9 +80,10 @@ public final class Call {
         return callers.isExempt(caller().plan());
     }
 
-    /** Whether the application has a record of the caller. If it keeps none, this does not work out the caller. */
+    /** Whether the application has a record of the caller, or may have. If it keeps none, this does not work out the caller. */
     public boolean isCustomer() {
-        return callers.hasCustomers() && caller().customer() != null;
+        return callers.hasCustomers()
+                && (caller().customer() != null || caller().certainty() == Customers.Certainty.UNKNOWN);
     }
 
     /** The same call, with its caller still to be worked out. */
@@ -130,19 +136,61 @@ public final class Call {
     }
 
     private RuleCharge charge(Rule rule, @Nullable Caller known, long cost, Function<KeyPart, @Nullable String> given) {
-        Plan plan = known == null ? null : known.plan();
+        Key key;
         try {
-            return new RuleCharge(
-                    rule,
-                    known == null ? null : known.client(),
-                    plan,
-                    known == null ? rule.limits(null) : callers.limits(rule, known.plan(), known.customer()),
-                    source.key(rule, () -> key(rule, given)),
-                    cost);
+            key = source.key(rule, () -> key(rule, given));
         } catch (CallSource.ResolverFailed logged) {
-            Plan fallback = unresolved().plan();
-            return new RuleCharge(rule, null, fallback, rule.limits(fallback), source.key(rule, this::address), cost);
+            return charge(rule, unresolved(), source.key(rule, this::address), cost);
         }
+        return known == null
+                ? new RuleCharge(rule, null, null, rule.limits(null), key, cost, key.isShared(), null)
+                : charge(rule, known, key, cost);
+    }
+
+    private RuleCharge charge(Rule rule, Caller caller, Key key, long cost) {
+        KeyPart clientKey = callers.options().key();
+        PlanLimits limits = callers.limits(rule, caller.plan(), caller.customer());
+        boolean lasting = key.isShared() || (caller.vouched() && rule.hasBoundedKeys(clientKey));
+        Doubt doubt = caller.certainty() != Customers.Certainty.KNOWN
+                        && (rule.dependsOnPlan() || rule.countsByClient(clientKey))
+                ? doubt(rule, caller, key, cost)
+                : null;
+        return new RuleCharge(
+                rule,
+                caller.client(),
+                caller.plan(),
+                doubt instanceof Doubt.Unknown ? limits.whileUnknown() : limits,
+                key,
+                cost,
+                lasting,
+                doubt);
+    }
+
+    private Doubt doubt(Rule rule, Caller caller, Key key, long cost) {
+        boolean byCaller = key.equals(caller.key())
+                && rule.countsByClient(callers.options().key());
+        if (caller.certainty() == Customers.Certainty.EXPIRED) {
+            // Read now, since the request may be over by the time that anyone asks.
+            Key anonymous = anonymousKey();
+            return new Doubt.Expired(() -> {
+                Caller renewed = callers.renewed(policy, caller, Objects.requireNonNull(credentials), anonymous);
+                return renewed.certainty() == Customers.Certainty.EXPIRED
+                        ? new RuleCharge(
+                                rule,
+                                caller.client(),
+                                caller.plan(),
+                                callers.limits(rule, caller.plan(), caller.customer()),
+                                key,
+                                cost)
+                        : charge(rule, renewed, byCaller ? renewed.key() : key, cost);
+            });
+        } else if (caller.certainty() == Customers.Certainty.NOT_ASKED) {
+            return Doubt.UNIDENTIFIED;
+        }
+        // Under a key that strangers share, each plan has a month of its own.
+        boolean shared =
+                rule.key().stream().allMatch(part -> part.isAddress() || part.source() == KeyPart.Source.GLOBAL);
+        return new Doubt.Unknown(byCaller ? caller.presented() : shared ? null : key);
     }
 
     private Key key(Rule rule, Function<KeyPart, @Nullable String> given) {

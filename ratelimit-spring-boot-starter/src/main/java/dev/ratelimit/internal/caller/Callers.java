@@ -2,6 +2,8 @@ package dev.ratelimit.internal.caller;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.internal.caller.CallSource.Credentials;
+import dev.ratelimit.internal.caller.Customers.Certainty;
+import dev.ratelimit.internal.caller.Customers.Found;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
@@ -82,14 +84,26 @@ public final class Callers {
         customers.refresh(Objects.requireNonNull(idKey(client.id())));
     }
 
-    /** The plan is the first of: assigned, a member's, a customer's, offered, the default. */
     Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous) {
         Key id = credentials.id();
-        Customers.Customer customer = id == null ? null : customers.find(id, anonymous);
+        return identify(policy, credentials, anonymous, id == null ? Found.NOBODY : customers.find(id, anonymous));
+    }
+
+    /** The caller once the lookup has renewed its answer, or has had the time to. */
+    Caller renewed(Policy policy, Caller caller, Credentials credentials, Key anonymous) {
+        return identify(policy, credentials, () -> anonymous, customers.renewed(caller.presented()));
+    }
+
+    /** The plan is the first of: assigned, a member's, a customer's, offered, the default. */
+    private Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous, Found found) {
+        Key id = credentials.id();
+        Customers.Customer customer = found.customer();
         Plan listed = id == null ? null : listedPlan(policy, id);
-        if (id != null && (credentials.vouched() || !options.onlyListed() || listed != null || customer != null)) {
+        boolean vouched = credentials.vouched() || listed != null || customer != null;
+        if (id != null && (vouched || !options.onlyListed())) {
             Plan subscribed = customer == null ? null : policy.rules().plan(customer.plan());
             Plan plan = listed != null ? listed : subscribed;
+            boolean unknown = (plan == null && customer != null) || found.certainty() == Certainty.NOT_ASKED;
             plan = plan != null ? plan : offeredPlan(policy, credentials.plans(), options.defaultPlan());
             if (customer != null && listed != null && !listed.equals(subscribed)) {
                 customer = customer.withoutOwnLimits();
@@ -97,14 +111,27 @@ public final class Callers {
             // An operator can name a client by a handle, which hides the id.
             Client client =
                     id.values().isEmpty() ? null : Client.of(id.values().get(0).text(), plan.name());
-            return new Caller(id, plan, id, client, customer);
+            return new Caller(
+                    id,
+                    plan,
+                    id,
+                    client,
+                    customer,
+                    unknown ? Certainty.UNKNOWN : found.certainty(),
+                    vouched || isVerified(options.key()));
         }
         Key address = anonymous.get();
         Plan plan = listedPlan(policy, address);
         if (plan == null) {
             plan = offeredPlan(policy, id == null ? credentials.plans() : List.of(), options.anonymousPlan());
         }
-        return new Caller(address, plan, id == null ? address : id, null, null);
+        return new Caller(address, plan, id == null ? address : id, null, null, found.certainty(), false);
+    }
+
+    private static boolean isVerified(KeyPart key) {
+        return key.source() == KeyPart.Source.PRINCIPAL
+                || key.source() == KeyPart.Source.CLAIM
+                || key.source() == KeyPart.Source.BEAN;
     }
 
     PlanLimits limits(Rule rule, Plan plan, Customers.@Nullable Customer customer) {
@@ -127,7 +154,13 @@ public final class Callers {
     /** What a caller is when a resolver fails. */
     Caller unresolved(Policy policy, Key address) {
         return new Caller(
-                address, Objects.requireNonNull(policy.rules().plan(options.defaultPlan())), address, null, null);
+                address,
+                Objects.requireNonNull(policy.rules().plan(options.defaultPlan())),
+                address,
+                null,
+                null,
+                Certainty.NOT_ASKED,
+                false);
     }
 
     boolean hasCustomers() {

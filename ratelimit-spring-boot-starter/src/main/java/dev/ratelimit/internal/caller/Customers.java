@@ -10,7 +10,23 @@ import org.jspecify.annotations.Nullable;
 /** The clients that the application itself has a record of. */
 public interface Customers {
 
-    Customers NONE = (id, address) -> null;
+    Customers NONE = (id, address) -> Found.NOBODY;
+
+    /** How far an answer can be relied on. */
+    enum Certainty {
+        KNOWN,
+        /** Its time is up, and it is being renewed. */
+        EXPIRED,
+        /** There is none, or only one that the application has said is outdated. */
+        UNKNOWN,
+        /** Nobody was asked: a resolver has failed, or too many invented ids have come before this one. */
+        NOT_ASKED
+    }
+
+    /** The customer is null if the id is nobody's, as far as is known. */
+    record Found(@Nullable Customer customer, Certainty certainty) {
+        public static final Found NOBODY = new Found(null, Certainty.KNOWN);
+    }
 
     /** What one client has agreed with the application. */
     interface Customer {
@@ -25,14 +41,17 @@ public interface Customers {
         Customer withoutOwnLimits();
     }
 
-    /**
-     * Null if the id is not known to be a customer's. Never throws, and blocks for a bounded time.
+    /** Never throws, and blocks for a bounded time.
      *
      * @param id has no values if only its handle is known
      * @param address where the call comes from; {@link Key#SHARED} outside a request
      */
-    @Nullable
-    Customer find(Key id, Supplier<Key> address);
+    Found find(Key id, Supplier<Key> address);
+
+    /** Waits for an {@link Certainty#EXPIRED} answer to be renewed, as long as for a first one. */
+    default Found renewed(Key id) {
+        return Found.NOBODY;
+    }
 
     /** The application's record of this client has changed. */
     default void refresh(Key id) {}

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.Allowance;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
@@ -13,7 +14,11 @@ import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks limits against the rule that uses them, and gives each its bucket. */
@@ -25,7 +30,8 @@ record BucketMaker(
         long banMillis,
         Rule.Count count,
         Rule.OnStoreFailure onStoreFailure,
-        BigDecimal tolerance) {
+        BigDecimal tolerance,
+        @Nullable Allowance allowance) {
 
     static BucketMaker of(Rule rule) {
         return new BucketMaker(
@@ -36,11 +42,11 @@ record BucketMaker(
                 rule.banMillis(),
                 rule.count(),
                 rule.onStoreFailure(),
-                rule.tolerance());
+                rule.tolerance(),
+                rule.allowance());
     }
 
-    Limits checked(Setting setting) {
-        Limits limits = LimitsParser.parse(setting);
+    Limits checked(Limits limits, Setting setting) {
         String usage = "Rule '" + spec.name() + "' uses it with " + Names.of(algorithm);
         for (Limit limit : limits.each()) {
             if (algorithm.isWindow() && limit.capacity() != limit.count()) {
@@ -56,8 +62,33 @@ record BucketMaker(
         return limits;
     }
 
+    /** The kinds of these limits that are counted in the plan's allowance, each with the rules that draw on it. */
+    Map<Limit.Kind, List<String>> allowances(Plan plan, Limits typed, Map<String, Setting> customersOwn) {
+        Map<Limit.Kind, List<String>> kinds = new HashMap<>();
+        if (allowance != null && allowance.isSharedBy(spec.id()) && RuleLimits.takes(spec, plan)) {
+            List<String> rules = allowance.monthRules().getOrDefault(plan.id(), List.of());
+            List<String> drawing = customersOwn.isEmpty()
+                    ? rules
+                    : rules.stream()
+                            .filter(rule -> keepsMonth(customersOwn.get(rule), plan))
+                            .toList();
+            typed.each().stream()
+                    .filter(limit -> limit.kind() != Limit.Kind.RATE
+                            && plan.limits().each().contains(limit))
+                    .forEach(limit -> kinds.put(limit.kind(), drawing));
+        }
+        return kinds;
+    }
+
+    private static boolean keepsMonth(@Nullable Setting own, Plan plan) {
+        return own == null
+                || LimitsParser.parse(own).over(plan.limits()).each().stream()
+                        .anyMatch(limit -> limit.kind() == Limit.Kind.MONTH
+                                && plan.limits().each().contains(limit));
+    }
+
     /** The plan is null where these limits hold whatever the plan. */
-    PlanLimits buckets(@Nullable Plan plan, Limits limits, Months months) {
+    PlanLimits buckets(@Nullable Plan plan, Limits limits, Months months, Map<Limit.Kind, List<String>> allowances) {
         List<BucketSpec> buckets = limits.each().stream()
                 .map(limit -> new BucketSpec(
                                 spec.id(),
@@ -69,6 +100,11 @@ record BucketMaker(
                                 onStoreFailure)
                         .withMonths(months))
                 .map(bucket -> banMillis > 0 && count != Rule.Count.ALL ? bucket.withStrikes() : bucket)
+                .map(bucket -> Optional.ofNullable(allowances.get(bucket.limit().kind()))
+                        .map(bucket::asAllowanceOf)
+                        .orElseGet(() -> allowance != null && allowance.rules().equals(Set.of(spec.id()))
+                                ? bucket.afterAllowance()
+                                : bucket))
                 .toList();
         // Beside an exact limit every call asks Redis anyway, so nothing would be gained.
         boolean tolerant = tolerance.signum() > 0

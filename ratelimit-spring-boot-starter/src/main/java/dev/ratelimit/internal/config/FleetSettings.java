@@ -9,18 +9,14 @@ import java.util.Optional;
 /**
  * What an instance tells the others, and how it shares a limit with them while the store is away.
  *
- * @param fallbackShare empty for {@code auto}, which is one over the number of instances
+ * @param fallbackShare empty for {@code auto}, which is one over the number of instances, or 1 while that is unknown
  */
 public record FleetSettings(boolean enabled, Optional<BigDecimal> fallbackShare) {
 
     static FleetSettings read(PropertyTree properties) {
         boolean enabled = properties.get("fleet.enabled", "true").flag();
-        Setting share = properties.get("fallback-share", "1");
+        Setting share = properties.get("fallback-share", "auto");
         boolean auto = share.text().equalsIgnoreCase("auto");
-        if (auto && !enabled) {
-            throw share.invalid("That needs the number of instances. Remove ratelimit.fleet.enabled=false, "
-                    + "or give a share such as 0.25.");
-        }
         return new FleetSettings(enabled, auto ? Optional.empty() : Optional.of(share.share()));
     }
 

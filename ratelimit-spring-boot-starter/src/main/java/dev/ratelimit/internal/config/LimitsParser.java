@@ -6,7 +6,10 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,8 @@ public final class LimitsParser {
             Pattern.CASE_INSENSITIVE);
     private static final Pattern CONCURRENT =
             Pattern.compile(NUMBER + " ?concurrent(?: requests?| calls?)?", Pattern.CASE_INSENSITIVE);
+    private static final Pattern LIFTED =
+            Pattern.compile("unlimited(?: ?/ ?|\\s+)(rate|month|concurrent)|no\\s+month", Pattern.CASE_INSENSITIVE);
     private static final String FORM =
             "Write N/PERIOD [burst B], N concurrent, unlimited or 0, such as 60/min, 100/15m, 10/s burst 50 or 5000/month.";
 
@@ -34,14 +39,26 @@ public final class LimitsParser {
         if (items.size() == 1 && items.get(0).matches("(?i)0(?: ?/ ?\\w+| ?concurrent)?")) {
             return Limits.ZERO;
         }
-        List<Limit> limits = items.stream().map(item -> limit(item, setting)).toList();
+        List<Limit> limits = new ArrayList<>();
+        Set<Limit.Kind> lifted = new HashSet<>();
+        for (String item : items) {
+            Matcher kind = LIFTED.matcher(item);
+            if (kind.matches()) {
+                lifted.add(kind.group(1) == null ? Limit.Kind.MONTH : setting.choice(kind.group(1), Limit.Kind.class));
+            } else {
+                limits.add(limit(item, setting));
+            }
+        }
+        if (limits.stream().map(Limit::kind).anyMatch(lifted::contains)) {
+            throw setting.invalid("It both sets and lifts one kind of limit. Remove one of the two.");
+        }
         if (limits.stream().map(Limit::period).distinct().count() < limits.size()) {
             throw setting.invalid("Give each limit a different period, and at most one as concurrent.");
         }
         if (limits.size() > MOST_LIMITS) {
             throw setting.invalid("Give at most " + MOST_LIMITS + " limits.");
         }
-        return new Limits(limits, false);
+        return new Limits(List.copyOf(limits), false, Set.copyOf(lifted));
     }
 
     private static Limit limit(String item, Setting setting) {
@@ -58,7 +75,11 @@ public final class LimitsParser {
             throw setting.invalid(item, String.valueOf(e.getMessage()));
         }
         boolean alone = item.equals("0") || item.equalsIgnoreCase("unlimited");
-        throw setting.invalid(alone ? "'" + item + "' cannot be combined with other limits." : FORM);
+        throw setting.invalid(
+                alone
+                        ? "'" + item
+                                + "' cannot be combined with other limits. To lift one kind, write unlimited month, unlimited rate or unlimited concurrent."
+                        : FORM);
     }
 
     private static Limit perPeriod(long count, String period, @Nullable String burst) {

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.Allowance;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
@@ -46,7 +47,6 @@ public record RuleCompiler(
         List<Consumer<Rule>> checks) {
 
     private static final Duration LONGEST_WAIT = Duration.ofHours(1);
-    private static final int MOST_THRESHOLDS = 10;
 
     private enum HttpMethod {
         GET,
@@ -82,29 +82,60 @@ public record RuleCompiler(
                 .filter(rule -> !morePlans.isEmpty() || layered.contains(rule.id()))
                 .forEach(rule -> changed.put(rule.id(), rule.spec()));
         layers.forEach(layer -> changed.merge(layer.id(), layer, RuleSpec::overriddenBy));
-        changed.forEach((id, spec) -> rules.put(id, rule(spec, plans)));
+        Map<String, RuleSpec> all = new LinkedHashMap<>();
+        base.rules().forEach(rule -> all.put(rule.id(), rule.spec()));
+        all.putAll(changed);
+        Allowance allowance = RuleLimits.allowance(all.values(), plans.values());
+        List<Rule> takers =
+                base.rules().stream().filter(rule -> rule.allowance() != null).toList();
+        if (!takers.isEmpty() && !allowance.equals(takers.get(0).allowance())) {
+            takers.forEach(rule -> changed.putIfAbsent(rule.id(), rule.spec()));
+        }
+        changed.forEach((id, spec) ->
+                rules.put(id, rule(spec, plans, RuleLimits.takesAny(spec, plans.values()) ? allowance : null)));
         return new RuleSet(plans, rules, regionShare);
     }
 
     /**
      * One customer's limits under a rule.
      *
-     * @param ownLimit in place of the plan's, or null
+     * @param ownLimits by rule id, each in place of the kinds of limit that it names
      * @param renewal when their months begin, or null for the calendar's
      */
-    public PlanLimits forClient(Rule rule, Plan plan, @Nullable Setting ownLimit, @Nullable Instant renewal) {
+    public PlanLimits forClient(Rule rule, Plan plan, Map<String, Setting> ownLimits, @Nullable Instant renewal) {
         BucketMaker maker = BucketMaker.of(rule);
-        Limits limits = rule.limits(plan).stated();
-        if (ownLimit != null) {
+        Limits limits = RuleLimits.of(rule.spec(), plan);
+        Setting own = ownLimits.get(rule.id());
+        if (own != null) {
             // As if it were the rule's own limit, so that it meets the same checks.
-            Rule trial = withScale(rule.scale())
-                    .rule(
-                            new RuleSpec(rule.name(), withLimit(rule.spec().fields(), ownLimit), Map.of()),
-                            Map.of(plan.id(), plan));
-            limits = trial.limits(plan).stated();
+            rule(
+                    new RuleSpec(rule.name(), withLimit(rule.spec().fields(), own), Map.of()),
+                    Map.of(plan.id(), plan),
+                    null);
+            limits = LimitsParser.parse(own).over(limits);
         }
+        return withScale(rule.scale())
+                .buckets(
+                        maker,
+                        plan,
+                        rule.dependsOnPlan(),
+                        limits,
+                        ownLimits,
+                        renewal == null ? months : months.renewingFrom(renewal));
+    }
+
+    private PlanLimits buckets(
+            BucketMaker maker,
+            Plan plan,
+            boolean perPlan,
+            Limits typed,
+            Map<String, Setting> ownLimits,
+            Months calendar) {
         return maker.buckets(
-                rule.dependsOnPlan() ? plan : null, limits, renewal == null ? months : months.renewingFrom(renewal));
+                perPlan ? plan : null,
+                inForce(typed, maker.algorithm()),
+                calendar,
+                maker.allowances(plan, typed, ownLimits));
     }
 
     private static Map<Field, Setting> withLimit(Map<Field, Setting> fields, Setting limit) {
@@ -113,16 +144,16 @@ public record RuleCompiler(
         return changed;
     }
 
-    private Rule rule(RuleSpec spec, Map<String, Plan> plans) {
-        Rule exact = build(spec, plans, BigDecimal.ZERO);
+    private Rule rule(RuleSpec spec, Map<String, Plan> plans, @Nullable Allowance allowance) {
+        Rule exact = build(spec, plans, allowance, BigDecimal.ZERO);
         checkCombination(exact);
         BigDecimal tolerance = Tolerance.of(exact, defaultTolerance);
-        Rule rule = tolerance.signum() == 0 ? exact : build(spec, plans, tolerance);
+        Rule rule = tolerance.signum() == 0 ? exact : build(spec, plans, allowance, tolerance);
         checks.forEach(check -> check.accept(rule));
         return rule;
     }
 
-    private Rule build(RuleSpec spec, Map<String, Plan> plans, BigDecimal tolerance) {
+    private Rule build(RuleSpec spec, Map<String, Plan> plans, @Nullable Allowance allowance, BigDecimal tolerance) {
         List<KeyPart> key = spec.get(Field.KEY).map(KeyParser::parse).orElse(List.of(KeyPart.CLIENT));
         Algorithm algorithm = spec.get(Field.ALGORITHM)
                 .map(it -> it.choice(it.text(), Algorithm.FOR_RATES))
@@ -131,20 +162,27 @@ public record RuleCompiler(
                 spec.get(Field.MAX_WAIT).map(it -> it.millis(LONGEST_WAIT)).orElse(0L);
         long ban = spec.get(Field.BAN).map(it -> it.millis(Periods.LONGEST)).orElse(0L);
         OnStoreFailure ifStoreFails = choice(spec, Field.ON_STORE_FAILURE, onStoreFailure);
-        boolean dependsOnPlan = spec.get(Field.LIMIT).isEmpty() || !spec.plans().isEmpty();
+        Limits ownLimits = RuleLimits.own(spec).orElse(null);
+        // A live limit may leave each plan its month.
+        boolean dependsOnPlan = ownLimits == null
+                || !spec.plans().isEmpty()
+                || (spec.configured() != null
+                        && plans.values().stream()
+                                .anyMatch(plan -> !RuleLimits.of(spec, plan).equals(ownLimits)));
         Count count = choice(spec, Field.COUNT, Count.ALL);
         checkPlansExist(spec, plans);
 
-        BucketMaker maker = new BucketMaker(spec, key, algorithm, maxWait, ban, count, ifStoreFails, tolerance);
-        PlanLimits own = spec.get(Field.LIMIT)
-                .map(limit -> maker.buckets(null, inForce(LimitsParser.parse(limit), algorithm), months))
-                .orElse(null);
+        BucketMaker maker =
+                new BucketMaker(spec, key, algorithm, maxWait, ban, count, ifStoreFails, tolerance, allowance);
+
+        PlanLimits own =
+                ownLimits == null ? null : maker.buckets(null, inForce(ownLimits, algorithm), months, Map.of());
         Map<String, PlanLimits> byPlan = new LinkedHashMap<>();
         for (Plan plan : plans.values()) {
-            Limits limits = maker.checked(spec.limitOf(plan));
+            Limits limits = maker.checked(RuleLimits.of(spec, plan), spec.limitOf(plan));
             byPlan.put(
                     plan.id(),
-                    own != null && !dependsOnPlan ? own : maker.buckets(plan, inForce(limits, algorithm), months));
+                    own != null && !dependsOnPlan ? own : buckets(maker, plan, true, limits, Map.of(), months));
         }
         return new Rule(
                 spec.name(),
@@ -164,9 +202,10 @@ public record RuleCompiler(
                 flag(spec, Field.ENABLED, true),
                 ifStoreFails,
                 spec.get(Field.STATUS).map(RuleCompiler::status).orElse(429),
-                spec.get(Field.NOTIFY_AT).map(RuleCompiler::shares).orElse(List.of()),
+                RuleLimits.thresholds(spec),
                 tolerance,
                 scale,
+                allowance,
                 spec);
     }
 
@@ -188,18 +227,6 @@ public record RuleCompiler(
             throw setting.invalid("Use 429 or 503.");
         }
         return Integer.parseInt(setting.text());
-    }
-
-    private static List<BigDecimal> shares(Setting setting) {
-        List<BigDecimal> shares = setting.items().stream()
-                .map(item -> setting.percent(item, 100))
-                .distinct()
-                .sorted()
-                .toList();
-        if (shares.size() > MOST_THRESHOLDS || shares.contains(BigDecimal.ZERO)) {
-            throw setting.invalid("Give up to " + MOST_THRESHOLDS + " shares above 0%, such as 80%, 100%.");
-        }
-        return shares;
     }
 
     /** An annotation's cost belongs to its method, not to the rule. */

@@ -25,6 +25,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +41,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Admission {
 
+    // Outside a request, nothing else tells a limited call that it runs inside another.
+    private static final ThreadLocal<@Nullable Admission> WORKING = new ThreadLocal<>();
+
     private final Engine engine;
     private final Policy policy;
     private final Clock clock;
@@ -54,6 +58,8 @@ public final class Admission {
     private Supplier<Origin> origin = () -> Origin.UNKNOWN;
     // Taken early: when a shadow rule answers, the request may be gone.
     private Origin originOfShadows = Origin.UNKNOWN;
+    private Bill bill = new Bill();
+    private boolean inner;
     private int committed;
     private BooleanSupplier exempt = () -> false;
     private BooleanSupplier callerHasLeft = () -> false;
@@ -76,6 +82,38 @@ public final class Admission {
     public Admission from(Supplier<Origin> origin) {
         this.origin = origin;
         return this;
+    }
+
+    /** Makes this call a part of its request's, or else of the limited call that this thread is in, if there is one. */
+    public Admission within(@Nullable CurrentRequest request) {
+        Admission outer = request == null ? null : request.enclosing();
+        outer = outer != null ? outer : WORKING.get();
+        if (outer != null) {
+            bill = outer.bill;
+            inner = true;
+        }
+        return this;
+    }
+
+    /** Does the work of a call that has been admitted, and ends the call with it. Gives what to return in its place. */
+    public <T extends @Nullable Object, E extends Throwable> T around(Work<T, E> work) throws E {
+        Admission outer = WORKING.get();
+        WORKING.set(this);
+        T result;
+        try {
+            result = work.run();
+        } catch (Throwable failure) {
+            end(Ending.FAILURE);
+            throw failure;
+        } finally {
+            WORKING.set(outer);
+        }
+        return endAfter(result);
+    }
+
+    /** What a limited call does. */
+    public interface Work<T extends @Nullable Object, E extends Throwable> {
+        T run() throws E;
     }
 
     /** A call that waits for its turn asks this now and then, and gives back all that it took once it is true. */
@@ -151,6 +189,8 @@ public final class Admission {
         if (hasEnded() && refusal() == null) {
             // Nobody would end this admission again, so a late stage is a call of its own that is over at once.
             Admission late = engine.open(policy).from(origin);
+            late.bill = bill;
+            late.inner = true;
             late.admit(stage.stream().filter(charge -> !hasPaid(charge.rule())).toList());
             late.end(Ending.UNCLEAR);
             decision = late.refusal() != null ? late.refusal() : decision;
@@ -175,7 +215,7 @@ public final class Admission {
             if (rule.shadow()) {
                 defer(charge);
                 if (charge.limits().hasPermits()) {
-                    askedShadows.computeIfAbsent(rule.id(), id -> engine.askShadow(charge, true));
+                    askedShadows.computeIfAbsent(rule.id(), id -> engine.askShadow(charge, bill, true));
                 }
             } else {
                 due.add(charge);
@@ -184,7 +224,7 @@ public final class Admission {
         if (due.isEmpty() || refusal() != null) {
             return;
         }
-        List<RuleDecision> decisions = engine.gate().take(due, deadline, callerHasLeft);
+        List<RuleDecision> decisions = engine.gate().take(due, bill, deadline, callerHasLeft);
         for (RuleDecision each : decisions) {
             if (!each.allowed()) {
                 refuse(decisions);
@@ -227,7 +267,7 @@ public final class Admission {
         for (RuleCharge charge : deferred.stream().filter(this::isWaived).toList()) {
             deferred.remove(charge);
             Optional.ofNullable(askedShadows.remove(charge.rule().id()))
-                    .ifPresent(asked -> engine.endShadow(asked, false, unreported -> {}));
+                    .ifPresent(asked -> engine.endShadow(asked, RuleDecision::refund, unreported -> {}));
         }
         List<RuleDecision> notActedOn = passed.subList(committed, passed.size());
         List<RuleDecision> waived =
@@ -247,6 +287,15 @@ public final class Admission {
         }
     }
 
+    /** A method's month goes back if its request is not served. A global one stands for a provider's, which was used. */
+    public void refundableByRequest() {
+        if (inner) {
+            passed.stream()
+                    .filter(pass -> pass.holdsMonth() && !pass.key().isShared())
+                    .forEach(bill::addInner);
+        }
+    }
+
     public void end(Ending ending) {
         end(ending, RuleDecision::keepAndRelease);
     }
@@ -256,7 +305,7 @@ public final class Admission {
      * return in its place.
      */
     @SuppressWarnings({"FutureReturnValueIgnored", "unchecked"}) // One future stands for the other.
-    public <T extends @Nullable Object> T endAfter(T result) {
+    private <T extends @Nullable Object> T endAfter(T result) {
         if (!(result instanceof CompletionStage<?> stage)) {
             end(Ending.SUCCESS);
             return result;
@@ -311,9 +360,15 @@ public final class Admission {
             }
             phase = Phase.ENDED;
         }
+        boolean unserved = ending == Ending.SERVER_ERROR
+                || refusal() != null
+                || (bill.sawRefusal() && (ending == Ending.FAILURE || ending == Ending.NEITHER));
         List<Charge> corrections = new ArrayList<>(0);
         for (RuleDecision pass : passed) {
-            corrections.addAll(ending.countsFor(pass.charge().rule()) ? ifCounted.apply(pass) : pass.refund());
+            corrections.addAll(corrections(pass, ending, unserved, ifCounted));
+        }
+        if (unserved && !inner) {
+            bill.inner().forEach(pass -> corrections.addAll(pass.refundMonths()));
         }
         engine.adjust(corrections, deadline);
         closeDeposits();
@@ -327,8 +382,22 @@ public final class Admission {
             CompletableFuture<RuleDecision> asked =
                     askedShadows.get(charge.rule().id());
             shadows = shadows != null ? shadows : engine.reports().ofShadows(originOfShadows);
-            engine.endShadow(asked != null ? asked : engine.askShadow(charge, counts), counts, shadows);
+            engine.endShadow(
+                    asked != null ? asked : engine.askShadow(charge, bill, counts),
+                    real -> corrections(real, ending, unserved, RuleDecision::keepAndRelease),
+                    shadows);
         }
+    }
+
+    private static List<Charge> corrections(
+            RuleDecision pass, Ending ending, boolean unserved, Function<RuleDecision, List<Charge>> ifCounted) {
+        if (!ending.countsFor(pass.charge().rule())) {
+            return pass.refund();
+        }
+        List<Charge> kept = ifCounted.apply(pass);
+        return unserved
+                ? Stream.concat(kept.stream(), pass.refundMonths().stream()).toList()
+                : kept;
     }
 
     /** As {@link #end}, on a thread that is not ours to block: refunds are sent, and not waited for. */
@@ -397,6 +466,7 @@ public final class Admission {
     private void refuse(List<RuleDecision> decisions) {
         Decision refusal = CombinedDecision.of(decisions);
         decision = refusal;
+        bill.noteRefusal();
         List<RuleDecision> notActedOn = passed.subList(committed, passed.size());
         if (!notActedOn.isEmpty()) {
             engine.refund(notActedOn, deadline);
@@ -404,7 +474,7 @@ public final class Admission {
         }
         closeDeposits();
         if (phase == Phase.CHECKING) {
-            askedShadows.values().forEach(asked -> engine.endShadow(asked, false, unreported -> {}));
+            askedShadows.values().forEach(asked -> engine.endShadow(asked, RuleDecision::refund, unreported -> {}));
             phase = Phase.ENDED;
         }
         engine.reports().refused(decisions, refusal.outcome(), origin.get());

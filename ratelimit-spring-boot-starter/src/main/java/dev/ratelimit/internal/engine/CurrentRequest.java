@@ -35,6 +35,11 @@ public interface CurrentRequest {
         return null;
     }
 
+    /** The request's admission, for the limited calls inside it. Null if it has none. */
+    default @Nullable Admission enclosing() {
+        return null;
+    }
+
     /** Whether {@link #admissionBeforeArguments} was used for the present handler. */
     default boolean chargedBeforeArguments() {
         return false;

@@ -6,6 +6,7 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.model.Allowance;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
@@ -22,11 +23,17 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     private final Engine engine;
     private final Callers callers;
+    private final CurrentRequest.Finder requests;
     private final Supplier<Policy> policies;
     private final Function<Client, List<Usage>> usages;
 
     public DefaultRateLimiter(
-            Engine engine, Callers callers, Supplier<Policy> policies, Function<Client, List<Usage>> usages) {
+            Engine engine,
+            Callers callers,
+            Supplier<Policy> policies,
+            Function<Client, List<Usage>> usages,
+            CurrentRequest.Finder requests) {
+        this.requests = requests;
         this.engine = engine;
         this.callers = callers;
         this.policies = policies;
@@ -102,19 +109,15 @@ public final class DefaultRateLimiter implements RateLimiter {
         Call call = callers.call(policy, callers.named(client, found));
         Admission admission = admit(call, call.charge(found, found.cost()));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
-        T result;
-        try {
-            result = work.run();
-        } catch (Exception | Error failure) {
-            admission.end(Ending.FAILURE);
-            throw failure;
-        }
-        return admission.endAfter(result);
+        return admission.<T, E>around(work::run);
     }
 
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {
         Call call = callers.call(policy, callers.named(client, rule));
         RuleCharge charge = call.charge(rule, cost);
+        if (cost > 1) {
+            engine.reports().estimating(charge);
+        }
         Admission admission = admit(call, charge);
         admission.handOver();
         Decision decision = admission.decision();
@@ -123,6 +126,10 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     private Admission admit(Call call, RuleCharge charge) {
         Admission admission = engine.open(call.policy()).from(() -> Origin.of(call.knownKeys()));
+        Allowance allowance = charge.rule().allowance();
+        if (allowance != null && allowance.isSharedBy(charge.rule().id())) {
+            admission.within(requests.find());
+        }
         admission.refuseIfBanned(() -> call.caller().key());
         admission.admit(List.of(charge));
         return admission;

@@ -6,6 +6,8 @@ import dev.ratelimit.internal.model.Rule;
 public enum Ending {
     SUCCESS,
     FAILURE,
+    /** A failure that is the application's own, and so does not cost the month. */
+    SERVER_ERROR,
     /** The caller logged in, and a limit then refused them. */
     NEITHER,
     /** The work may well have been done, although the caller got an error. */
@@ -17,13 +19,13 @@ public enum Ending {
         if (status == 406) {
             return UNCLEAR;
         }
-        return status >= 400 ? FAILURE : SUCCESS;
+        return status >= 500 ? SERVER_ERROR : status >= 400 ? FAILURE : SUCCESS;
     }
 
     public boolean countsFor(Rule rule) {
         return switch (rule.count()) {
             case ALL -> true;
-            case FAILURES -> this == FAILURE || this == UNCLEAR;
+            case FAILURES -> this != SUCCESS && this != NEITHER;
             case SUCCESSES -> this == SUCCESS || this == UNCLEAR;
         };
     }

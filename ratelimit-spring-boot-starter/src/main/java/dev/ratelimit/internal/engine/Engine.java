@@ -4,6 +4,7 @@ import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -21,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Turns what a call owes its rules into one call to the buckets, and their readings into decisions. */
 public final class Engine {
@@ -99,8 +101,12 @@ public final class Engine {
 
     /** Charges every rule or none, and waits for the call's turn if it is given a later one. */
     List<RuleDecision> take(
-            List<RuleCharge> due, StoreDeadline deadline, long waitedMillis, BooleanSupplier callerHasLeft) {
-        List<RuleDecision> decisions = decide(Operation.TAKE, due, deadline, waitedMillis);
+            List<RuleCharge> due, Bill bill, StoreDeadline deadline, long waitedMillis, BooleanSupplier callerHasLeft) {
+        List<RuleDecision> decisions = decide(Operation.TAKE, due, bill, deadline, waitedMillis);
+        if (isRefusedByExpiredPlan(decisions)) {
+            decisions =
+                    decide(Operation.TAKE, due.stream().map(Engine::renewed).toList(), bill, deadline, waitedMillis);
+        }
         RuleDecision slowest = decisions.get(0);
         for (RuleDecision decision : decisions) {
             if (!decision.allowed()) {
@@ -119,7 +125,23 @@ public final class Engine {
     }
 
     RuleDecision peek(RuleCharge due, StoreDeadline deadline) {
-        return decide(Operation.PEEK, List.of(due), deadline, 0).get(0);
+        return decide(Operation.PEEK, List.of(due), new Bill(), deadline, 0).get(0);
+    }
+
+    /** A call does not wait long for the lookup while the old answer lets it pass. Before it is refused, it does. */
+    private static boolean isRefusedByExpiredPlan(List<RuleDecision> decisions) {
+        for (RuleDecision decision : decisions) {
+            if (!decision.allowed() && decision.charge().doubt() instanceof Doubt.Expired) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static RuleCharge renewed(RuleCharge charge) {
+        return charge.doubt() instanceof Doubt.Expired expired
+                ? expired.renewed().get()
+                : charge;
     }
 
     void refund(List<RuleDecision> decisions, StoreDeadline deadline) {
@@ -138,19 +160,22 @@ public final class Engine {
     }
 
     /** Asks a shadow rule in the background. The answer never comes if too many are waiting. */
-    CompletableFuture<RuleDecision> askShadow(RuleCharge due, boolean take) {
+    CompletableFuture<RuleDecision> askShadow(RuleCharge due, Bill bill, boolean take) {
         return CompletableFuture.supplyAsync(
-                () -> decide(take ? Operation.TAKE : Operation.PEEK, List.of(due), new StoreDeadline(), 0)
+                () -> decide(take ? Operation.TAKE : Operation.PEEK, List.of(due), bill, new StoreDeadline(), 0)
                         .get(0),
                 shadows);
     }
 
     /** Reports what a shadow rule would have said of a call that has ended. It says nothing if the store failed. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a shadow rule.
-    void endShadow(CompletableFuture<RuleDecision> asked, boolean counts, Consumer<RuleDecision> report) {
+    void endShadow(
+            CompletableFuture<RuleDecision> asked,
+            Function<RuleDecision, List<Charge>> corrections,
+            Consumer<RuleDecision> report) {
         asked.thenAcceptAsync(
                 real -> {
-                    adjust(counts ? real.keepAndRelease() : real.refund(), new StoreDeadline());
+                    adjust(corrections.apply(real), new StoreDeadline());
                     if (!real.degraded()) {
                         report.accept(real);
                     }
@@ -164,16 +189,16 @@ public final class Engine {
 
     /** One decision for each rule, in their order. If some rule can never pass, only those that need no bucket. */
     private List<RuleDecision> decide(
-            Operation operation, List<RuleCharge> due, StoreDeadline deadline, long waitedMillis) {
+            Operation operation, List<RuleCharge> due, Bill bill, StoreDeadline deadline, long waitedMillis) {
         List<RuleDecision> decisions = new ArrayList<>(due.size());
         List<RuleCharge> counted = new ArrayList<>(due.size());
         boolean hopeless = false;
         for (RuleCharge charge : due) {
             RuleDecision obvious = RuleDecision.withoutBuckets(charge);
-            if (obvious == null) {
+            if (obvious == null || (obvious.allowed() && !tallies(charge).isEmpty())) {
                 counted.add(charge);
             } else {
-                decisions.add(operation == Operation.TAKE ? heard(obvious) : obvious);
+                decisions.add(operation == Operation.TAKE ? heard(obvious.givenDoubt(), bill) : obvious.givenDoubt());
                 hopeless |= !obvious.allowed();
             }
         }
@@ -185,14 +210,24 @@ public final class Engine {
             counted.sort(OWN_BUCKETS_FIRST);
         }
         List<Charge> charges = charges(counted, waitedMillis);
-        List<Reading> readings = buckets.apply(operation, charges, deadline);
+        List<Reading> readings = operation == Operation.TAKE
+                ? bill.take(buckets, charges, deadline)
+                : buckets.apply(operation, charges, deadline);
         boolean taken = operation == Operation.TAKE && Reading.allFit(readings);
         int from = 0;
         for (RuleCharge charge : counted) {
-            int to = from + charge.limits().buckets().size();
+            int shown = charge.limits().buckets().size();
+            int to = from + shown + tallies(charge).size();
             List<Charge> asked = part(charges, from, to);
             List<Reading> answered = part(readings, from, to);
-            decisions.add(RuleDecision.of(charge, asked, answered, taken ? hold(charge, asked, answered) : null));
+            Hold hold = taken ? hold(charge, bill, asked, answered) : null;
+            // A tally says nothing, unless it is all there is and its rule fails closed.
+            shown = shown == 0 && !Reading.allFit(answered) ? 1 : shown;
+            decisions.add(
+                    shown == 0
+                            ? RuleDecision.unlimited(charge).holding(hold)
+                            : RuleDecision.of(charge, part(asked, 0, shown), part(answered, 0, shown), hold)
+                                    .givenDoubt());
             from = to;
         }
         if (decisions.size() > 1) {
@@ -208,34 +243,48 @@ public final class Engine {
     }
 
     /** A rule that fails open has taken nothing, except that its month is charged when the store is back. */
-    private Hold hold(RuleCharge charge, List<Charge> asked, List<Reading> answered) {
+    private Hold hold(RuleCharge charge, Bill bill, List<Charge> asked, List<Reading> answered) {
         if (answered.get(0).counted()) {
-            return new Hold(this, asked, answered, charge.limits().hasPermits());
+            return new Hold(this, bill, asked, answered, charge.limits().hasPermits());
         }
         List<Charge> months = asked.stream()
                 .filter(each -> each.spec().algorithm() == Algorithm.MONTH)
                 .toList();
-        return new Hold(this, months, answered.subList(0, months.size()), false);
+        return new Hold(this, bill, months, answered.subList(0, months.size()), false);
     }
 
     /** A pass that took nothing gets an empty hold, so that observers still hear of it being settled. */
-    private RuleDecision heard(RuleDecision decision) {
-        return decision.allowed() ? decision.holding(new Hold(this, List.of(), List.of(), false)) : decision;
+    private RuleDecision heard(RuleDecision decision, Bill bill) {
+        return decision.allowed() ? decision.holding(new Hold(this, bill, List.of(), List.of(), false)) : decision;
     }
 
     private List<Charge> charges(List<RuleCharge> due, long waitedMillis) {
         List<Charge> charges = new ArrayList<>(due.size());
         for (RuleCharge charge : due) {
             long maxWait = Math.max(0, maxWaitMillis(charge) - waitedMillis);
-            for (BucketSpec spec : charge.limits().buckets()) {
+            for (BucketSpec each : charge.limits().buckets()) {
+                BucketSpec spec = charge.lasting() ? each.lasting() : each;
                 Digest owner = charge.key().digest();
                 charges.add(
                         spec.holdsPermits()
                                 ? Charge.forPermit(owner, spec)
                                 : new Charge(owner, spec, charge.cost(), Math.min(maxWait, spec.maxWaitMillis()), 0));
             }
+            charges.addAll(tallies(charge));
         }
         return charges;
+    }
+
+    /** For a caller whose plan is unknown, a charge on each month that they may have under the rule. */
+    private static List<Charge> tallies(RuleCharge charge) {
+        if (!(charge.doubt() instanceof Doubt.Unknown unknown) || unknown.owner() == null) {
+            return List.of();
+        }
+        Digest owner = unknown.owner().digest();
+        return charge.rule().buckets().stream()
+                .filter(spec -> spec.algorithm() == Algorithm.MONTH)
+                .map(spec -> new Charge(owner, spec.asTally(), charge.cost()))
+                .toList();
     }
 
     /** With no place to wait in, a call is better refused at once. But not where that refusal would start a ban. */

@@ -16,21 +16,29 @@ import org.jspecify.annotations.Nullable;
 final class Hold {
 
     private final Engine engine;
+    private final Bill bill;
     private final List<Charge> charges;
     private final List<Reading> readings;
     private final long takenAtMillis;
     private final Leases.@Nullable Lease lease;
     private boolean struck;
     private boolean corrected;
+    private boolean monthsRefunded;
+    private long settledCost = -1;
 
-    Hold(Engine engine, List<Charge> charges, List<Reading> readings, boolean hasPermit) {
+    Hold(Engine engine, Bill bill, List<Charge> charges, List<Reading> readings, boolean hasPermit) {
         this.engine = engine;
+        this.bill = bill;
         this.charges = charges;
         this.readings = readings;
         takenAtMillis = engine.clock().millis();
         lease = hasPermit
                 ? engine.leases()
-                        .begin(this, changes(index -> charges.get(index).permit() == 0 ? 0 : 1))
+                        .begin(
+                                this,
+                                changes(index -> charges.get(index).permit() == 0 ? 0 : 1).stream()
+                                        .map(bill::onHeldPermit)
+                                        .toList())
                 : null;
     }
 
@@ -52,7 +60,7 @@ final class Hold {
 
     /** The charges that give back the permit. Empty after the first call. */
     List<Charge> endLease() {
-        return lease == null ? List.of() : lease.end();
+        return lease == null ? List.of() : bill.due(lease.end());
     }
 
     void release() {
@@ -73,10 +81,43 @@ final class Hold {
             return List.of();
         }
         corrected = true;
-        List<Charge> corrections = changes(index -> difference(charges.get(index), readings.get(index), actualCost));
-        return struck
-                ? Stream.concat(corrections.stream(), Strikes.of(corrections)).toList()
-                : corrections;
+        settledCost = actualCost;
+        List<Charge> corrections =
+                changes(index -> monthsRefunded && isMonth(index) ? 0 : difference(index, actualCost));
+        return bill.due(
+                struck
+                        ? Stream.concat(corrections.stream(), Strikes.of(corrections))
+                                .toList()
+                        : corrections);
+    }
+
+    /** The charges that give back what the call has cost its months. Empty after the first call. */
+    synchronized List<Charge> refundMonths() {
+        if (monthsRefunded) {
+            return List.of();
+        }
+        monthsRefunded = true;
+        return bill.due(changes(index -> {
+            Charge charge = charges.get(index);
+            long held = corrected ? settledCost : charge.tokens();
+            return isMonth(index) && isRunning(index) ? -held : 0;
+        }));
+    }
+
+    boolean hasMonth() {
+        return charges.stream().anyMatch(charge -> charge.spec().algorithm() == Algorithm.MONTH);
+    }
+
+    private boolean isMonth(int index) {
+        return charges.get(index).spec().algorithm() == Algorithm.MONTH;
+    }
+
+    /** Whether the month that was charged is still the present one. A tally charges none unless one is open. */
+    private boolean isRunning(int index) {
+        Reading month = readings.get(index);
+        return month.degraded()
+                || month.resetMillis() > ageMillis()
+                || (month.resetMillis() == 0 && !charges.get(index).spec().isTally());
     }
 
     /** The charges that give back the tokens and the permit. */
@@ -107,7 +148,9 @@ final class Hold {
         return changes;
     }
 
-    private long difference(Charge charge, Reading reading, long actualCost) {
+    private long difference(int index, long actualCost) {
+        Charge charge = charges.get(index);
+        Reading reading = readings.get(index);
         BucketSpec spec = charge.spec();
         if (spec.holdsPermits()) {
             return 0;
@@ -115,8 +158,9 @@ final class Hold {
         long mostDebt = spec.algorithm() == Algorithm.SLIDING_LOG
                 ? spec.limit().capacity()
                 : spec.limit().largestDebt();
-        long mostRefund =
-                reading.counted() ? notYetRefilled(spec, reading.resetMillis() - ageMillis()) : charge.tokens();
+        long mostRefund = isMonth(index)
+                ? (isRunning(index) ? charge.tokens() : 0)
+                : reading.counted() ? notYetRefilled(spec, reading.resetMillis() - ageMillis()) : charge.tokens();
         return Math.max(-mostRefund, Math.min(actualCost - charge.tokens(), mostDebt));
     }
 

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.model.RuleCharge;
 
 /** Hears each rule's decision: a refusal at once, and a pass when its call ends. It must be quick, and never throw. */
 @FunctionalInterface
@@ -16,6 +17,9 @@ public interface Observer {
      * time, as {@code WOULD_REFUSE}, if any shadow rule would have refused it.
      */
     default void called(Outcome outcome) {}
+
+    /** Code is about to take a cost that it may settle later. */
+    default void estimating(RuleCharge charge) {}
 
     /** The cost of a call that was allowed has been corrected. */
     default void settled(RuleDecision decision, long actualCost) {}

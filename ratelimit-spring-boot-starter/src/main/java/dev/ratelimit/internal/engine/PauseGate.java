@@ -22,13 +22,13 @@ record PauseGate(Pauses pauses, Engine engine, WaitingRoom room) {
     }
 
     /** As {@link Engine#take}. The waits for pauses and for the turn together stay within {@code max-wait}. */
-    List<RuleDecision> take(List<RuleCharge> due, StoreDeadline deadline, BooleanSupplier callerHasLeft) {
+    List<RuleDecision> take(List<RuleCharge> due, Bill bill, StoreDeadline deadline, BooleanSupplier callerHasLeft) {
         long waited = 0;
         long waitedUntil = 0;
         while (true) {
             Pause pause = longest(due, waitedUntil);
             if (pause == null) {
-                List<RuleDecision> decisions = engine.take(due, deadline, waited, callerHasLeft);
+                List<RuleDecision> decisions = engine.take(due, bill, deadline, waited, callerHasLeft);
                 long delay = delayOf(decisions);
                 if (delay == 0 || longest(due, waitedUntil) == null) {
                     return decisions;

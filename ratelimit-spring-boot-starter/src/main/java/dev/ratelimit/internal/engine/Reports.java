@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.model.RuleCharge;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -44,6 +45,12 @@ final class Reports {
                 observers.forEach(observer -> observer.called(Outcome.WOULD_REFUSE));
             }
         };
+    }
+
+    void estimating(RuleCharge charge) {
+        for (Observer observer : observers) {
+            observer.estimating(charge);
+        }
     }
 
     void decided(RuleDecision decision) {

@@ -2,11 +2,14 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
+import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
@@ -207,6 +210,11 @@ public final class RuleDecision implements Decision {
         return charge != null && charge.rule().status() == 503;
     }
 
+    /** How long ago the tokens were taken. */
+    public long ageMillis(Clock clock) {
+        return hold == null ? 0 : Math.max(0, clock.millis() - hold.takenAtMillis());
+    }
+
     /** When the bucket is full again, counted from the moment the tokens were taken. */
     public long fullAtMillis(Clock clock) {
         long millis = (hold == null ? clock.millis() : hold.takenAtMillis())
@@ -252,7 +260,27 @@ public final class RuleDecision implements Decision {
         return hold == null ? List.of() : hold.refund();
     }
 
-    /** The charges that are due because the call has ended and counts. */
+    /** Failures are what a rule with {@code count: failures} is there to count, so it keeps them. */
+    List<Charge> refundMonths() {
+        return hold == null || charge().rule().count() == Rule.Count.FAILURES ? List.of() : hold.refundMonths();
+    }
+
+    boolean holdsMonth() {
+        return hold != null && hold.hasMonth();
+    }
+
+    /** A caller whose plan is in doubt may be allowed much more, so they are not sent away for long. */
+    RuleDecision givenDoubt() {
+        Doubt doubt = charge().doubt();
+        if (doubt == null || doubt instanceof Doubt.Expired || !(outcome == Outcome.REFUSED || isHopeless())) {
+            return this;
+        }
+        boolean othersDoing = doubt instanceof Doubt.Unknown unknown
+                && (isHopeless() || (unknown.owner() != null && !key.equals(unknown.owner())));
+        return as(othersDoing ? Outcome.UNAVAILABLE : outcome, Math.min(retryMillis, Doubt.RETRY_MILLIS));
+    }
+
+    /** The charges that are due because the call is handed over to its caller, and counts. */
     List<Charge> keep() {
         return hold == null ? List.of() : hold.keep();
     }
@@ -262,7 +290,7 @@ public final class RuleDecision implements Decision {
         return hold == null ? List.of() : hold.keepAndRelease();
     }
 
-    RuleDecision holding(Hold other) {
+    RuleDecision holding(@Nullable Hold other) {
         return new RuleDecision(key, charge, outcome, retryMillis, degraded, charges, readings, other);
     }
 

@@ -11,7 +11,8 @@ import java.util.stream.Stream;
  */
 record Report(long number, Period period, List<Unsent> counts, List<Unsent> offenders, List<Unsent> clients) {
 
-    static final int MOST_COUNTS = 1000;
+    // A row is four arguments, and some services refuse a command with 4,000.
+    static final int MOST_COUNTS = 490;
     static final int MOST_CLIENTS = 250;
 
     static Report of(long number, Period period) {

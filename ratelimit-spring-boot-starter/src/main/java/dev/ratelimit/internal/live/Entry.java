@@ -82,7 +82,8 @@ public sealed interface Entry {
         Plan toPlan(RuleSet configured) {
             Plan plan = limit == null
                     ? configured.plan(name)
-                    : LimitsParser.plan(name, EntryFormat.setting(values(), "limit"));
+                    : LimitsParser.plan(name, EntryFormat.setting(values(), "limit"))
+                            .over(configured.plan(name));
             if (plan == null) {
                 throw new InvalidSettingException("That plan does not exist.", "To create it, give it a limit too.");
             }

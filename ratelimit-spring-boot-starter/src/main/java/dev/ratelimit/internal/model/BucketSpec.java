@@ -1,6 +1,10 @@
 package dev.ratelimit.internal.model;
 
 import java.math.BigDecimal;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,7 +12,10 @@ import org.jspecify.annotations.Nullable;
  * cached under a spec lapses when the rule changes.
  */
 public final class BucketSpec {
+    // No rule's id has an underscore.
+    private static final String PLAN = "_plan";
 
+    private final String rule;
     private final String name;
     private final String banName;
     private final Algorithm algorithm;
@@ -16,9 +23,27 @@ public final class BucketSpec {
     private final long maxWaitMillis;
     private final long banMillis;
     private final Rule.OnStoreFailure onStoreFailure;
-    private final Months months;
+    private final Month month;
     private final long margin;
     private final @Nullable BucketSpec strikes;
+    private final boolean allowance;
+    private volatile @Nullable BucketSpec lastingTwin;
+
+    /** What only a limit by the month has. */
+    private record Month(Months calendar, Formers formers, boolean lasting, boolean tally) {}
+
+    /**
+     * The buckets whose counts a month takes over, since its calls may have been counted there earlier in the month.
+     *
+     * @param since when they were last changed, on {@link System#nanoTime}
+     */
+    public record Formers(Supplier<Stream<String>> names, int count, long since) {
+        static final Formers NONE = new Formers(Stream::empty, 0, 0);
+
+        static Formers of(int count, Supplier<Stream<String>> names) {
+            return new Formers(names, count, System.nanoTime());
+        }
+    }
 
     /**
      * @param rule the rule's id
@@ -39,14 +64,21 @@ public final class BucketSpec {
         };
         boolean rate = limit.kind() == Limit.Kind.RATE;
         // Neither the count nor the burst is in the name, so what was spent stays spent when they change.
-        this.name = rule + (plan == null ? "" : "." + plan) + ":" + this.algorithm.code()
-                + (rate ? ":" + limit.periodMillis() : "");
+        String ofPlan = plan == null ? "" : "." + plan;
+        String counted = limit.kind() == Limit.Kind.MONTH ? "month" : this.algorithm.code();
+        this.name = rule + ofPlan + ":" + counted + (rate ? ":" + limit.periodMillis() : "");
+        this.rule = rule;
         this.banName = rule + ":ban";
         this.limit = limit;
         this.maxWaitMillis = rate ? maxWaitMillis : 0;
         this.banMillis = banMillis;
         this.onStoreFailure = onStoreFailure;
-        this.months = Months.UTC;
+        this.month = new Month(
+                Months.UTC,
+                limit.kind() == Limit.Kind.MONTH ? Formers.of(1, () -> Stream.of(rule + ofPlan + ":mo")) : Formers.NONE,
+                false,
+                false);
+        this.allowance = false;
         this.margin = 0;
         this.strikes = null;
     }
@@ -56,17 +88,19 @@ public final class BucketSpec {
             String name,
             Limit limit,
             long banMillis,
-            Months months,
+            Month month,
             long margin,
             @Nullable BucketSpec strikes) {
         this.name = name;
+        this.rule = like.rule;
         this.banName = like.banName;
         this.algorithm = like.algorithm;
         this.limit = limit;
         this.maxWaitMillis = like.maxWaitMillis;
         this.banMillis = banMillis;
         this.onStoreFailure = like.onStoreFailure;
-        this.months = months;
+        this.month = month;
+        this.allowance = name.startsWith(PLAN);
         this.margin = margin;
         this.strikes = strikes;
     }
@@ -117,18 +151,101 @@ public final class BucketSpec {
 
     /** The same bucket, with its ban moved to a bucket of {@link #strikes}. Permits are never kept, so they earn none. */
     public BucketSpec withStrikes() {
-        BucketSpec counted =
-                holdsPermits() ? null : new BucketSpec(this, name + ":strikes", limit, banMillis, months, 0, null);
-        return new BucketSpec(this, name, limit, 0, months, 0, counted);
+        BucketSpec counted = holdsPermits()
+                ? null
+                : new BucketSpec(
+                        this, name + ":strikes", limit, banMillis, monthOf(former -> former + ":strikes"), 0, null);
+        return new BucketSpec(this, name, limit, 0, month, 0, counted);
     }
 
     /** Matters only to a limit by the month. */
     public Months months() {
-        return months;
+        return month.calendar;
     }
 
     public BucketSpec withMonths(Months other) {
-        return new BucketSpec(this, name, limit, banMillis, other, margin, strikes);
+        return with(new Month(other, month.formers, month.lasting, month.tally));
+    }
+
+    /** The same limit as a plan's allowance: one bucket for all the rules that draw on it, which are those given. */
+    public BucketSpec asAllowanceOf(List<String> rules) {
+        String suffix = name.substring(rule.length());
+        Formers formers = algorithm != Algorithm.MONTH
+                ? Formers.NONE
+                : Formers.of(
+                        2 * rules.size(),
+                        () -> rules.stream().flatMap(each -> Stream.of(each + suffix, inFirstFormat(each + suffix))));
+        return new BucketSpec(
+                this,
+                PLAN + suffix,
+                limit,
+                banMillis,
+                new Month(month.calendar, formers, month.lasting, month.tally),
+                margin,
+                strikes);
+    }
+
+    /** The same bucket, under the only rule that takes the plan's limit. It may have had company earlier in the month. */
+    public BucketSpec afterAllowance() {
+        Formers formers = Formers.of(2, () -> Stream.of(inFirstFormat(name), PLAN + name.substring(rule.length())));
+        return algorithm != Algorithm.MONTH
+                ? this
+                : with(new Month(month.calendar, formers, month.lasting, month.tally));
+    }
+
+    /** The id of the rule that it belongs to, or that draws on it. */
+    public String rule() {
+        return rule;
+    }
+
+    /** Whether other rules may have this bucket too. */
+    public boolean isAllowance() {
+        return allowance;
+    }
+
+    public Formers formers() {
+        return month.formers;
+    }
+
+    /** Where the rule's permits were before they were counted in the allowance. */
+    public String nameUnderRule() {
+        return allowance ? rule + name.substring(PLAN.length()) : name;
+    }
+
+    /** The same bucket, but a month is kept so that no eviction takes it. For owners that a flood cannot invent. */
+    public BucketSpec lasting() {
+        BucketSpec twin = algorithm == Algorithm.MONTH && !month.lasting ? lastingTwin : this;
+        if (twin == null) {
+            twin = with(new Month(month.calendar, month.formers, true, month.tally));
+            lastingTwin = twin;
+        }
+        return twin;
+    }
+
+    public boolean isLasting() {
+        return month.lasting;
+    }
+
+    /** A month for a caller whose plan is unknown. It adds to a month that is open, and neither opens nor refuses. */
+    public BucketSpec asTally() {
+        // Which of several rules' counts belong to the allowance depends on the caller's own limits.
+        Formers formers = allowance ? Formers.NONE : month.formers;
+        return new BucketSpec(
+                this,
+                name,
+                Limit.perMonth(limit.largestDebt()),
+                0,
+                new Month(month.calendar, formers, false, true),
+                0,
+                null);
+    }
+
+    public boolean isTally() {
+        return month.tally;
+    }
+
+    public BucketSpec withoutBan() {
+        return banMillis == 0 && strikes == null ? this : new BucketSpec(this, name, limit, 0, month, margin, null);
     }
 
     /**
@@ -150,7 +267,7 @@ public final class BucketSpec {
     /** The tolerance is the share of the capacity by which the fleet may exceed it. */
     public BucketSpec withTolerance(BigDecimal tolerance) {
         long tokens = tolerance.multiply(BigDecimal.valueOf(limit.capacity())).longValue();
-        return new BucketSpec(this, name, limit, banMillis, months, tokens / 2, strikes);
+        return new BucketSpec(this, name, limit, banMillis, month, tokens / 2, strikes);
     }
 
     public boolean holdsPermits() {
@@ -166,18 +283,37 @@ public final class BucketSpec {
     public BucketSpec oncePerPeriod(String purpose) {
         Limit one = new Limit(1, limit.periodMillis(), 1, limit.kind());
         return new BucketSpec(name + ":" + purpose, null, algorithm, one, 0, 0, Rule.OnStoreFailure.CLOSED)
-                .withMonths(months);
+                .with(monthOf(former -> former + ":" + purpose + former.substring(former.lastIndexOf(':'))));
     }
 
-    /** The same bucket with a part of its limit. */
+    /** The same bucket with a part of its limit. A month stays whole, since an instance counts on from the fleet's figure. */
     public BucketSpec scaled(BigDecimal share) {
-        return share.compareTo(BigDecimal.ONE) == 0
+        return share.compareTo(BigDecimal.ONE) == 0 || algorithm == Algorithm.MONTH
                 ? this
-                : new BucketSpec(this, name, limit.scaled(share), banMillis, months, 0, strikes);
+                : new BucketSpec(this, name, limit.scaled(share), banMillis, month, 0, strikes);
     }
 
     @Override
     public String toString() {
         return name + " " + limit;
+    }
+
+    private BucketSpec with(Month other) {
+        return new BucketSpec(this, name, limit, banMillis, other, margin, strikes);
+    }
+
+    /** For a bucket that is kept beside this one, and so was kept beside its formers. */
+    private Month monthOf(UnaryOperator<String> beside) {
+        Formers own = month.formers;
+        return new Month(
+                month.calendar,
+                new Formers(() -> own.names.get().map(beside), own.count, own.since),
+                month.lasting,
+                false);
+    }
+
+    /** The name of a month in the format {@code mo1}. */
+    private static String inFirstFormat(String month) {
+        return month.substring(0, month.lastIndexOf(':')) + ":mo";
     }
 }

@@ -23,6 +23,11 @@ public record Plan(
         return new Plan(name, id, limits, setting, other, List.of());
     }
 
+    /** With the kinds of limit that it does not name taken from another. */
+    public Plan over(@Nullable Plan beneath) {
+        return beneath == null ? this : new Plan(name, id, limits.over(beneath.limits), setting, parent, ancestors);
+    }
+
     public Plan withAncestors(List<String> ids) {
         return new Plan(name, id, limits, setting, parent, ids);
     }

@@ -18,6 +18,20 @@ public record PlanLimits(Limits stated, List<BucketSpec> buckets) {
         return capacity;
     }
 
+    /** For a caller whose plan is not known: no month judges them, and they earn no ban. */
+    public PlanLimits whileUnknown() {
+        return new PlanLimits(
+                new Limits(
+                        stated.each().stream()
+                                .filter(limit -> limit.kind() != Limit.Kind.MONTH)
+                                .toList(),
+                        stated.zero()),
+                buckets.stream()
+                        .filter(bucket -> bucket.algorithm() != Algorithm.MONTH)
+                        .map(BucketSpec::withoutBan)
+                        .toList());
+    }
+
     public boolean hasPermits() {
         for (BucketSpec bucket : buckets) {
             if (bucket.holdsPermits()) {

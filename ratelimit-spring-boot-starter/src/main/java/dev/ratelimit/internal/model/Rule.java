@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param withoutPlan the rule's own limit, for a caller whose plan is not known; null if it has none
  * @param dependsOnPlan whether the caller's plan must be known before the rule can run
  * @param scale what an operator has multiplied its limits by
+ * @param allowance null unless it takes the limit of some plan
  * @param status of a refusal: 429 or 503
  * @param notifyAt the shares of a quota, above 0 and up to 1, at which an event is published
  * @param tolerance the share of a capacity by which the fleet may exceed it; zero for an exact rule
@@ -42,6 +43,7 @@ public record Rule(
         List<BigDecimal> notifyAt,
         BigDecimal tolerance,
         BigDecimal scale,
+        @Nullable Allowance allowance,
         RuleSpec spec) {
 
     /** The requests that a rule meets. With no paths it meets none, and with no methods it meets them all. */
@@ -91,6 +93,21 @@ public record Rule(
             }
         }
         return false;
+    }
+
+    /** Whether a caller cannot make new keys under it at will, given that their own id is vouched for. */
+    public boolean hasBoundedKeys(KeyPart clientKey) {
+        for (KeyPart part : key) {
+            boolean chosen = switch (part.source()) {
+                case IP, SUBNET -> true;
+                case HEADER, PARAM, PATH -> !part.namesClient(clientKey);
+                default -> false;
+            };
+            if (chosen) {
+                return false;
+            }
+        }
+        return true;
     }
 
     public boolean reads(KeyPart.Source source) {

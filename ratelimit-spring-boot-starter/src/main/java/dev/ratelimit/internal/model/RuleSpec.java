@@ -7,13 +7,23 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A rule as it was typed, in one layer or several merged.
  *
  * @param plans limits by plan id
+ * @param configured the rule beneath its live changes; null if it has none
  */
-public record RuleSpec(String name, Map<Field, Setting> fields, Map<String, Setting> plans) {
+public record RuleSpec(
+        String name,
+        Map<Field, Setting> fields,
+        Map<String, Setting> plans,
+        @Nullable RuleSpec configured) {
+
+    public RuleSpec(String name, Map<Field, Setting> fields, Map<String, Setting> plans) {
+        this(name, fields, plans, null);
+    }
 
     public String id() {
         return Names.id(name);
@@ -23,14 +33,27 @@ public record RuleSpec(String name, Map<Field, Setting> fields, Map<String, Sett
         return Optional.ofNullable(fields.get(field));
     }
 
+    public RuleSpec withoutLiveChanges() {
+        return configured == null ? this : configured;
+    }
+
     /** The rule's limit for that plan or its nearest ancestor, else the rule's limit, else the plan's. */
     public Setting limitOf(Plan plan) {
-        return planLimit(plan).or(() -> get(Field.LIMIT)).orElse(plan.setting());
+        return ownLimit(plan).orElse(plan.setting());
+    }
+
+    /** Empty where the rule takes the plan's limit. */
+    public Optional<Setting> ownLimit(Plan plan) {
+        return planLimit(plan).or(() -> get(Field.LIMIT));
     }
 
     /** The rule's limit for that plan or its nearest ancestor. */
     public Optional<Setting> planLimit(Plan plan) {
-        return Stream.concat(Stream.of(plan.id()), plan.ancestors().stream())
+        // A live limit for a parent must not take from a plan the limit that is its own.
+        boolean inherits = configured == null
+                || configured.ownLimit(plan).isPresent()
+                || get(Field.LIMIT).isPresent();
+        return Stream.concat(Stream.of(plan.id()), inherits ? plan.ancestors().stream() : Stream.empty())
                 .flatMap(id -> Stream.ofNullable(plans.get(id)))
                 .findFirst();
     }
@@ -41,7 +64,9 @@ public record RuleSpec(String name, Map<Field, Setting> fields, Map<String, Sett
         mergedFields.putAll(top.fields);
         Map<String, Setting> mergedPlans = new HashMap<>(plans);
         mergedPlans.putAll(top.plans);
-        return new RuleSpec(name, mergedFields, mergedPlans);
+        boolean live = Stream.concat(top.fields.values().stream(), top.plans.values().stream())
+                .anyMatch(setting -> setting.layer() == Setting.Layer.LIVE);
+        return new RuleSpec(name, mergedFields, mergedPlans, live ? withoutLiveChanges() : configured);
     }
 
     /** A failure that blames the field if it was set, and otherwise the rule. */

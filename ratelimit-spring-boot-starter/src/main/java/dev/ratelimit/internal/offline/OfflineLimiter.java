@@ -74,13 +74,13 @@ public final class OfflineLimiter {
         AtomicLong ticks = new AtomicLong();
         Buckets buckets = new SharedBuckets(
                 new OfflineStore(new MemoryStore(size, clock), storeDown),
-                () -> true,
                 new MemoryStore(size, clock),
                 () -> settings.fleet().fallbackShare().orElse(BigDecimal.ONE),
                 size,
                 Notices.NONE,
                 () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + ticks.incrementAndGet(),
-                below -> null);
+                task -> {},
+                (below, background) -> null);
         RuleSet rules = settings.rules()
                 .compiler(List.of())
                 .compile(settings.rules().plans(), settings.rules().specs());
@@ -90,7 +90,8 @@ public final class OfflineLimiter {
     /** A whole call under one rule, as the {@code RateLimiter} bean makes it. */
     public Decision tryAcquire(String rule, Client client) {
         catchUp();
-        return new DefaultRateLimiter(engine, callers, () -> policy, anyone -> List.of()).tryAcquire(rule, client);
+        return new DefaultRateLimiter(engine, callers, () -> policy, anyone -> List.of(), () -> null)
+                .tryAcquire(rule, client);
     }
 
     /** Begins a request, whose charges come from {@link #call}. */

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.offline;
 
+import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -8,10 +9,11 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /** Memory in the place of a shared store, which fails every call while {@code down} is true. */
-public record OfflineStore(MemoryStore memory, BooleanSupplier down) implements Buckets {
+public record OfflineStore(MemoryStore memory, BooleanSupplier down) implements Buckets, BackgroundStore {
 
     @Override
     public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
@@ -28,5 +30,16 @@ public record OfflineStore(MemoryStore memory, BooleanSupplier down) implements 
     @Override
     public void clear() {
         memory.clear();
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
+        return CompletableFuture.supplyAsync(
+                () -> apply(Operation.ADJUST, charges, new StoreDeadline()), Runnable::run);
+    }
+
+    @Override
+    public boolean spansOwners() {
+        return true;
     }
 }

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.pause;
 
 import dev.ratelimit.internal.redis.LuaScript;
-import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Notices;
@@ -15,14 +14,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
@@ -35,6 +31,8 @@ final class PauseSync {
     private static final String TOPIC = "pauses";
     private static final long POLL_MILLIS = 2000;
     private static final int IDLE_POLLS_SKIPPED = 15;
+    // Some services refuse a command with 4,000 arguments.
+    private static final int MOST_PER_CALL = 1000;
     private static final long REST_MILLIS = 50;
     private static final int PAUSES_PER_MILLI_OF_REST = 20;
 
@@ -127,7 +125,7 @@ final class PauseSync {
             // An application that never pauses costs Redis no more than this question.
             if (told
                     || !table.isEmpty()
-                    || await(() -> redis.client().getBucket(key).isExistsAsync())) {
+                    || redis.await(() -> redis.client().getBucket(key).isExistsAsync())) {
                 exchange(List.of());
             }
             firstRead.complete(null);
@@ -143,15 +141,20 @@ final class PauseSync {
 
     /** Sends what is new here, and reads everything. One at a time, so that an old reply never undoes a newer one. */
     private synchronized void exchange(Collection<String> lifted) {
-        Map<String, Long> unsent = table.unsent();
+        Map<String, Long> unsent = table.unsent().entrySet().stream()
+                .limit(MOST_PER_CALL)
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
         List<String> arguments = new ArrayList<>(List.of(UUID.randomUUID().toString()));
         long now = clock.millis();
         unsent.forEach((name, end) -> arguments.addAll(List.of(name, Long.toString(Math.max(1, end - now)))));
         lifted.forEach(name -> arguments.addAll(List.of(name, "0")));
-        List<String> reply = await(() -> script.run(RScript.ReturnType.LIST, List.of(key), arguments.toArray()));
+        List<String> reply = redis.await(() -> script.run(RScript.ReturnType.LIST, List.of(key), arguments.toArray()));
 
         table.remove(lifted);
         table.sent(unsent);
+        if (unsent.size() == MOST_PER_CALL) {
+            soon();
+        }
         if (!reply.get(0).equals(epoch) && !epoch.isEmpty()) {
             table.sendAgain();
             soon();
@@ -164,15 +167,6 @@ final class PauseSync {
         table.adopt(shared);
         if (arguments.size() > 1) {
             notices.send(TOPIC, "");
-        }
-    }
-
-    private <T> T await(Supplier<CompletionStage<T>> command) {
-        try {
-            return Threads.await(
-                    command.get().toCompletableFuture(), redis.patience().toNanos());
-        } catch (ExecutionException | TimeoutException | RuntimeException e) {
-            throw RedisErrors.explain(e);
         }
     }
 }

@@ -20,6 +20,7 @@ final class CurrentClient implements RedissonInternals.Sender {
     private final RedissonClient bean;
     private final Duration patience;
     private final WaitClock clock;
+    private final Runnable onLostPipeline;
     // Asking a proxy can make it create a client and connect it, which no request should have to sit through.
     private final ExecutorService lookups = Threads.boundedPool("redis-lookup", 1, MOST_WAITING);
     private volatile Found found;
@@ -38,8 +39,9 @@ final class CurrentClient implements RedissonInternals.Sender {
         }
     }
 
-    CurrentClient(RedissonClient bean, Duration patience, WaitClock clock) {
+    CurrentClient(RedissonClient bean, Duration patience, WaitClock clock, Runnable onLostPipeline) {
         this.clock = clock;
+        this.onLostPipeline = onLostPipeline;
         this.bean = bean;
         this.patience = patience;
         found = find();
@@ -82,6 +84,6 @@ final class CurrentClient implements RedissonInternals.Sender {
         RedissonClient twin = RedissonInternals.areReachable(bean)
                 ? null
                 : Redisson.create(new Config(bean.getConfig()).setLazyInitialization(true));
-        return new Found(id, new RedissonInternals(twin == null ? bean : twin, patience, clock), twin);
+        return new Found(id, new RedissonInternals(twin == null ? bean : twin, patience, clock, onLostPipeline), twin);
     }
 }

@@ -53,7 +53,15 @@ public final class LuaScript {
 
     /** Goes by its hash, and sends the source only to a server that does not know it, which then keeps it. */
     public <T> CompletableFuture<T> run(RScript.ReturnType type, List<Object> keys, Object... arguments) {
-        String route = (String) keys.get(0);
+        return run((String) keys.get(0), type, keys, arguments);
+    }
+
+    /** For a key under its {@link RedisLink#storedName}: bytes pass the client's name mapper by. */
+    public <T> CompletableFuture<T> runOnStored(RScript.ReturnType type, String key, Object... arguments) {
+        return run(key, type, List.of(key.getBytes(UTF_8)), arguments);
+    }
+
+    private <T> CompletableFuture<T> run(String route, RScript.ReturnType type, List<Object> keys, Object[] arguments) {
         return scripts.<T>evalShaAsync(route, RScript.Mode.READ_WRITE, sha, type, keys, arguments)
                 .toCompletableFuture()
                 .exceptionallyCompose(failure ->

@@ -25,6 +25,9 @@ public final class RedisErrors {
     private static final Pattern ERROR_CODE = Pattern.compile(
             "^(NOPERM|OOM|READONLY|CLUSTERDOWN|LOADING|BUSY|MISCONF|NOREPLICAS|MASTERDOWN|CROSSSLOT|ERR DB)\\b");
 
+    // Redis 6 wraps the code of an error that a script runs into.
+    private static final Pattern WRAPPED = Pattern.compile("^ERR Error running script .*?: ?-(?=[A-Z]{3})");
+    private static final String READ_ONLY = "Redis is a read-only replica";
     private static final String LOST = "the connection was lost";
     private static final String TLS = "the TLS handshake failed";
     private static final String DENIED = "the Redis user lacks a permission";
@@ -43,8 +46,12 @@ public final class RedisErrors {
                 .orElseGet(() -> StoreException.of(failure));
     }
 
+    static boolean isReadOnly(Throwable failure) {
+        return explain(failure).reason().equals(READ_ONLY);
+    }
+
     private static @Nullable String reason(Throwable cause) {
-        String message = String.valueOf(cause.getMessage());
+        String message = WRAPPED.matcher(String.valueOf(cause.getMessage())).replaceFirst("");
         Matcher code = ERROR_CODE.matcher(message);
         if (cause instanceof RedisWrongPasswordException
                 || REFUSED_LOGIN.matcher(message).find()) {
@@ -69,7 +76,7 @@ public final class RedisErrors {
             return null;
         }
         return switch (code.group(1)) {
-            case "READONLY" -> "Redis is a read-only replica";
+            case "READONLY" -> READ_ONLY;
             case "NOPERM" -> DENIED;
             case "ERR DB" -> "that database does not exist";
             default -> "Redis answered " + code.group(1);

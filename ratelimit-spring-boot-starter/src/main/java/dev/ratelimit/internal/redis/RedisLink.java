@@ -6,10 +6,15 @@ import dev.ratelimit.internal.support.Threads;
 import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +37,8 @@ public final class RedisLink implements AutoCloseable {
     private final Duration patience;
     private final WaitClock waitClock;
     private final CurrentClient current;
+    private volatile boolean closed;
+    private final List<Runnable> doubters = new CopyOnWriteArrayList<>();
     private final AtomicBoolean answered = new AtomicBoolean();
 
     /** @param shutdown closes a client that the starter made; null for the application's */
@@ -50,7 +57,7 @@ public final class RedisLink implements AutoCloseable {
         this.description = description;
         this.shutdown = shutdown;
         this.patience = patience;
-        current = new CurrentClient(client, patience, waitClock);
+        current = new CurrentClient(client, patience, waitClock, this::doubt);
     }
 
     public RedissonClient client() {
@@ -86,7 +93,7 @@ public final class RedisLink implements AutoCloseable {
         return current.internals().isCluster();
     }
 
-    /** A number that the slots of one master have in common. Throws if none is known. */
+    /** A number that the slots of one master have in common, on every instance. Throws if none is known. */
     public int masterOf(int slot) {
         return current.internals().masterNumber(slot);
     }
@@ -94,6 +101,20 @@ public final class RedisLink implements AutoCloseable {
     /** The Cluster slot of the keys that have this text in braces. */
     public static int slotOf(String hashTag) {
         return RedissonInternals.slotOf(hashTag);
+    }
+
+    /** Adds what runs when Redis may have lost data, as whenever the connection to a master ends. It must not block. */
+    public void onDoubt(Runnable action) {
+        doubters.add(action);
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    /** Redis may have lost data. */
+    public void doubt() {
+        doubters.forEach(Runnable::run);
     }
 
     /** A pipelined call got another call's reply, as would every later one on that connection. */
@@ -118,6 +139,31 @@ public final class RedisLink implements AutoCloseable {
 
     /** Deletes the keys that match a glob, on every master. Blocks. */
     public void deleteAll(String pattern) {
+        forEachKey(pattern, this::delete);
+    }
+
+    /** Takes the key's {@link #storedName}. */
+    public CompletableFuture<?> delete(String storedName) {
+        return current.internals().tell("DEL", storedName);
+    }
+
+    /** Sets a key that has a TTL, unless it is there. True for the one caller that did. Blocks. */
+    public boolean claim(String key, Duration life) {
+        return Objects.equals(
+                await(() -> current.internals().tell("SET", storedName(key), "1", "NX", "PX", life.toMillis())), "OK");
+    }
+
+    /** Waits for a reply as long as the {@link #patience}. Throws {@code StoreException}. */
+    public <T> T await(Supplier<? extends CompletionStage<T>> command) {
+        try {
+            return Threads.await(command.get().toCompletableFuture(), patience.toNanos());
+        } catch (ExecutionException | TimeoutException | RuntimeException e) {
+            throw RedisErrors.explain(e);
+        }
+    }
+
+    /** Gives the {@link #storedName} of each key that matches a glob, on every master, to a command. Blocks. */
+    public void forEachKey(String pattern, Function<String, CompletableFuture<?>> command) {
         RedissonInternals redis = current.internals();
         long nanos = patience.multipliedBy(2).toNanos();
         try {
@@ -128,11 +174,9 @@ public final class RedisLink implements AutoCloseable {
                             master.ask("SCAN", cursor, "MATCH", storedName(pattern), "COUNT", KEYS_PER_SCAN), nanos);
                     cursor = page.get(0);
                     // One key to a command, since the keys of a page lie in many slots.
-                    List<CompletableFuture<Object>> deletions = ((List<?>) page.get(1))
-                            .stream()
-                                    .map(key -> redis.tell("DEL", key.toString()))
-                                    .toList();
-                    Threads.await(CompletableFuture.allOf(deletions.toArray(CompletableFuture[]::new)), nanos);
+                    CompletableFuture<?>[] replies = ((List<?>) page.get(1))
+                            .stream().map(key -> command.apply(key.toString())).toArray(CompletableFuture[]::new);
+                    Threads.await(CompletableFuture.allOf(replies), nanos);
                 } while (!cursor.equals("0"));
             }
         } catch (ExecutionException | TimeoutException | RuntimeException e) {
@@ -142,6 +186,7 @@ public final class RedisLink implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
         current.close();
         if (shutdown != null) {
             shutdown.run();
@@ -168,8 +213,8 @@ public final class RedisLink implements AutoCloseable {
                 Matcher policy = EVICTS_ANY_KEY.matcher(String.valueOf(info));
                 if (policy.find() && !warned.getAndSet(true)) {
                     LOG.warn(
-                            "Redis ({}) has maxmemory-policy {}, so when it is full it may evict the live changes, "
-                                    + "and operators' bans with them. Use noeviction or a volatile-* policy.",
+                            "Redis ({}) has maxmemory-policy {}, so when it is full it may evict customers' months "
+                                    + "and the live changes. Use noeviction or a volatile-* policy.",
                             description,
                             policy.group(1));
                 }

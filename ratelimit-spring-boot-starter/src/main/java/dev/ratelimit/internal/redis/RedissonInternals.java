@@ -58,6 +58,7 @@ final class RedissonInternals {
     private final ConnectionManager topology;
     private final Duration patience;
     private final WaitClock clock;
+    private final Runnable onLostPipeline;
     private final Map<RedisClient, ServerConnections> servers = new ConcurrentHashMap<>();
     // Masters that a redirect has named, and that the client learns of only when it next scans the Cluster.
     private final Map<RedisURI, RedisClient> newMasters = new ConcurrentHashMap<>();
@@ -72,8 +73,9 @@ final class RedissonInternals {
         CompletableFuture<Object> send(Command command);
     }
 
-    RedissonInternals(RedissonClient client, Duration patience, WaitClock clock) {
+    RedissonInternals(RedissonClient client, Duration patience, WaitClock clock, Runnable onLostPipeline) {
         this.clock = clock;
+        this.onLostPipeline = onLostPipeline;
         executor = ((RedissonKeys) client.getKeys()).getCommandExecutor();
         topology = executor.getConnectionManager();
         this.patience = patience;
@@ -121,7 +123,9 @@ final class RedissonInternals {
     }
 
     int masterNumber(int slot) {
-        return masterOf(slot).hashCode();
+        RedisURI address = masterOf(slot).getConfig().getAddress();
+        // Instances may reach a single server by different names.
+        return services().getCfg().isSingleConfig() ? 0 : address.getHost().hashCode() * 31 + address.getPort();
     }
 
     /** A client that has never connected does so now, on this thread. */
@@ -233,7 +237,7 @@ final class RedissonInternals {
         return servers.computeIfAbsent(
                 server,
                 absent -> new ServerConnections(
-                        () -> connect(server), patience, clock, services().getGroup()));
+                        () -> connect(server), patience, clock, services().getGroup(), onLostPipeline));
     }
 
     private static CompletableFuture<Channel> connect(RedisClient server) {

@@ -36,6 +36,7 @@ final class ServerConnections {
     // Longer than an idle instance waits between its calls, each of which would otherwise log in anew.
     private static final Duration KEPT_IDLE = Duration.ofSeconds(35);
     private static final Duration BETWEEN_PINGS = Duration.ofSeconds(15);
+    private static final Duration BETWEEN_MOVES = Duration.ofMillis(250);
     private static final int TRIES_WHILE_STALLED = (int) StoreDeadline.LONGEST_STALL.toSeconds();
     private static final AttributeKey<Boolean> TIMED_OUT = AttributeKey.valueOf(ServerConnections.class, "timedOut");
 
@@ -46,6 +47,8 @@ final class ServerConnections {
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
     private final Deque<Channel> idle = new ConcurrentLinkedDeque<>();
     private @Nullable CompletableFuture<Channel> pipeline;
+    private final Runnable onLostPipeline;
+    private long movedOnAt = System.nanoTime() - BETWEEN_MOVES.toNanos();
     private final AtomicInteger opening = new AtomicInteger();
     private CompletableFuture<Void> silence = CompletableFuture.completedFuture(null);
 
@@ -61,8 +64,10 @@ final class ServerConnections {
             Supplier<CompletableFuture<Channel>> connector,
             Duration patience,
             WaitClock clock,
-            ScheduledExecutorService loops) {
+            ScheduledExecutorService loops,
+            Runnable onLostPipeline) {
         this.loops = loops;
+        this.onLostPipeline = onLostPipeline;
         this.clock = clock;
         this.connector = connector;
         this.patience = patience;
@@ -70,11 +75,13 @@ final class ServerConnections {
 
     /** Writes the commands back to back, once. The last of them completes {@code reply}. */
     <T> CompletableFuture<T> send(Sharing sharing, List<?> commands, CompletableFuture<T> reply) {
-        return connection(sharing, TRIES_WHILE_STALLED).thenCompose(channel -> {
-            Executor onItsThread = channel.eventLoop().inEventLoop() ? Runnable::run : channel.eventLoop();
-            return CompletableFuture.completedFuture(channel)
-                    .thenComposeAsync(same -> write(channel, sharing, commands, reply), onItsThread);
-        });
+        return connection(sharing, TRIES_WHILE_STALLED)
+                .exceptionally(ServerConnections::unsent)
+                .thenCompose(channel -> {
+                    Executor onItsThread = channel.eventLoop().inEventLoop() ? Runnable::run : channel.eventLoop();
+                    return CompletableFuture.completedFuture(channel)
+                            .thenComposeAsync(same -> write(channel, sharing, commands, reply), onItsThread);
+                });
     }
 
     /** The next pipelined command opens a new one. */
@@ -110,6 +117,10 @@ final class ServerConnections {
 
     private <T> CompletableFuture<T> write(
             Channel channel, Sharing sharing, List<?> commands, CompletableFuture<T> reply) {
+        if (!channel.isActive()) {
+            return CompletableFuture.failedFuture(
+                    RedisErrors.explain(new ClosedChannelException()).asUnapplied());
+        }
         ChannelFutureListener lost = closed -> reply.completeExceptionally(
                 channel.hasAttr(TIMED_OUT) ? new TimeoutException() : new ClosedChannelException());
         abortIfUnanswered(channel, reply, clock.now(), TRIES_WHILE_STALLED);
@@ -124,7 +135,31 @@ final class ServerConnections {
             if (sharing == Sharing.EXCLUSIVE && channel.isActive()) {
                 idle.push(channel);
             }
+            if (failure != null && RedisErrors.isReadOnly(failure)) {
+                moveOn();
+            }
         });
+    }
+
+    /** A master that is demoted keeps its connections. Behind one stable address, only new ones reach its successor. */
+    private synchronized void moveOn() {
+        if (System.nanoTime() - movedOnAt < BETWEEN_MOVES.toNanos()) {
+            return;
+        }
+        movedOnAt = System.nanoTime();
+        for (Channel channel = idle.poll(); channel != null; channel = idle.poll()) {
+            channel.close();
+        }
+        if (pipeline != null) {
+            // Later, so that the commands on it are told that they charged nothing.
+            pipeline.thenAccept(
+                    old -> old.eventLoop().schedule(() -> abort(old), patience.toNanos(), TimeUnit.NANOSECONDS));
+            pipeline = null;
+        }
+    }
+
+    private static Channel unsent(Throwable failure) {
+        throw RedisErrors.explain(failure).asUnapplied();
     }
 
     /** On the connection's own thread, which reads the replies that have arrived before it runs its timers. */
@@ -167,6 +202,7 @@ final class ServerConnections {
 
     /** Keeps Redis, or a proxy before it, from closing the connection as idle. */
     private Channel pingWhenIdle(Channel channel) {
+        channel.closeFuture().addListener(closed -> onLostPipeline.run());
         channel.pipeline().addLast(new IdleStateHandler(0, BETWEEN_PINGS.toMillis(), 0, TimeUnit.MILLISECONDS) {
             @Override
             protected void channelIdle(ChannelHandlerContext context, IdleStateEvent event) {

@@ -137,6 +137,11 @@ final class LimitedRequest implements CurrentRequest {
         progress.loggedIn();
     }
 
+    /** An exception goes to the server, which will answer 500. */
+    void broke() {
+        progress.broke();
+    }
+
     /** A wrong password, an exception or a timeout. A guess has been tried by now, whatever refuses the request later. */
     void failed() {
         progress.failed();
@@ -262,6 +267,11 @@ final class LimitedRequest implements CurrentRequest {
             return admission;
         }
         return null;
+    }
+
+    @Override
+    public @Nullable Admission enclosing() {
+        return admission;
     }
 
     @Override

@@ -6,6 +6,7 @@ import dev.ratelimit.internal.engine.Ending;
 final class Progress {
 
     private volatile boolean pastSecurity;
+    private volatile boolean broken;
     private volatile Seen seen = Seen.NOTHING;
 
     /** What the status code will not show. */
@@ -28,6 +29,10 @@ final class Progress {
         seen = Seen.FAILURE;
     }
 
+    void broke() {
+        broken = true;
+    }
+
     void forwarded(String method) {
         seen = isLoginTurnedAway(method) ? Seen.FAILURE : seen;
     }
@@ -43,7 +48,7 @@ final class Progress {
         if (seen == Seen.REFUSAL_AFTER_LOGIN) {
             return Ending.NEITHER;
         }
-        Ending shown = Ending.ofStatus(status);
+        Ending shown = broken ? Ending.SERVER_ERROR : Ending.ofStatus(status);
         boolean failed = seen == Seen.FAILURE || (status / 100 == 3 && isLoginTurnedAway(method));
         return failed && shown == Ending.SUCCESS ? Ending.FAILURE : shown;
     }

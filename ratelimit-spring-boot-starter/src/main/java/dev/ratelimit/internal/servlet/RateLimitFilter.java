@@ -89,6 +89,9 @@ public final class RateLimitFilter implements Filter {
             limited.failed();
             response.failed();
             if (!FormFields.answerIfUnreadable(e, response)) {
+                if (!response.isCommitted()) {
+                    limited.broke();
+                }
                 throw e;
             }
         } finally {

@@ -34,12 +34,8 @@ public record Reading(
         UNAVAILABLE
     }
 
-    /**
-     * Why the store did not answer, and the part of each limit that this instance allows meanwhile.
-     *
-     * @param unapplied whether the store surely knows nothing of the charge
-     */
-    public record Outage(String reason, BigDecimal share, boolean unapplied) {}
+    /** Why the store did not answer, and the part of each limit that this instance allows meanwhile. */
+    public record Outage(String reason, BigDecimal share) {}
 
     public Reading(Status status, long balance, long waitMillis, long resetMillis) {
         this(status, balance, waitMillis, resetMillis, null);

@@ -1,6 +1,10 @@
 package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.support.Causes;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
 
 /** The store did not answer a call. It has no cause, because drivers' messages hold keys and arguments. */
 public final class StoreException extends IllegalStateException {
@@ -11,6 +15,14 @@ public final class StoreException extends IllegalStateException {
     private final Kind kind;
     private final boolean overload;
     private final boolean unapplied;
+    private final transient @Nullable CompletionStage<List<Reading>> lateAnswer;
+
+    /** What became of the charges of a call that failed. */
+    public enum Fate {
+        APPLIED,
+        UNAPPLIED,
+        UNKNOWN
+    }
 
     public enum Kind {
         TIMEOUT,
@@ -25,11 +37,17 @@ public final class StoreException extends IllegalStateException {
 
     /** Under overload the store is there, and either it or this JVM merely had no time for the call. */
     public StoreException(Kind kind, String reason, boolean overload) {
-        this(kind, reason, overload, false);
+        this(kind, reason, overload, false, null);
     }
 
-    private StoreException(Kind kind, String reason, boolean overload, boolean unapplied) {
+    private StoreException(
+            Kind kind,
+            String reason,
+            boolean overload,
+            boolean unapplied,
+            @Nullable CompletionStage<List<Reading>> lateAnswer) {
         super(reason);
+        this.lateAnswer = lateAnswer;
         this.kind = kind;
         this.overload = overload;
         this.unapplied = unapplied;
@@ -49,7 +67,7 @@ public final class StoreException extends IllegalStateException {
     }
 
     public static StoreException closed() {
-        return new StoreException(Kind.ERROR, "the application is shutting down");
+        return new StoreException(Kind.ERROR, "the application is shutting down").asUnapplied();
     }
 
     /** The store's own exception if there is one in the chain, and otherwise one that names only the type. */
@@ -74,7 +92,7 @@ public final class StoreException extends IllegalStateException {
     }
 
     public StoreException asOverload() {
-        return new StoreException(kind, reason(), true, unapplied);
+        return new StoreException(kind, reason(), true, unapplied, lateAnswer);
     }
 
     /** Whether the call surely charged nothing. Otherwise only its reply may have been lost. */
@@ -83,7 +101,22 @@ public final class StoreException extends IllegalStateException {
     }
 
     public StoreException asUnapplied() {
-        return new StoreException(kind, reason(), overload, true);
+        return new StoreException(kind, reason(), overload, true, null);
+    }
+
+    /** The same failure, of a call that is still under way although nobody waits for it. */
+    public StoreException pending(CompletionStage<List<Reading>> answer) {
+        return new StoreException(kind, reason(), overload, unapplied, answer);
+    }
+
+    /** Known at once, or when the call has been answered after all or has left the queue unsent. */
+    public CompletionStage<Fate> fate() {
+        if (lateAnswer == null) {
+            return CompletableFuture.completedFuture(unapplied ? Fate.UNAPPLIED : Fate.UNKNOWN);
+        }
+        return lateAnswer
+                .thenApply(readings -> Reading.allFit(readings) ? Fate.APPLIED : Fate.UNAPPLIED)
+                .exceptionally(failure -> of(failure).unapplied ? Fate.UNAPPLIED : Fate.UNKNOWN);
     }
 
     public String reason() {

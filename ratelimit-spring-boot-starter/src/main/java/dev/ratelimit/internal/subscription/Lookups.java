@@ -102,6 +102,11 @@ final class Lookups implements AutoCloseable {
         forOthers.shutdownNow();
     }
 
+    @Nullable
+    Running running(Digest id) {
+        return running.get(id);
+    }
+
     private void run(Digest id, MissBudget budget, Key payer, BooleanSupplier lookup) {
         INSIDE.set(true);
         long start = nanoTime.getAsLong();

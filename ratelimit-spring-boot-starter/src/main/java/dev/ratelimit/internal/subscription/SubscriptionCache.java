@@ -5,15 +5,20 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.caller.Customers;
+import dev.ratelimit.internal.caller.Customers.Customer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.subscription.Lookups.Lane;
 import dev.ratelimit.internal.support.Notices;
-import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
@@ -22,14 +27,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The lookup's last answer for each id. It keeps digests and no ids, so an answer is renewed by the calls that use it,
- * and stays in force until a newer one arrives.
+ * and stays in force until a newer one arrives. Instances share their answers, so one that has just started knows every
+ * customer that any has served, and a deploy does not fall on the database.
  */
 public final class SubscriptionCache implements Customers, AutoCloseable {
-
     private static final int MOST_CUSTOMERS = 100_000;
     private static final int MOST_OTHERS = 20_000;
     private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final long WAIT_WITH_AN_OLD_ANSWER_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long SHORT_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final String TOPIC = "refresh";
 
@@ -38,17 +43,31 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private final Cache<Digest, Answer> others = bounded(MOST_OTHERS);
     private final Cache<Digest, Long> refreshedAt = bounded(MOST_CUSTOMERS);
     private final String sender = UUID.randomUUID() + " ";
-    private final SparseLog log = new SparseLog(SubscriptionCache.class);
+
     private final SubscriptionLookup lookup;
     private final BiFunction<Digest, Subscription, Customer> terms;
     private final long keepNanos;
     private final Notices notices;
+    private final SharedAnswers shared;
+    private final LookupHealth health;
     private final LongSupplier nanoTime;
     private final Lookups lookups;
 
-    /** If the look-up failed, the subscription and the customer are those of the answer before. */
+    /**
+     * @param askedAt when the lookup that gave it began; null if none has ever answered
+     * @param failedAt when a later lookup began that failed, if one did
+     */
     private record Answer(
-            @Nullable Subscription subscription, @Nullable Customer customer, long askedAt, boolean failed) {}
+            @Nullable Subscription subscription,
+            @Nullable Customer customer,
+            @Nullable Long askedAt,
+            @Nullable Long failedAt) {
+        static final Answer NONE = new Answer(null, null, null, null);
+
+        boolean isBefore(@Nullable Long time) {
+            return time != null && (askedAt == null || time - askedAt >= 0);
+        }
+    }
 
     /** {@code terms} makes a customer of each new or changed subscription. */
     public SubscriptionCache(
@@ -56,45 +75,95 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             BiFunction<Digest, Subscription, Customer> terms,
             Duration keep,
             Notices notices,
+            SharedAnswers shared,
+            LookupHealth health,
             LongSupplier nanoTime) {
         this.lookup = lookup;
         this.terms = terms;
         this.notices = notices;
+        this.shared = shared;
+        this.health = health;
         this.nanoTime = nanoTime;
         keepNanos = keep.toNanos();
         lookups = new Lookups(nanoTime);
         notices.on(TOPIC, this::receive);
+        shared.onLoss(this::shareAgain);
     }
 
     @Override
-    public @Nullable Customer find(Key id, Supplier<Key> address) {
+    public Found find(Key id, Supplier<Key> address) {
         Digest digest = id.digest();
-        // In this order, because a look-up stores its answer before it clears the refresh.
-        Long refreshed = refreshedAt.getIfPresent(digest);
         Answer last = answer(digest);
-        if (isDue(last, refreshed) && canBeLookedUp(id)) {
-            Key from = address.get();
-            Lookups.Running running = lookups.start(digest, lane(last, refreshed, from), from, () -> renew(id));
-            if (running != null) {
-                // Counted from the look-up's start, so one that hangs holds up only the first calls.
-                long until = running.since() + patience(last, refreshed);
-                Threads.completes(running.done(), until - nanoTime.getAsLong());
-            }
+        if (!isDue(digest, last)) {
+            return found(digest, false);
+        } else if (isAddress(id)) {
+            return Found.NOBODY;
+        }
+        CompletableFuture<?> recalled = CompletableFuture.completedFuture(null);
+        if (patience(digest, last) > 0 && lookups.running(digest) == null) {
+            recalled = shared.read(digest).thenAccept(stored -> stored.ifPresent(it -> recall(digest, it)));
+            Threads.completes(recalled, SHORT_WAIT_NANOS);
             last = answer(digest);
         }
-        return last == null ? null : last.customer();
+        // A handle does not tell its id.
+        if (id.values().isEmpty() || !isDue(digest, last)) {
+            return last.askedAt == null ? Found.NOBODY : found(digest, false);
+        }
+        Key from = address.get();
+        long queued = nanoTime.getAsLong();
+        Lookups.Running running = lookups.start(digest, lane(digest, last, from), from, () -> renew(id, queued));
+        if (running != null) {
+            await(running, patience(digest, last));
+        }
+        // An instance that has just started may have been too slow to read what Redis knows.
+        if (answer(digest).askedAt == null) {
+            Threads.completes(recalled, LONGEST_WAIT_NANOS - (nanoTime.getAsLong() - queued));
+        }
+        return found(digest, running == null);
+    }
+
+    @Override
+    public Found renewed(Key id) {
+        Lookups.Running running = lookups.running(id.digest());
+        if (running != null) {
+            await(running, LONGEST_WAIT_NANOS);
+        }
+        return found(id.digest(), false);
     }
 
     /** An instance that misses the notice finds out when its answer has been kept for long enough. */
     @Override
     public void refresh(Key id) {
         refreshedAt.put(id.digest(), nanoTime.getAsLong());
+        shared.outdate(id.digest());
         notices.send(TOPIC, sender + id.digest().handle());
     }
 
     @Override
     public void close() {
         lookups.close();
+    }
+
+    private Found found(Digest id, boolean turnedAway) {
+        Long refreshed = refreshedAt.getIfPresent(id);
+        Answer last = answer(id);
+        if (last.askedAt == null || last.isBefore(refreshed)) {
+            boolean flood = turnedAway && last.customer == null && health.problem() == null;
+            if (!flood) {
+                health.unknownPlan();
+            }
+            return new Found(last.customer, flood ? Certainty.NOT_ASKED : Certainty.UNKNOWN);
+        }
+        boolean renewing = since(last.askedAt) >= keepNanos && lookups.running(id) != null;
+        return new Found(last.customer, renewing ? Certainty.EXPIRED : Certainty.KNOWN);
+    }
+
+    /** Counted from the look-up's start, so one that hangs holds up only the first calls. */
+    private void await(Lookups.Running running, long patience) {
+        if (!Threads.completes(running.done(), patience - since(running.since()))
+                && since(running.since()) >= LONGEST_WAIT_NANOS) {
+            health.late();
+        }
     }
 
     private void receive(String notice) {
@@ -104,84 +173,121 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         }
     }
 
-    private @Nullable Answer answer(Digest id) {
+    private Answer answer(Digest id) {
         Answer found = customers.getIfPresent(id);
-        return found != null ? found : others.getIfPresent(id);
+        return Objects.requireNonNullElse(found != null ? found : others.getIfPresent(id), Answer.NONE);
     }
 
     /** A little before its time is up, so that a busy client's answer is replaced with no call waiting. */
-    private boolean isDue(@Nullable Answer last, @Nullable Long refreshed) {
-        return last == null
-                || isOutdated(last, refreshed)
-                || age(last) >= (last.failed() ? RETRY_NANOS : keepNanos - keepNanos / 10);
+    private boolean isDue(Digest id, Answer last) {
+        Long refreshed = refreshedAt.getIfPresent(id);
+        if (last.failedAt != null) {
+            return since(last.failedAt) >= RETRY_NANOS || (refreshed != null && refreshed - last.failedAt >= 0);
+        }
+        return last.askedAt == null || last.isBefore(refreshed) || since(last.askedAt) >= keepNanos - keepNanos / 10;
     }
 
-    private long patience(@Nullable Answer last, @Nullable Long refreshed) {
-        if (last == null || isOutdated(last, refreshed)) {
+    private long patience(Digest id, Answer last) {
+        if (last.failedAt != null && last.customer != null) {
+            return 0;
+        } else if (last.askedAt == null || last.isBefore(refreshedAt.getIfPresent(id))) {
             return LONGEST_WAIT_NANOS;
-        } else if (last.failed()) {
-            return last.customer() == null ? LONGEST_WAIT_NANOS : 0;
         }
-        return age(last) >= keepNanos ? WAIT_WITH_AN_OLD_ANSWER_NANOS : 0;
+        return since(last.askedAt) >= keepNanos ? SHORT_WAIT_NANOS : 0;
+    }
+
+    /** Takes another instance's answer, if it is later than this one's. */
+    private void recall(Digest id, SharedAnswers.Stored stored) {
+        long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
+        SubscriptionFormat.decode(stored.text()).ifPresent(subscription -> {
+            Answer last = answer(id);
+            // The age is rounded and has travelled, so this instance's own answer comes back a little younger.
+            if (last.askedAt == null || askedAt - last.askedAt > SHORT_WAIT_NANOS) {
+                // A refresh that this instance knows of is settled only by a lookup of its own.
+                if (stored.outdated() || refreshedAt.getIfPresent(id) != null) {
+                    refreshedAt.put(id, nanoTime.getAsLong());
+                }
+                keep(id, answered(id, subscription, last, askedAt));
+            }
+        });
     }
 
     /** Says whether the id turned out to be a customer's. */
-    private boolean renew(Key id) {
+    private boolean renew(Key id, long queued) {
         Digest digest = id.digest();
-        Answer answer = answer(digest);
         // Not at all if another look-up has only just ended, and twice if a refresh overtakes the first.
-        if (answer == null || isDue(answer, refreshedAt.getIfPresent(digest))) {
-            answer = load(id, answer);
+        if (isDue(digest, answer(digest))) {
+            load(id, queued);
         }
-        if (isOutdated(answer, refreshedAt.getIfPresent(digest))) {
-            answer = load(id, answer);
+        Answer answer = answer(digest);
+        if (answer.failedAt == null && answer.isBefore(refreshedAt.getIfPresent(digest))) {
+            load(id, nanoTime.getAsLong());
+            answer = answer(digest);
         }
-        return answer.customer() != null && !answer.failed();
+        return answer.customer != null && answer.failedAt == null;
     }
 
-    private Answer load(Key id, @Nullable Answer last) {
+    @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not shared now is after the next lookup.
+    private void load(Key id, long queued) {
         Digest digest = id.digest();
-        Answer next = ask(id, last != null ? last : new Answer(null, null, 0, false));
-        (next.customer() != null ? customers : others).put(digest, next);
-        (next.customer() != null ? others : customers).invalidate(digest);
-        if (!next.failed()) {
-            refreshedAt.asMap().computeIfPresent(digest, (same, at) -> isOutdated(next, at) ? at : null);
-        }
-        return next;
-    }
-
-    private Answer ask(Key id, Answer last) {
         long askedAt = nanoTime.getAsLong();
         try {
             Subscription found = lookup.find(id.values().get(0).text()).orElse(null);
-            if (found == null) {
-                return new Answer(null, null, askedAt, false);
+            Answer last = answer(digest);
+            Answer next =
+                    found == null ? new Answer(null, null, askedAt, null) : answered(digest, found, last, askedAt);
+            keep(digest, next);
+            refreshedAt.asMap().computeIfPresent(digest, (same, at) -> next.isBefore(at) ? at : null);
+            health.answered(since(queued) < LONGEST_WAIT_NANOS);
+            if (found != null || last.customer != null) {
+                share(digest, next);
             }
-            Customer customer = found.equals(last.subscription()) ? last.customer() : terms.apply(id.digest(), found);
-            return new Answer(found, customer, askedAt, false);
         } catch (Exception | AssertionError | LinkageError e) {
-            log.failure("The SubscriptionLookup", e, "Known customers keep their last plan.");
-            return new Answer(last.subscription(), last.customer(), askedAt, true);
+            health.failed(e);
+            Answer last = answer(digest);
+            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt));
         }
     }
 
-    private long age(Answer answer) {
-        return nanoTime.getAsLong() - answer.askedAt();
+    /** One at a time, so that requests do not queue behind them. */
+    private void shareAgain() {
+        for (Map.Entry<Digest, Answer> known : customers.asMap().entrySet()) {
+            if (refreshedAt.getIfPresent(known.getKey()) == null
+                    && !Threads.completes(share(known.getKey(), known.getValue()), LONGEST_WAIT_NANOS)) {
+                return;
+            }
+        }
     }
 
-    private static boolean isOutdated(Answer answer, @Nullable Long refreshed) {
-        return refreshed != null && refreshed - answer.askedAt() >= 0;
+    private Future<?> share(Digest id, Answer answer) {
+        String text = answer.subscription == null ? "" : SubscriptionFormat.encode(answer.subscription);
+        return shared.write(id, text, TimeUnit.NANOSECONDS.toMillis(since(Objects.requireNonNull(answer.askedAt))));
     }
 
-    /** An address is nobody's id, and a handle does not tell its id. */
-    private static boolean canBeLookedUp(Key id) {
-        return id.values().size() == 1 && id.values().get(0).kind() == KeyValue.Kind.ID;
+    private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt) {
+        Customer customer = subscription.equals(last.subscription) ? last.customer : terms.apply(id, subscription);
+        return new Answer(subscription, customer, askedAt, null);
     }
 
-    private static Lane lane(@Nullable Answer last, @Nullable Long refreshed, Key address) {
-        if (refreshed != null || (last != null && last.customer() != null)) {
+    private void keep(Digest id, Answer answer) {
+        (answer.customer != null ? customers : others).put(id, answer);
+        (answer.customer != null ? others : customers).invalidate(id);
+    }
+
+    private long since(long nanos) {
+        return nanoTime.getAsLong() - nanos;
+    }
+
+    /** An address is nobody's id. */
+    private static boolean isAddress(Key id) {
+        return id.values().size() > 1
+                || (id.values().size() == 1 && id.values().get(0).kind() != KeyValue.Kind.ID);
+    }
+
+    private Lane lane(Digest id, Answer last, Key address) {
+        if (refreshedAt.getIfPresent(id) != null || last.customer != null) {
             return Lane.CUSTOMER;
-        } else if (last != null && !last.failed()) {
+        } else if (last.askedAt != null) {
             return Lane.ABSENT;
         }
         return address.isShared() ? Lane.NAMED : Lane.NEW;

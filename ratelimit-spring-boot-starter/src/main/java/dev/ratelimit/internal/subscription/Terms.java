@@ -2,6 +2,7 @@ package dev.ratelimit.internal.subscription;
 
 import dev.ratelimit.Subscription;
 import dev.ratelimit.internal.caller.Customers.Customer;
+import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
@@ -53,7 +54,13 @@ public final class Terms {
             if (known.rule(rule) == null) {
                 warn(id, where + " is for a rule that does not exist.");
             }
-            limits.put(Names.id(rule), new Setting(where, Setting.Layer.LIVE, limit));
+            Setting setting = new Setting(where, Setting.Layer.LIVE, limit);
+            try {
+                LimitsParser.parse(setting);
+                limits.put(Names.id(rule), setting);
+            } catch (InvalidSettingException e) {
+                warn(id, e.problem() + " " + e.action());
+            }
         });
         return new Subscriber(
                 id, plan, Map.copyOf(limits), subscription.renewal().orElse(null));
@@ -100,18 +107,19 @@ public final class Terms {
         @SuppressWarnings("ReferenceEquality") // A change makes a new rule, and comparing its parts would be slow.
         public PlanLimits limits(Rule rule, Plan on) {
             Setting own = ownLimits.get(rule.id());
-            if (own == null && (renewal == null || !hasMonth(rule.limits(on)) || !rule.countsByClient(clientKey))) {
+            boolean asForAll = renewal == null && ownLimits.isEmpty();
+            if (own == null && (asForAll || !hasMonth(rule.limits(on)) || !rule.countsByClient(clientKey))) {
                 return rule.limits(on);
             }
             Compiled last = byRule.get(rule.id());
             if (last == null || last.rule() != rule || !last.plan().id().equals(on.id())) {
-                last = new Compiled(rule, on, compile(rule, on, own));
+                last = new Compiled(rule, on, compile(rule, on, ownLimits));
                 byRule.put(rule.id(), last);
             }
             return last.limits();
         }
 
-        private PlanLimits compile(Rule rule, Plan on, @Nullable Setting own) {
+        private PlanLimits compile(Rule rule, Plan on, Map<String, Setting> own) {
             // Customers who share a bucket would keep changing each other's limit.
             if (!rule.countsByClient(clientKey)) {
                 warn(
@@ -124,7 +132,7 @@ public final class Terms {
                 return compiler.forClient(rule, on, own, renewal);
             } catch (InvalidSettingException e) {
                 warn(id, e.problem() + " " + e.action());
-                return own == null ? rule.limits(on) : compile(rule, on, null);
+                return own.isEmpty() ? rule.limits(on) : compile(rule, on, Map.of());
             }
         }
     }

@@ -4,18 +4,26 @@ import dev.ratelimit.Client;
 import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.Allowance;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Charge;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
 /** One key's month or fixed window under a rule with {@code notify-at}. */
 record Quota(RuleCharge charge, BucketSpec spec) {
+    private static final Limit UNSETTLED =
+            new Limit(Limit.LARGEST_COUNT, TimeUnit.HOURS.toMillis(2), Limit.LARGEST_COUNT);
 
     /** The limit is part of it, so that after an upgrade the new limit's thresholds are announced too. */
     record Id(Digest owner, String bucket, long limit) {}
@@ -24,9 +32,41 @@ record Quota(RuleCharge charge, BucketSpec spec) {
         return new Id(charge.key().digest(), spec.name(), spec.limit().count());
     }
 
+    /** A plan in doubt may be another, with other thresholds. */
+    static boolean mayExist(RuleCharge charge) {
+        Rule rule = charge.rule();
+        return !(rule.notifyAt().isEmpty()
+                        && (rule.allowance() == null
+                                || rule.allowance().notifyAt().isEmpty()))
+                && !rule.shadow()
+                && (charge.doubt() == null || charge.doubt() instanceof Doubt.Expired);
+    }
+
+    /** Waits for the lookup, if the plan is that of an answer which had expired. */
+    boolean isStillTheirs() {
+        if (!(charge.doubt() instanceof Doubt.Expired expired)) {
+            return true;
+        }
+        RuleCharge renewed = expired.renewed().get();
+        return renewed.key().equals(charge.key())
+                && renewed.limits().stated().each().contains(spec.limit());
+    }
+
     /** Lowest first. */
     List<BigDecimal> shares() {
-        return charge.rule().notifyAt();
+        Allowance allowance = charge.rule().allowance();
+        return allowance != null && spec.isAllowance()
+                ? allowance.notifyAt()
+                : charge.rule().notifyAt();
+    }
+
+    /** A charge on the bucket of {@link Estimates}. For a month it fades, in case an instance dies before it settles. */
+    Charge unsettled(long tokens, long ageMillis) {
+        boolean month = spec.algorithm() == Algorithm.MONTH;
+        Limit limit = month ? UNSETTLED : spec.limit();
+        BucketSpec beside =
+                BucketSpec.of(spec.name() + ":unsettled", month ? Algorithm.SLIDING_COUNTER : spec.algorithm(), limit);
+        return new Charge(charge.key().digest(), beside, tokens, 0, ageMillis);
     }
 
     /** The tokens of the highest threshold at or below this many; zero if there is none. */

@@ -6,6 +6,7 @@ import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -22,6 +23,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
+import java.util.stream.Stream;
 
 /**
  * Publishes a {@link QuotaThresholdEvent} once for each threshold and period, in the whole fleet.
@@ -35,11 +38,14 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     private static final int MOST_REMEMBERED = 100_000;
     private static final int MOST_PUT_OFF = 10_000;
+    // A check serves a second of calls. Others may admit on their readings for one more, and send within another half.
+    private static final long AFTER_SENDS_MILLIS = 3000;
 
     private final Buckets buckets;
     private final Clock clock;
     private final ExecutorService background;
-    private final Executor afterSends;
+    private final Estimates.Timer timer;
+    private final Estimates estimates;
     private final Consumer<QuotaThresholdEvent> publisher;
     private final Set<Quota.Id> waiting = ConcurrentHashMap.newKeySet();
     private final Set<PutOff> putOff = ConcurrentHashMap.newKeySet();
@@ -57,15 +63,16 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     /**
      * @param background may refuse work, and is closed with this
-     * @param afterSends runs work once every instance has sent what it admits by the end of the next second
+     * @param later gives what runs work after so many milliseconds
      */
     public Thresholds(
             Buckets buckets,
             Clock clock,
             ExecutorService background,
-            Executor afterSends,
+            LongFunction<Executor> later,
             Consumer<QuotaThresholdEvent> publisher) {
-        this.afterSends = afterSends;
+        timer = (millis, task) -> later.apply(millis).execute(task);
+        estimates = new Estimates(buckets, clock, timer);
         this.buckets = buckets;
         this.clock = clock;
         this.background = background;
@@ -74,6 +81,11 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     @Override
     public void decided(RuleDecision decision) {
+        if (!decision.allowed()
+                && !decision.rule().isEmpty()
+                && decision.charge().cost() > 1) {
+            estimates.close(decision.charge());
+        }
         forEachQuota(decision, (quota, used) -> {
             long threshold = quota.thresholdAt(used);
             // A call that crosses always asks: the store may have been emptied since the threshold was claimed.
@@ -81,11 +93,22 @@ public final class Thresholds implements Observer, AutoCloseable {
         });
     }
 
+    @Override
+    public void estimating(RuleCharge charge) {
+        List<Quota> quotas = quotas(charge, charge.limits().buckets().stream());
+        if (!quotas.isEmpty()) {
+            estimates.open(charge, quotas, () -> quotas.forEach(this::checkLater));
+        }
+    }
+
     /** Other calls may have been settled since this one's reading, so that says nothing of where the quota stands. */
     @Override
     public void settled(RuleDecision decision, long actualCost) {
-        if (actualCost > decision.cost()) {
+        boolean wasOpen = Quota.mayExist(decision.charge()) && estimates.settle(decision);
+        if (wasOpen || actualCost > decision.cost()) {
             forEachQuota(decision, (quota, used) -> true);
+        } else if (actualCost < decision.cost()) {
+            quotas(decision).forEach(this::takeBackClaims);
         }
     }
 
@@ -95,20 +118,24 @@ public final class Thresholds implements Observer, AutoCloseable {
         background.shutdownNow();
     }
 
+    private static List<Quota> quotas(RuleDecision decision) {
+        return decision.charges().isEmpty() || decision.degraded() || !Quota.mayExist(decision.charge())
+                ? List.of()
+                : quotas(decision.charge(), decision.charges().stream().map(Charge::spec));
+    }
+
+    private static List<Quota> quotas(RuleCharge charge, Stream<BucketSpec> buckets) {
+        return buckets.filter(spec -> spec.hasPeriods() && Quota.mayExist(charge))
+                .map(spec -> new Quota(charge, charge.lasting() ? spec.lasting() : spec))
+                .filter(quota -> !quota.shares().isEmpty())
+                .toList();
+    }
+
     private void forEachQuota(RuleDecision decision, BiPredicate<Quota, Long> worthChecking) {
-        if (decision.charges().isEmpty()
-                || decision.charge().rule().notifyAt().isEmpty()
-                || decision.charge().rule().shadow()
-                || decision.degraded()) {
-            return;
-        }
-        for (int i = 0; i < decision.charges().size(); i++) {
-            BucketSpec spec = decision.charges().get(i).spec();
-            if (!spec.hasPeriods()) {
-                continue;
-            }
-            Quota quota = new Quota(decision.charge(), spec);
-            long used = spec.limit().capacity() - decision.readings().get(i).balance();
+        for (Quota quota : quotas(decision)) {
+            BucketSpec spec = quota.spec();
+            int index = decision.charges().stream().map(Charge::spec).toList().indexOf(spec);
+            long used = spec.limit().capacity() - decision.readings().get(index).balance();
             if (worthChecking.test(quota, used)) {
                 checkLater(quota);
             }
@@ -119,6 +146,32 @@ public final class Thresholds implements Observer, AutoCloseable {
         }
     }
 
+    /** So that a threshold which only an estimate had reached is announced when it really is. */
+    private void takeBackClaims(Quota quota) {
+        Gauge gauge = used(quota);
+        claimed.invalidate(quota.id());
+        for (BigDecimal share : quota.shares()) {
+            if (!gauge.reading().degraded()
+                    && !quota.sharesReached(gauge.used()).contains(share)) {
+                ask(Operation.ADJUST, quota.claim(share, gauge).negated());
+            }
+        }
+    }
+
+    /** The quota without its {@link Estimates}. */
+    private Gauge used(Quota quota) {
+        Charge unsettled = quota.unsettled(0, 0);
+        List<Reading> both = buckets.apply(Operation.PEEK, List.of(quota.look(), unsettled), new StoreDeadline());
+        Reading all = both.get(0);
+        long balance = all.balance()
+                + unsettled.spec().limit().capacity()
+                - both.get(1).balance();
+        return new Gauge(
+                quota.spec(),
+                new Reading(all.status(), balance, all.waitMillis(), all.resetMillis(), all.outage()),
+                clock.millis());
+    }
+
     private boolean isClaimed(Quota quota, long threshold) {
         Claimed known = claimed.getIfPresent(quota.id());
         return known != null && threshold <= known.tokens() && clock.millis() < known.untilMillis();
@@ -127,7 +180,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     private void checkAfterSends(Quota quota) {
         PutOff check = new PutOff(quota.id(), clock.millis() / 1000);
         if (putOff.size() < MOST_PUT_OFF && putOff.add(check)) {
-            afterSends.execute(() -> {
+            timer.after(AFTER_SENDS_MILLIS, () -> {
                 putOff.remove(check);
                 checkLater(quota);
             });
@@ -154,8 +207,8 @@ public final class Thresholds implements Observer, AutoCloseable {
     }
 
     private void check(Quota quota) {
-        Gauge gauge = ask(Operation.PEEK, quota.look());
-        if (gauge.reading().degraded()) {
+        Gauge gauge = used(quota);
+        if (gauge.reading().degraded() || !quota.isStillTheirs()) {
             return;
         }
         for (BigDecimal share : quota.sharesReached(gauge.used())) {

@@ -5,6 +5,7 @@ import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.redisson.config.Credentials;
 
 /** Reads where a caller stands under every rule that counts them alone. It spends nothing and creates no bucket. */
 public final class Usages {
@@ -65,6 +67,9 @@ public final class Usages {
         Policy policy = call.policy();
         if (!enabled || policy.mode() == Mode.OFF) {
             return List.of();
+        }
+        if (call.caller().certainty() == Customers.Certainty.UNKNOWN) {
+            throw new StoreException(StoreException.Kind.ERROR, "the client's plan is not known");
         }
         List<RuleCharge> own = policy.rules().rules().stream()
                 .filter(rule -> rule.enabled() && rule.key().size() == 1)

@@ -88,8 +88,8 @@ final class Typed {
                                         shared.regionShare().doubleValue(),
                                         settings.fleet()
                                                 .fallbackShare()
-                                                .orElseThrow()
-                                                .doubleValue(),
+                                                .map(share -> Double.toString(share.doubleValue()))
+                                                .orElse("auto"),
                                         shared.maxWaiting()),
                         "clients " + client.clients(),
                         "addresses "

@@ -45,13 +45,13 @@ final class Bench {
         AtomicLong ticks = new AtomicLong();
         Buckets layers = new SharedBuckets(
                 store,
-                () -> !cluster,
                 new MemoryStore(1000, clock),
                 () -> BigDecimal.ONE,
                 1000,
                 Notices.NONE,
                 () -> clock.millis() * 1_000_000 + ticks.incrementAndGet(),
-                below -> null);
+                retry -> {},
+                (below, background) -> null);
         engine = new Engine(true, layers, room, Pauses.NONE, List.of(reported::add), Runnable::run, clock);
     }
 

@@ -62,7 +62,8 @@ class EnginePropertiesTest {
         void end(Owed owed, Ending ending) {
             boolean counts = switch (count.get(owed.rule())) {
                 case ALL -> true;
-                case FAILURES -> Set.of(Ending.FAILURE, Ending.UNCLEAR).contains(ending);
+                case FAILURES ->
+                    Set.of(Ending.FAILURE, Ending.SERVER_ERROR, Ending.UNCLEAR).contains(ending);
                 case SUCCESSES -> Set.of(Ending.SUCCESS, Ending.UNCLEAR).contains(ending);
             };
             add(counts ? counted : held, owed, counts ? 1 : -1);

@@ -85,24 +85,22 @@ class ManyEntriesTest {
     }
 
     @Test
-    void emptiedRedisIsOneWarningThatShowsRulesAndPlans(CapturedOutput log) {
+    void emptiedRedisGetsEverythingBackWithOneWarning(CapturedOutput log) {
         fill("lost", 19_600);
         Node node = node("lost");
+        Node other = node("lost");
         int logged = log.length();
 
         redis.command("DEL", "lost:live");
         node.editor().refresh();
+        other.editor().refresh();
 
-        assertThat(log.getAll().substring(logged).lines().filter(line -> line.contains("ChangeLog")))
+        assertThat(log.getAll().substring(logged).lines().filter(line -> line.contains("WARN")))
                 .singleElement()
                 .asString()
-                .contains(
-                        "WARN",
-                        "rule:api: {limit=1/h} -> none",
-                        "plan:gold: {limit=3/h} -> none",
-                        "9800 assignments",
-                        "9800 bans");
-        assertThat(node.policy().get().bans()).isEmpty();
+                .contains("have been put back");
+        assertThat(node("lost").policy().get().bans()).hasSize(9_800);
+        assertThat(other.policy().get().assignments()).hasSize(9_800);
     }
 
     @Test

@@ -24,7 +24,12 @@ class ServerConnectionsTest {
     @BeforeEach
     void send() {
         channel.freezeTime();
-        new ServerConnections(() -> CompletableFuture.completedFuture(channel), PATIENCE, clock, channel.eventLoop())
+        new ServerConnections(
+                        () -> CompletableFuture.completedFuture(channel),
+                        PATIENCE,
+                        clock,
+                        channel.eventLoop(),
+                        () -> {})
                 .send(ServerConnections.Sharing.EXCLUSIVE, List.of("PING"), reply);
     }
 

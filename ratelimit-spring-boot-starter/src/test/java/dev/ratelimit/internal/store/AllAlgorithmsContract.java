@@ -196,14 +196,14 @@ public abstract class AllAlgorithmsContract extends BucketStoreContract {
     }
 
     @Test
-    void upgradeOrANewRenewalDateInMidMonthGivesNoSecondAllowance() {
+    void upgradeWithARenewalDateNearTheMonthsStartOnlyMovesItsEnd() {
         advanceToOctober();
         take(BucketSpec.of("rule", TOKEN_BUCKET, Limit.perMonth(10)), 10);
         BucketSpec upgraded = BucketSpec.of("rule", TOKEN_BUCKET, Limit.perMonth(50))
                 .withMonths(Months.UTC.renewingFrom(Instant.parse("2026-01-02T00:00:00Z")));
         advance(48 * HOUR);
 
-        assertThat(take(upgraded, 1)).isEqualTo(new Reading(Reading.Status.FITS, 39, 0, 29 * 24 * HOUR));
+        assertThat(take(upgraded, 1)).isEqualTo(new Reading(Reading.Status.FITS, 39, 0, 30 * 24 * HOUR));
         assertThat(run(Operation.ADJUST, new Charge(owner, upgraded, -99))
                         .get(0)
                         .remaining())

@@ -4,10 +4,11 @@ import dev.ratelimit.internal.store.memory.MemoryStore;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
 /** A shared store in memory, which a test can take away, for everyone or for one owner, or turn into a Cluster. */
-public final class FlakyStore implements Buckets {
+public final class FlakyStore implements Buckets, BackgroundStore {
 
     public final MemoryStore memory;
     public final List<Operation> asked = new ArrayList<>();
@@ -37,5 +38,16 @@ public final class FlakyStore implements Buckets {
 
     public long left(Charge charge) {
         return memory.run(Operation.PEEK, List.of(charge)).get(0).remaining();
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
+        return CompletableFuture.supplyAsync(
+                () -> apply(Operation.ADJUST, charges, new StoreDeadline()), Runnable::run);
+    }
+
+    @Override
+    public boolean spansOwners() {
+        return !cluster;
     }
 }

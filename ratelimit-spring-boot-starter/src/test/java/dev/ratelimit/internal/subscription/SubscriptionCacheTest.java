@@ -9,6 +9,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.support.Notices;
 import java.time.Duration;
 import java.util.List;
@@ -34,6 +35,8 @@ class SubscriptionCacheTest {
             (id, subscription) -> new OnPlan(subscription.plan()),
             Duration.ofMinutes(1),
             Notices.NONE,
+            SharedAnswers.NONE,
+            new LookupHealth(nanos::get),
             nanos::incrementAndGet);
 
     private record OnPlan(String plan) implements Customer {
@@ -155,7 +158,7 @@ class SubscriptionCacheTest {
         assertThat(plan("ann")).isEqualTo("free");
         cache.refresh(id("signed-up"));
         assertThat(plan("signed-up")).isEqualTo("paid");
-        assertThat(cache.find(id("named"), () -> Key.SHARED)).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(id("named"), () -> Key.SHARED).customer()).isEqualTo(new OnPlan("paid"));
         assertThat(List.of(plan("persistent"), plan("persistent"))).containsExactly(NOBODY, "paid");
         cache.refresh(id("ann"));
         assertThat(plan("ann")).isEqualTo("paid");
@@ -180,10 +183,10 @@ class SubscriptionCacheTest {
     @Test
     void aHandleHasTheLastAnswerAndCausesNoQuery() {
         Key handle = new Key(id("ann").digest(), List.of());
-        assertThat(cache.find(handle, () -> Key.SHARED)).isNull();
+        assertThat(cache.find(handle, () -> Key.SHARED).customer()).isNull();
         known("ann", "paid");
         pass(60);
-        assertThat(cache.find(handle, () -> Key.SHARED)).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(handle, () -> Key.SHARED).customer()).isEqualTo(new OnPlan("paid"));
         assertThat(database.queries).hasSize(1);
     }
 
@@ -197,7 +200,8 @@ class SubscriptionCacheTest {
     }
 
     private String plan(String name, String address) {
-        Customer customer = cache.find(id(name), () -> Key.of(new KeyValue(KeyValue.Kind.ADDRESS, address)));
+        Customer customer = cache.find(id(name), () -> Key.of(new KeyValue(KeyValue.Kind.ADDRESS, address)))
+                .customer();
         return customer == null ? NOBODY : customer.plan();
     }
 

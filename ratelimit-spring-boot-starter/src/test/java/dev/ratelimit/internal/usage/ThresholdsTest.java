@@ -134,14 +134,15 @@ class ThresholdsTest {
     }
 
     @Test
-    void monthThatBeganUnderAnotherRenewalDateKeepsItsEnd() {
-        call(1);
+    void newRenewalDateBeginsAMonthWithThresholdsOfItsOwn() {
+        call(8);
+        heard();
         renewal = Instant.parse("2026-01-10T00:00:00Z");
         clock.advance(Duration.ofDays(15));
-        call(7);
+        call(8);
         heard();
         clock.advance(Duration.ofDays(17));
-        call(8);
+        call(1);
         heard();
         assertThat(events)
                 .extracting(QuotaThresholdEvent::periodEnd)
@@ -229,8 +230,8 @@ class ThresholdsTest {
     private Admission begin(long cost) {
         Rule rule = rules.rule("api");
         Admission admission = engine.open(Policy.of(rules));
-        admission.admit(
-                List.of(new RuleCharge(rule, null, plan, compiler.forClient(rule, plan, null, renewal), key, cost)));
+        admission.admit(List.of(
+                new RuleCharge(rule, null, plan, compiler.forClient(rule, plan, Map.of(), renewal), key, cost)));
         return admission;
     }
 
@@ -250,20 +251,21 @@ class ThresholdsTest {
     private Engine engine() {
         Buckets buckets = new SharedBuckets(
                 store,
-                () -> true,
                 new MemoryStore(100, clock),
                 () -> BigDecimal.ONE,
                 0,
                 Notices.NONE,
                 System::nanoTime,
-                below -> null);
+                retry -> {},
+                (below, background) -> null);
         ExecutorServiceAdapter queue = new ExecutorServiceAdapter(task -> {
             if (full) {
                 throw new RejectedExecutionException();
             }
             background.add(task);
         });
-        Thresholds thresholds = new Thresholds(buckets, clock, queue, afterSends::add, event -> listener.accept(event));
+        Thresholds thresholds =
+                new Thresholds(buckets, clock, queue, millis -> afterSends::add, event -> listener.accept(event));
         return new Engine(true, buckets, new WaitingRoom(0), Pauses.NONE, List.of(thresholds), Runnable::run, clock);
     }
 

@@ -69,12 +69,8 @@ final class Estimate {
         add(-charge.tokens(), now);
     }
 
-    /** Keeps a month's tokens for when Redis is back. False if this estimate has been retired. */
-    synchronized boolean owe(Charge charge, long now, long wallMillis) {
-        dropIfMonthIsOver(wallMillis);
-        monthEnd = charge.spec().months().around(wallMillis).end();
-        add(charge.tokens(), now);
-        return !retired;
+    synchronized long unsentOfMonth() {
+        return spec.algorithm() == Algorithm.MONTH ? Math.max(0, unsent) : 0;
     }
 
     synchronized Asked asking(long now) {
@@ -157,7 +153,8 @@ final class Estimate {
     private boolean mayAdmit(Charge charge, long mostHeld, long now) {
         return now < freshUntil
                 && admittedUnderSpec
-                && spec.equals(charge.spec())
+                && spec.limit().equals(charge.spec().limit())
+                && spec.margin() == charge.spec().margin()
                 && charge.tokens() <= Math.min(room, mostHeld - unsent - inFlight);
     }
 

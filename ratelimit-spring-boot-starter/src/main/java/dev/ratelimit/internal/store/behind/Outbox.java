@@ -8,7 +8,6 @@ import dev.ratelimit.internal.store.behind.Estimate.Parcel;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -19,7 +18,6 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the estimates, and visits each twice a second: to send its tokens, or to forget it once it is idle. */
@@ -129,6 +127,11 @@ final class Outbox {
         }
     }
 
+    /** The tokens of months that Redis has not been sent. */
+    long unsentOfMonths() {
+        return estimates.values().stream().mapToLong(Estimate::unsentOfMonth).sum();
+    }
+
     /** There are ticks only while there are estimates, so an application with none has no thread for this. */
     private void keepTicking() {
         if (!ticking.get() && !visits.isEmpty() && ticking.compareAndSet(false, true)) {
@@ -171,12 +174,8 @@ final class Outbox {
     }
 
     private void send(List<Parcel> parcels) {
-        Collection<List<Parcel>> groups = store.spansOwners()
-                ? List.of(parcels)
-                : parcels.stream()
-                        .collect(Collectors.groupingBy(parcel -> parcel.charge().owner()))
-                        .values();
-        for (List<Parcel> group : groups) {
+        for (List<Parcel> group :
+                store.inCalls(parcels, parcel -> parcel.charge().owner())) {
             for (int from = 0; from < group.size(); from += BUCKETS_PER_CALL) {
                 call(group.subList(from, Math.min(group.size(), from + BUCKETS_PER_CALL)));
             }

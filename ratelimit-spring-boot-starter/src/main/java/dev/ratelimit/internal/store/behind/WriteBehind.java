@@ -1,13 +1,11 @@
 package dev.ratelimit.internal.store.behind;
 
-import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
-import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.time.Duration;
@@ -20,6 +18,8 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Admits a call without a round trip if each of its buckets has a tolerance, a fresh reading and room to spare, and tells
@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class WriteBehind implements Buckets, AutoCloseable {
 
     static final long TICK_MILLIS = 25;
+    private static final Logger LOG = LoggerFactory.getLogger(WriteBehind.class);
     private static final Duration LONGEST_SHUTDOWN = Duration.ofSeconds(3);
 
     private final Buckets next;
@@ -39,7 +40,7 @@ public final class WriteBehind implements Buckets, AutoCloseable {
     private final Clock wall;
     private final Outbox outbox;
     private final LongAdder admittedAlone = new LongAdder();
-    private final SparseLog log = new SparseLog(WriteBehind.class);
+
     private volatile boolean closed;
 
     /** {@code instances} is the size of the fleet, or zero while that is not known. */
@@ -89,11 +90,7 @@ public final class WriteBehind implements Buckets, AutoCloseable {
             }
             return readings;
         }
-        readings = tolerant == 0 ? next.apply(operation, charges, deadline) : askAndLearn(operation, charges, deadline);
-        if (charged(operation, readings)) {
-            oweMonths(charges, readings);
-        }
-        return readings;
+        return tolerant == 0 ? next.apply(operation, charges, deadline) : askAndLearn(operation, charges, deadline);
     }
 
     @Override
@@ -120,6 +117,12 @@ public final class WriteBehind implements Buckets, AutoCloseable {
             outbox.drain(LONGEST_SHUTDOWN);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        }
+        long unsent = outbox.unsentOfMonths();
+        if (unsent > 0) {
+            LOG.warn(
+                    "This instance stops with {} tokens of monthly counts unsent, which a tolerance had admitted.",
+                    unsent);
         }
     }
 
@@ -178,29 +181,6 @@ public final class WriteBehind implements Buckets, AutoCloseable {
             readings.set(i, question.estimate().learn(question.asked(), charge, readings.get(i), charged, now));
         }
         return readings;
-    }
-
-    /** A rate forgets an outage within its period, but a month's count would stay short. */
-    private void oweMonths(List<Charge> charges, List<Reading> readings) {
-        for (int i = 0; i < charges.size(); i++) {
-            Reading.Outage outage = readings.get(i).outage();
-            if (outage != null && outage.unapplied() && charges.get(i).spec().algorithm() == Algorithm.MONTH) {
-                owe(charges.get(i));
-            }
-        }
-    }
-
-    private void owe(Charge charge) {
-        for (Estimate estimate = outbox.open(charge); estimate != null; estimate = outbox.open(charge)) {
-            if (estimate.owe(charge, millis.getAsLong(), wall.millis())) {
-                return;
-            }
-            outbox.forget(charge, estimate);
-        }
-        log.once(
-                "full",
-                "More buckets were used while Redis was away than ratelimit.memory.max-buckets allows, "
-                        + "so some calls will not be charged to their month.");
     }
 
     private static boolean isTolerant(Charge charge) {

@@ -36,6 +36,8 @@ final class Breaker {
     private boolean reached;
     private boolean outage;
     private boolean warned;
+    private boolean wasAway;
+    private volatile Runnable onRecovery = () -> {};
 
     /** What became of one probe. The failure is null if it was answered. */
     record Probe(int server, @Nullable StoreException failure) {}
@@ -54,6 +56,11 @@ final class Breaker {
 
     String problem() {
         return problem;
+    }
+
+    /** Not after an overload, which a caller could bring about. */
+    void onRecovery(Runnable action) {
+        onRecovery = action;
     }
 
     /** Whether the store has ever answered a probe. */
@@ -102,11 +109,19 @@ final class Breaker {
             boolean someSucceed =
                     failures.size() < probes.size() || nanoTime.getAsLong() - answeredInTimeAt < tookNanos;
             judge(failures.get(0), someSucceed, answeredWithin(tookNanos));
+            wasAway |= outage
+                    || !(someSucceed
+                            || answeredWithin(tookNanos)
+                            || failures.get(0).isStall());
         }
         return badRounds > 0 || state != StoreState.UP;
     }
 
     private void close() {
+        if (wasAway) {
+            wasAway = false;
+            onRecovery.run();
+        }
         if (outage) {
             // The outage explains the calls that failed during it.
             failingCalls.forget();

@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.LongConsumer;
@@ -54,7 +53,6 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a correction that is sent late.
     public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         Digest owner = charges.get(0).owner();
         if (breaker.state() == StoreState.CONNECTING) {
@@ -65,20 +63,20 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
         // A correction is worth sending even when its request can wait no longer.
         boolean correction = operation == Operation.ADJUST;
         long sendBy = correction ? clock.now() + timeoutNanos : call.sendBy();
+        if (!call.hasTime() && !correction) {
+            throw overloadIfAnswering(call.tooLate().asUnapplied());
+        }
+        CompletableFuture<List<Reading>> answer = send(operation, charges, call, sendBy);
         if (!call.hasTime()) {
-            if (correction) {
-                send(operation, charges, call, sendBy);
-            }
-            throw overloadIfAnswering(
-                    correction ? call.tooLate() : call.tooLate().asUnapplied());
+            throw overloadIfAnswering(call.tooLate()).pending(answer);
         }
         try {
-            return call.await(send(operation, charges, call, sendBy), () -> prober.suspect(owner));
+            return call.await(answer, () -> prober.suspect(owner));
         } catch (StoreException failure) {
             counter(failure.kind()).increment();
             breaker.failed(charges, failure, call.elapsed());
             prober.suspect(owner);
-            throw overloadIfAnswering(failure);
+            throw overloadIfAnswering(failure).pending(answer);
         }
     }
 
@@ -140,6 +138,11 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
         return counter(kind).sum();
     }
 
+    /** Sets what runs when an outage is over, before calls go to the store again. */
+    public void onRecovery(Runnable action) {
+        breaker.onRecovery(action);
+    }
+
     /** Adds a receiver for the nanoseconds that each answered call took. */
     public synchronized void onLatency(LongConsumer receiver) {
         latencies = latencies.andThen(receiver);
@@ -162,7 +165,8 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
         }
     }
 
-    private Future<List<Reading>> send(Operation operation, List<Charge> charges, TimedCall call, long sendBy) {
+    private CompletableFuture<List<Reading>> send(
+            Operation operation, List<Charge> charges, TimedCall call, long sendBy) {
         return store.apply(operation, charges, sendBy).thenApply(readings -> {
             breaker.answered(charges, call.isInTime());
             latencies.accept(call.elapsed());

@@ -1,7 +1,9 @@
 package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.Rule.OnStoreFailure;
+import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -9,6 +11,7 @@ import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.store.StoreException.Fate;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
@@ -16,14 +19,18 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
  * Answers when the shared store does not, as each rule's {@code on-store-failure} says: {@code closed} refuses, {@code
- * open} lets the call pass, and {@code local} counts it in this instance's own buckets.
+ * open} lets the call pass, and {@code local} counts it in this instance's own buckets. A month goes on from the
+ * store's last figure, and whatever the store has missed of months and permits becomes {@link Arrears}.
  */
-final class Fallback implements Buckets {
+final class Fallback implements Buckets, BackgroundStore {
 
     private static final long OUTAGE_RETRY_MILLIS = 1000;
     private static final String RESET = "reset";
@@ -31,16 +38,26 @@ final class Fallback implements Buckets {
     private static final String TAKEN_ALONE = "the tokens were taken while the store was away";
 
     private final Buckets shared;
+    private final BackgroundStore background;
     private final MemoryStore local;
+    private final Arrears arrears;
     private final Notices notices;
     private final Supplier<BigDecimal> share;
 
     /** The share is the part of each limit that this instance allows on its own. */
-    Fallback(Buckets shared, MemoryStore local, Supplier<BigDecimal> share, Notices notices) {
+    <S extends Buckets & BackgroundStore> Fallback(
+            S shared,
+            MemoryStore local,
+            Supplier<BigDecimal> share,
+            Notices notices,
+            long mostArrears,
+            Executor retries) {
+        this.background = shared;
+        this.arrears = new Arrears(this, mostArrears, retries, local.clock());
         this.notices = notices;
         // Every instance may hold a copy of a bucket that one of them resets.
         notices.on(RESET, this::forget);
-        notices.on(CLEAR, text -> local.clear());
+        notices.on(CLEAR, text -> forgetAll());
         this.shared = shared;
         this.local = local;
         this.share = share;
@@ -54,6 +71,8 @@ final class Fallback implements Buckets {
             case RESET -> {
                 List<Reading> readings = shared.apply(operation, charges, deadline);
                 local.run(operation, charges);
+                charges.forEach(
+                        charge -> arrears.forget(charge.owner(), charge.spec().name()));
                 charges.forEach(charge -> notices.send(
                         RESET,
                         String.join(
@@ -68,25 +87,57 @@ final class Fallback implements Buckets {
 
     @Override
     public void clear() {
-        local.clear();
+        forgetAll();
         shared.clear();
         notices.send(CLEAR, "");
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
+        return background.adjustLater(charges).thenApply(readings -> {
+            for (int i = 0; i < charges.size(); i++) {
+                followMonth(charges.get(i), readings.get(i));
+            }
+            return readings;
+        });
+    }
+
+    @Override
+    public boolean spansOwners() {
+        return background.spansOwners();
+    }
+
+    Arrears arrears() {
+        return arrears;
+    }
+
+    private void forgetAll() {
+        local.clear();
+        arrears.clear();
     }
 
     private void forget(String ownerAndBuckets) {
         List<String> words = List.of(ownerAndBuckets.split(" ", -1));
         Digest owner = Digest.ofHandle(words.get(0));
         if (owner != null) {
-            words.stream().skip(1).forEach(bucket -> local.forget(owner, bucket));
+            words.stream().skip(1).forEach(bucket -> {
+                local.forget(owner, bucket);
+                arrears.forget(owner, bucket);
+            });
         }
     }
 
     private List<Reading> decide(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         List<Reading> readings;
+        payArrears(charges, deadline);
         try {
             readings = shared.apply(operation, charges, deadline);
         } catch (StoreException failure) {
-            return decideAlone(operation, charges, failure);
+            readings = decideAlone(operation, charges, failure);
+            if (operation == Operation.TAKE) {
+                makeGood(charges, Reading.allFit(readings), failure);
+            }
+            return readings;
         }
         for (int i = 0; operation == Operation.TAKE && i < charges.size(); i++) {
             follow(charges.get(i), readings.get(i));
@@ -94,11 +145,59 @@ final class Fallback implements Buckets {
         return readings;
     }
 
+    /** First, so that the store judges a month by all that was spent. */
+    private void payArrears(List<Charge> charges, StoreDeadline deadline) {
+        for (Charge charge : charges) {
+            Charge owed = isMonth(charge) ? arrears.remove(charge) : null;
+            try {
+                if (owed != null) {
+                    shared.apply(Operation.ADJUST, List.of(owed), deadline);
+                }
+            } catch (StoreException failure) {
+                resendIfMissed(List.of(Objects.requireNonNull(owed)), failure);
+            }
+        }
+    }
+
+    /** After a call that was decided here: the store is to hold a month's tokens if it was served, and no permit. */
+    private void makeGood(List<Charge> charges, boolean served, StoreException failure) {
+        arrears.whenKnown(failure, fate -> {
+            for (Charge charge : charges) {
+                if (charge.tokens() == 0) {
+                    continue;
+                }
+                if (isMonth(charge) && fate == (served ? Fate.UNAPPLIED : Fate.APPLIED)) {
+                    arrears.add(served ? charge : charge.negated());
+                } else if (charge.spec().holdsPermits() && fate != Fate.UNAPPLIED) {
+                    arrears.add(charge.negated());
+                }
+            }
+        });
+    }
+
+    private void resendIfMissed(List<Charge> corrections, StoreException failure) {
+        arrears.whenKnown(failure, fate -> {
+            for (Charge charge : corrections) {
+                if (isMonth(charge) ? fate == Fate.UNAPPLIED : isRelease(charge) && fate != Fate.APPLIED) {
+                    arrears.add(charge);
+                }
+            }
+        });
+    }
+
+    private void followMonth(Charge charge, Reading reading) {
+        if (isMonth(charge) && !charge.spec().isTally()) {
+            local.mirror(charge.on(charge.spec().withoutBan()), reading);
+        }
+    }
+
     /** Copies an empty bucket here, so that an outage is no fresh allowance for a client who has used its own. */
     private void follow(Charge charge, Reading reading) {
         boolean empty = !reading.fits() || reading.remaining() < charge.tokens();
         // A copy has to go on following the store, where the bucket may since have been reset or refunded.
-        if (!charge.spec().holdsPermits() && (empty || local.hasMirrored(charge))) {
+        if (!charge.spec().holdsPermits()
+                && !charge.spec().isTally()
+                && (empty || isMonth(charge) || local.hasMirrored(charge))) {
             local.mirror(onShare(charge), reading);
         }
     }
@@ -131,7 +230,7 @@ final class Fallback implements Buckets {
         List<Charge> forShared =
                 charges.stream().filter(charge -> !charge.degraded()).toList();
         Iterator<Reading> answers = Collections.emptyIterator();
-        StoreException takenAlone = new StoreException(StoreException.Kind.ERROR, TAKEN_ALONE).asUnapplied();
+        StoreException takenAlone = new StoreException(StoreException.Kind.ERROR, TAKEN_ALONE);
         StoreException cause = takenAlone;
         try {
             answers = forShared.isEmpty()
@@ -139,10 +238,14 @@ final class Fallback implements Buckets {
                     : shared.apply(Operation.ADJUST, forShared, deadline).iterator();
         } catch (StoreException failure) {
             cause = failure;
+            resendIfMissed(forShared, failure);
         }
 
         List<Reading> readings = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
+            if (charge.degraded() && isMonth(charge)) {
+                arrears.add(charge);
+            }
             if (charge.degraded() || !answers.hasNext()) {
                 // A permit of the shared store's would never be given back here.
                 boolean ours = charge.degraded() || !charge.spec().holdsPermits();
@@ -153,7 +256,11 @@ final class Fallback implements Buckets {
                 continue;
             }
             Reading answer = answers.next();
-            if (charge.tokens() < 0 && local.hasMirrored(charge)) {
+            if (isMonth(charge)) {
+                followMonth(charge, answer);
+            } else if (isRelease(charge)) {
+                arrears.released(charge);
+            } else if (charge.tokens() < 0 && local.hasMirrored(charge)) {
                 local.run(Operation.ADJUST, List.of(onShare(charge)));
             }
             readings.add(answer);
@@ -161,8 +268,16 @@ final class Fallback implements Buckets {
         return readings;
     }
 
+    private static boolean isMonth(Charge charge) {
+        return charge.spec().algorithm() == Algorithm.MONTH;
+    }
+
+    private static boolean isRelease(Charge charge) {
+        return charge.spec().holdsPermits() && charge.tokens() < 0;
+    }
+
     private Charge onShare(Charge charge) {
-        return charge.on(charge.spec().scaled(share.get()));
+        return isMonth(charge) ? charge : charge.on(charge.spec().scaled(share.get()));
     }
 
     private Reading degraded(Reading reading, StoreException failure) {
@@ -171,6 +286,6 @@ final class Fallback implements Buckets {
     }
 
     private Reading.Outage outage(StoreException failure) {
-        return new Reading.Outage(failure.reason(), share.get(), failure.isUnapplied());
+        return new Reading.Outage(failure.reason(), share.get());
     }
 }

@@ -98,7 +98,7 @@ final class RememberedRefusals implements Buckets {
         for (Charge charge : charges) {
             if (charge.permit() != 0) {
                 return charges.stream()
-                        .map(each -> each.permit() == 0 ? each : new Charge(each.owner(), each.spec(), 1))
+                        .map(each -> each.permit() == 0 ? each : new Charge(each.owner(), each.spec(), each.tokens()))
                         .toList();
             }
         }

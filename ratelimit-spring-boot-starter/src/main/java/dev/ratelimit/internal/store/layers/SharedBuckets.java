@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.store.layers;
 
+import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -9,9 +10,10 @@ import dev.ratelimit.internal.store.behind.WriteBehind;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
+import java.util.Iterator;
 import java.util.List;
-import java.util.function.BooleanSupplier;
-import java.util.function.Function;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -23,26 +25,34 @@ import org.jspecify.annotations.Nullable;
 public final class SharedBuckets implements Buckets, AutoCloseable {
 
     private final RememberedRefusals top;
+    private final Arrears arrears;
     private final @Nullable WriteBehind behind;
 
     /**
      * @param local this instance's own buckets, for when the store is away
      * @param fallbackShare the part of each limit that those allow
+     * @param retries runs a task after a moment, in which the store may have come back
      * @param writeBehind puts that layer over those below it, or gives null to do without
      */
-    public SharedBuckets(
-            Buckets store,
-            BooleanSupplier spansOwners,
+    public <S extends Buckets & BackgroundStore> SharedBuckets(
+            S store,
             MemoryStore local,
             Supplier<BigDecimal> fallbackShare,
             long mostRemembered,
             Notices notices,
             LongSupplier nanoTime,
-            Function<Buckets, @Nullable WriteBehind> writeBehind) {
-        Buckets fallback = new Fallback(store, local, fallbackShare, notices);
-        Buckets split = new SplitByOwner(fallback, spansOwners);
-        behind = writeBehind.apply(split);
+            Executor retries,
+            BiFunction<Buckets, BackgroundStore, @Nullable WriteBehind> writeBehind) {
+        Fallback fallback = new Fallback(store, local, fallbackShare, notices, mostRemembered, retries);
+        arrears = fallback.arrears();
+        Buckets split = new SplitByOwner(fallback, store::spansOwners);
+        behind = writeBehind.apply(split, fallback);
         top = new RememberedRefusals(behind == null ? split : behind, mostRemembered, nanoTime);
+    }
+
+    /** Tells a store that may have lost data of these charges, in the background. */
+    public void repeat(Supplier<Iterator<Charge>> charges) {
+        arrears.repeat(charges);
     }
 
     @Override
@@ -70,5 +80,6 @@ public final class SharedBuckets implements Buckets, AutoCloseable {
         if (behind != null) {
             behind.close();
         }
+        arrears.close();
     }
 }

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -8,6 +9,7 @@ import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +41,11 @@ final class SplitByOwner implements Buckets {
             // A Cluster behind one address shows what it is only by turning such a call away.
             if (spansOwners.getAsBoolean() || readings.stream().noneMatch(Reading::degraded)) {
                 return readings;
+            }
+            if (operation == Operation.TAKE && Reading.allFit(readings)) {
+                Map<Charge, Reading> alone = new HashMap<>();
+                IntStream.range(0, charges.size()).forEach(i -> alone.put(charges.get(i), readings.get(i)));
+                refund(charges, alone, deadline);
             }
         }
         Map<Digest, List<Charge>> byOwner = new LinkedHashMap<>();
@@ -83,7 +90,8 @@ final class SplitByOwner implements Buckets {
         List<Charge> refunds = new ArrayList<>();
         for (Charge charge : taken) {
             Reading then = Objects.requireNonNull(answers.get(charge));
-            if (then.counted() && charge.tokens() > 0) {
+            // A month is charged even by a rule that fails open.
+            if ((then.counted() || charge.spec().algorithm() == Algorithm.MONTH) && charge.tokens() > 0) {
                 refunds.add(charge.correction(-charge.tokens(), then, 0));
                 answers.put(
                         charge,

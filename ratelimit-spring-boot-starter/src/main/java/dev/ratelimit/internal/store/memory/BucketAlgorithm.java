@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.store.memory;
 
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.store.Operation;
 
 /** One algorithm's state. The store locks around it and advances it before anything else. Times are milliseconds. */
 interface BucketAlgorithm {
@@ -8,7 +9,7 @@ interface BucketAlgorithm {
     static BucketAlgorithm of(BucketSpec spec, long now) {
         return switch (spec.algorithm()) {
             case TOKEN_BUCKET, FIXED_WINDOW, LEAKY_BUCKET -> new TokenBucket(spec, now);
-            case MONTH -> new MonthCounter(spec.months());
+            case MONTH -> new MonthCounter();
             case PERMITS -> new PermitSet();
             case SLIDING_LOG -> new SlidingLog(spec.limit().periodMillis());
             case SLIDING_COUNTER -> new SlidingCounter(spec.limit().periodMillis());
@@ -17,6 +18,16 @@ interface BucketAlgorithm {
 
     /** Lets time pass. A clock that went back changes nothing. */
     void advance(long now);
+
+    /** The state that one charge works on. It replaces this one if the charge spends. */
+    default BucketAlgorithm seenBy(Operation operation, BucketSpec spec, long now) {
+        return this;
+    }
+
+    /** From then on a fresh state would answer the same. */
+    default long neededUntil(long now) {
+        return now + millisUntilSpent(0, now);
+    }
 
     /** The tokens in use, rounded up. */
     long spent();

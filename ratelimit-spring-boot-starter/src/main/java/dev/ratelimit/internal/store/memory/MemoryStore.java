@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.RemovalCause;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
@@ -80,32 +81,41 @@ public final class MemoryStore implements BucketStore, Buckets {
         }
     }
 
-    /** Sets a bucket to what another store reported of it, ban included. What was spent only here stays spent. */
+    /**
+     * Sets a bucket to what another store reported of it, ban included. What was spent only here stays spent, except in a
+     * month, whose count the other store is told of.
+     */
     public void mirror(Charge charge, Reading reading) {
         long held = lock(List.of(charge));
         try {
             long now = now();
-            Entry entry = open(Name.bucket(charge), charge.spec(), now);
-            long excess = charge.spec().limit().capacity() - entry.state.spent() - reading.remaining();
+            BucketSpec spec = charge.spec();
+            boolean month = spec.algorithm() == Algorithm.MONTH;
+            Entry entry = open(Name.bucket(charge), spec, now);
+            entry.state = entry.state.seenBy(Operation.TAKE, spec, now);
+            long excess =
+                    spec.limit().capacity() - entry.state.spent() - (month ? reading.balance() : reading.remaining());
             if (excess > 0) {
-                entry.state.adopt(charge.spec(), now);
+                entry.state.adopt(spec, now);
                 entry.state.spend(excess, 0, now);
                 entry.mirrored = true;
-                keep(entry, now + entry.state.millisUntilSpent(0, now));
-            } else if (entry.mirrored) {
+                keep(entry, entry.state.neededUntil(now));
+            } else if (entry.mirrored || month) {
                 entry.state.refund(-excess, 0, now);
             }
-            if (!reading.fits() && charge.spec().banMillis() > 0) {
-                ban(
-                        charge,
-                        now,
-                        now + Math.min(reading.waitMillis(), charge.spec().banMillis()));
-            } else if (entry.mirrored && charge.spec().banMillis() > 0) {
+            if (!reading.fits() && spec.banMillis() > 0) {
+                ban(charge, now, now + Math.min(reading.waitMillis(), spec.banMillis())).mirrored = true;
+            } else if (entry.mirrored && spec.banMillis() > 0) {
                 entries.invalidate(Name.ban(charge));
             }
         } finally {
             unlock(held);
         }
+    }
+
+    /** Drops the rates and bans that are no {@link #mirror} copies. */
+    public void forgetOwnCounts() {
+        entries.asMap().values().removeIf(entry -> !entry.mirrored && entry.forgettable);
     }
 
     /** Whether this bucket holds a {@link #mirror} copy, with nothing taken from it here since. */
@@ -122,6 +132,10 @@ public final class MemoryStore implements BucketStore, Buckets {
     @Override
     public void clear() {
         entries.invalidateAll();
+    }
+
+    public Clock clock() {
+        return clock;
     }
 
     /** Drops the bucket or ban of this name. */
@@ -142,41 +156,49 @@ public final class MemoryStore implements BucketStore, Buckets {
 
     private List<Reading> settle(Operation operation, List<Charge> charges, long now) {
         Entry[] opened = new Entry[charges.size()];
+        BucketAlgorithm[] states = new BucketAlgorithm[charges.size()];
         Reading[] readings = new Reading[charges.size()];
         boolean allFit = true;
         for (int i = 0; i < opened.length; i++) {
             Charge charge = charges.get(i);
             opened[i] = open(Name.bucket(charge), charge.spec(), now);
-            readings[i] = operation == Operation.ADJUST
-                    ? new Reading(Status.FITS, 0, 0, 0)
-                    : judge(charge, opened[i].state, now);
+            states[i] = opened[i].state.seenBy(operation, charge.spec(), now);
+            readings[i] =
+                    operation == Operation.ADJUST ? new Reading(Status.FITS, 0, 0, 0) : judge(charge, states[i], now);
             allFit &= readings[i].fits();
         }
         for (int i = 0; i < opened.length; i++) {
             Charge charge = charges.get(i);
-            BucketAlgorithm state = opened[i].state;
+            BucketAlgorithm state = states[i];
             long wait = readings[i].waitMillis();
             boolean taking = operation == Operation.TAKE;
-            boolean spending = charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST);
-            if (spending) {
-                opened[i].mirrored &= charge.tokens() < 0;
+            if (charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST)) {
                 spend(charge, state, taking, now);
+                save(opened[i], charge, state, now);
             } else if (taking
                     && readings[i].status() == Status.EXHAUSTED
                     && charge.spec().banMillis() > 0) {
-                ban(charge, now, now + charge.spec().banMillis());
+                ban(charge, now, now + charge.spec().banMillis()).mirrored = false;
                 wait = Math.max(wait, charge.spec().banMillis());
             }
-            long reset = state.millisUntilSpent(0, now);
-            if (spending && reset > 0) {
-                keep(opened[i], now + (charge.spec().holdsPermits() ? Reading.FOREVER_MILLIS : reset));
-            } else if (spending && charge.spec().holdsPermits()) {
-                entries.invalidate(opened[i].name);
-            }
-            readings[i] =
-                    new Reading(readings[i].status(), charge.spec().limit().capacity() - state.spent(), wait, reset);
+            readings[i] = new Reading(
+                    readings[i].status(),
+                    charge.spec().limit().capacity() - state.spent(),
+                    wait,
+                    state.millisUntilSpent(0, now));
         }
         return Arrays.asList(readings);
+    }
+
+    private void save(Entry entry, Charge charge, BucketAlgorithm state, long now) {
+        entry.state = state;
+        entry.mirrored &= charge.tokens() < 0;
+        long neededUntil = state.neededUntil(now);
+        if (neededUntil > now) {
+            keep(entry, neededUntil);
+        } else if (charge.spec().holdsPermits()) {
+            entries.invalidate(entry.name);
+        }
     }
 
     private static void spend(Charge charge, BucketAlgorithm state, boolean admitted, long now) {
@@ -217,13 +239,17 @@ public final class MemoryStore implements BucketStore, Buckets {
                 : entries.policy().getIfPresentQuietly(name);
         if (entry == null) {
             entry = new Entry(name, BucketAlgorithm.of(spec, now));
+            entry.forgettable = spec.limit().kind() == Limit.Kind.RATE;
         }
         entry.state.advance(now);
         return entry;
     }
 
-    private void ban(Charge charge, long now, long until) {
-        keep(open(Name.ban(charge), charge.spec(), now), until);
+    private Entry ban(Charge charge, long now, long until) {
+        Entry ban = open(Name.ban(charge), charge.spec(), now);
+        ban.forgettable = true;
+        keep(ban, until);
+        return ban;
     }
 
     private void keep(Entry entry, long neededUntil) {
@@ -286,7 +312,8 @@ public final class MemoryStore implements BucketStore, Buckets {
     /** A bucket, needed until it is full, or a ban, needed until it ends. */
     private static final class Entry {
         final Name name;
-        final BucketAlgorithm state;
+        BucketAlgorithm state;
+        boolean forgettable;
         long neededUntil;
         long keptUntil = Long.MIN_VALUE;
         int weight;

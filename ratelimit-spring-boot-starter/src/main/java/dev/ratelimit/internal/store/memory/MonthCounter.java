@@ -3,21 +3,40 @@ package dev.ratelimit.internal.store.memory;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.store.Operation;
+import java.time.Duration;
 
-/** What was spent in one month. A month that has begun runs to its end, even if the renewal date changes meanwhile. */
+/**
+ * What was spent in one month. It follows its owner's calendar, so that there is one allowance between two renewal dates:
+ * a new date that has passed begins a month, and any other change only moves the end.
+ */
 final class MonthCounter implements BucketAlgorithm {
+    /** Dates this close are one renewal. A provider that renews on the 31st reports the 28th after February. */
+    private static final long WOBBLE_MILLIS = Duration.ofHours(84).toMillis();
 
-    private Months months;
+    /** Bounds a month whose date keeps creeping, as it does if the application gives the present time for it. */
+    private static final long LONGEST_MILLIS = Duration.ofDays(35).toMillis();
+
+    private long start;
     private long end;
     private long used;
-
-    MonthCounter(Months months) {
-        this.months = months;
-    }
+    private boolean open;
 
     @Override
     public void advance(long now) {
-        used = now < end ? used : 0;
+        open &= now < end;
+        used = open ? used : 0;
+    }
+
+    @Override
+    public BucketAlgorithm seenBy(Operation operation, BucketSpec spec, long now) {
+        // A correction may bring a calendar that has been replaced since its call began.
+        if (spec.isTally() || (open && operation == Operation.ADJUST)) {
+            return this;
+        }
+        MonthCounter month = operation == Operation.PEEK || !open ? copy() : this;
+        month.follow(spec.months().around(now));
+        return month;
     }
 
     @Override
@@ -32,8 +51,7 @@ final class MonthCounter implements BucketAlgorithm {
 
     @Override
     public void spend(long tokens, long permit, long now) {
-        end = used == 0 ? months.around(now).end() : end;
-        used = Math.min(used + tokens, Limit.LARGEST_PRODUCT);
+        used = open ? Math.min(used + tokens, Limit.LARGEST_PRODUCT) : 0;
     }
 
     @Override
@@ -41,8 +59,32 @@ final class MonthCounter implements BucketAlgorithm {
         used = Math.max(0, used - tokens);
     }
 
+    /** It outlasts its end, so that a renewal that is a little late does not begin one more month. */
     @Override
-    public void adopt(BucketSpec spec, long now) {
-        months = spec.months();
+    public long neededUntil(long now) {
+        return open ? end + WOBBLE_MILLIS : now;
+    }
+
+    private void follow(Months.Around calendar) {
+        if (!open) {
+            start = Math.max(calendar.start(), end);
+            open = true;
+        } else if (calendar.start() > start + WOBBLE_MILLIS
+                && Math.abs(calendar.end() - end) > WOBBLE_MILLIS
+                && end < start + LONGEST_MILLIS) {
+            start = calendar.start();
+            used = 0;
+        }
+        long next = calendar.end() > start + WOBBLE_MILLIS ? calendar.end() : calendar.nextEnd();
+        end = Math.min(next, start + LONGEST_MILLIS);
+    }
+
+    private MonthCounter copy() {
+        MonthCounter copy = new MonthCounter();
+        copy.start = start;
+        copy.end = end;
+        copy.used = used;
+        copy.open = open;
+        return copy;
     }
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.store.memory;
 
+import dev.ratelimit.internal.store.Reading;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -32,5 +33,10 @@ final class PermitSet implements BucketAlgorithm {
     @Override
     public void refund(long tokens, long permit, long spentAt) {
         permits.remove(permit);
+    }
+
+    @Override
+    public long neededUntil(long now) {
+        return permits.isEmpty() ? now : now + Reading.FOREVER_MILLIS;
     }
 }

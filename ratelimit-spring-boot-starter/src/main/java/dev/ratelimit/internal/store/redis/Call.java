@@ -20,6 +20,7 @@ record Call(
 
     private static final int MANY_LOG_ENTRIES = 256;
     private static final int LOG_WEIGHT = 4;
+    private static final int KEYS_PER_WEIGHT = 8;
     private static final int LOG_ENTRIES_PER_WEIGHT = 32;
 
     /** Whether it takes Redis many times longer than an ordinary call: a log has an entry for every token. */
@@ -38,6 +39,7 @@ record Call(
         for (Charge charge : charges) {
             boolean log = charge.spec().algorithm() == Algorithm.SLIDING_LOG;
             weight += log ? LOG_WEIGHT + Math.abs(charge.tokens()) / LOG_ENTRIES_PER_WEIGHT : 1;
+            weight += charge.spec().formers().count() / KEYS_PER_WEIGHT;
         }
         return weight;
     }

@@ -13,6 +13,7 @@ import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
 import java.time.Clock;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 import org.redisson.api.RScript;
 import org.redisson.client.RedisTryAgainException;
 import org.redisson.client.codec.ByteArrayCodec;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Checks all of a call's buckets in one atomic round trip, on Redis's clock. */
 public final class RedisStore implements BucketStore {
@@ -30,6 +33,9 @@ public final class RedisStore implements BucketStore {
         "clock.lua", "bucket.lua", "sliding-log.lua", "sliding-counter.lua", "month.lua", "permits.lua", "calls.lua"
     };
 
+    private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
+    private static final int MOST_SIGHTINGS = 200_000;
+    private static final long ONE_LOSS_NANOS = TimeUnit.SECONDS.toNanos(10);
     private static final Executor SOON = CompletableFuture.delayedExecutor(5, TimeUnit.MILLISECONDS, Runnable::run);
 
     private static final Pattern CROSSSLOT = Pattern.compile("^(?:ERR )?CROSSSLOT");
@@ -42,6 +48,10 @@ public final class RedisStore implements BucketStore {
     private final @Nullable Clock clock;
     private final LuaScript script;
     private final Coalescer coalescer;
+    private final Sightings sightings = new Sightings(MOST_SIGHTINGS);
+    private final Tidier tidier;
+
+    private volatile long foundLossAt = System.nanoTime() - ONE_LOSS_NANOS;
     private volatile boolean refusedSeveralSlots;
 
     /** The lane of one master's heavy calls, which would starve the ordinary ones if they queued together. */
@@ -54,6 +64,18 @@ public final class RedisStore implements BucketStore {
         this.clock = clock;
         coalescer = new Coalescer(this::send, redis.waitClock());
         script = LuaScript.pipelined(redis, ByteArrayCodec.INSTANCE, RedisStore.class, FILES);
+        tidier = new Tidier(redis, keys, clock);
+        redis.onDoubt(() -> sightings.doubt(now()));
+    }
+
+    /** The charges that have Redis put back the months that this instance has seen. They cost nothing. */
+    public Iterator<Charge> reminders() {
+        return sightings.reminders(now());
+    }
+
+    /** Says that keys without a TTL are being written. */
+    public void sweepDaily() {
+        tidier.sweepDaily();
     }
 
     @Override
@@ -88,12 +110,13 @@ public final class RedisStore implements BucketStore {
 
     @Override
     public void clear() {
-        redis.deleteAll(keys.pattern());
+        tidier.resetAll();
     }
 
     @Override
     public void close() {
         coalescer.close();
+        tidier.close();
     }
 
     private CompletableFuture<List<Reading>> submit(
@@ -112,7 +135,10 @@ public final class RedisStore implements BucketStore {
     }
 
     private CompletableFuture<List<List<Reading>>> send(List<Call> calls) {
-        Batch batch = new Batch(calls, keys, clock);
+        Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
+        if (batch.hasLastingMonths()) {
+            tidier.sweepDaily();
+        }
         return script.<Object>run(RScript.ReturnType.VALUE, batch.keys(), batch.arguments())
                 .thenApply(reply -> read(batch, reply))
                 .exceptionallyCompose(
@@ -126,10 +152,25 @@ public final class RedisStore implements BucketStore {
 
     private List<List<Reading>> read(Batch batch, @Nullable Object reply) {
         try {
-            return batch.read(reply instanceof byte[] bytes ? bytes : new byte[0]);
+            List<List<Reading>> readings = batch.read(reply instanceof byte[] bytes ? bytes : new byte[0]);
+            if (batch.foundLoss()) {
+                noteLoss();
+            }
+            return readings;
         } catch (StoreException anothersReply) {
             redis.mixedUp();
             throw anothersReply;
+        }
+    }
+
+    /** Where one month was lost, others were. Putting those back finds more losses, which belong to the same. */
+    private void noteLoss() {
+        long before = foundLossAt;
+        foundLossAt = System.nanoTime();
+        if (foundLossAt - before >= ONE_LOSS_NANOS) {
+            LOG.warn(
+                    "Redis has lost monthly counts, as after a restart, a failover or an eviction. This instance puts back those that it has seen.");
+            redis.doubt();
         }
     }
 
@@ -144,7 +185,8 @@ public final class RedisStore implements BucketStore {
                 .thenCompose(again -> again.stream()
                                 .allMatch(call -> call.deadline() - waitClock().now() > 0)
                         ? send(again)
-                        : CompletableFuture.failedFuture(StoreException.timeout()));
+                        : CompletableFuture.failedFuture(
+                                StoreException.timeout().asUnapplied()));
     }
 
     private static boolean isCrossSlot(Throwable failure) {
@@ -155,5 +197,9 @@ public final class RedisStore implements BucketStore {
 
     private static int slot(Digest owner) {
         return RedisLink.slotOf(owner.toString());
+    }
+
+    private long now() {
+        return clock == null ? System.currentTimeMillis() : clock.millis();
     }
 }

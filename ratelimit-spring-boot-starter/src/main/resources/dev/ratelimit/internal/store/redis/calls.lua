@@ -3,13 +3,13 @@
 --   KEYS      the distinct buckets and bans
 --   ARGV[1]   a nonce, then each call: operation and charge count, then each charge: the indexes of its
 --             bucket, ban and spec, its tokens, and how long it may wait or, for a refund, its age. A month
---             or a permit has 24 bytes more, which are its algorithm's to read
+--             or a permit has a length and that many bytes more, which are its algorithm's to read
 --   ARGV[2]   the time, or nothing for Redis's own
 --   ARGV[3..] the distinct specs
 --
--- The reply is the nonce, then a reading for each charge. Batch.java packs and unpacks these.
+-- The reply is the nonce, then a reading for each charge, with a month's report after it.
+-- Batch.java packs and unpacks these.
 
-local TAKE, ADJUST, RESET = 0, 2, 3
 local FITS, EXHAUSTED, BANNED = 0, 1, 2
 local LONGEST_BAN = 366 * 86400000
 
@@ -72,16 +72,22 @@ local function read_charge(charge, operation, position)
   local index, ban_index, spec_index, tokens, millis, next_position = unpack_at('>HHHdd', calls, position)
   local spec = specs[spec_index]
   if operation == RESET then
-    forget(index)
+    -- A month that was deleted would be taken for lost, and put back.
+    if spec.code ~= 'mo' then
+      forget(index)
+    end
     if ban_index > 0 then
       forget(ban_index)
     end
   end
   if spec.algorithm.has_extra then
-    charge.extra, next_position = sub(calls, next_position, next_position + 23), next_position + 24
+    charge.extra, next_position = unpack_at('>Hc0', calls, next_position)
   end
   local meter = meters[index] or spec.algorithm.open(KEYS[index], values[index], spec, charge.extra)
   meters[index] = meter
+  if spec.code == 'mo' then
+    meter = meter.algorithm.seen_by(meter, operation, charge.extra, values)
+  end
   charge.meter, charge.spec, charge.tokens, charge.ban_index = meter, spec, tokens, ban_index
   if operation == ADJUST then
     -- An age is the difference of two rounded times, so it can be a millisecond too high.
@@ -109,7 +115,8 @@ local function settle(charge, operation, all_fit)
   if changed then
     meter.life = until_full > 0 and until_full or 1
   end
-  return pack('>Bddd', status, balance, wait, until_full)
+  local reading = pack('>Bddd', status, balance, wait, until_full)
+  return spec.code == 'mo' and reading .. meter.algorithm.report(meter) or reading
 end
 
 local position = 5

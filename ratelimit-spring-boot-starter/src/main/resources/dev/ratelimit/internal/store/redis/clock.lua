@@ -4,6 +4,9 @@
 local ceil, floor, fmod, max, min = math.ceil, math.floor, math.fmod, math.max, math.min
 local pack, unpack_at, sub = struct.pack, struct.unpack, string.sub
 
+-- As Operation.java numbers them.
+local TAKE, PEEK, ADJUST, RESET = 0, 1, 2, 3
+
 -- Times are cut off at a hundred years, as Reading.FOREVER_MILLIS is.
 local FOREVER = 3153600000000
 

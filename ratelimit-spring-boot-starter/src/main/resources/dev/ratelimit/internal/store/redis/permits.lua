@@ -8,13 +8,19 @@ local function define_permits()
   local RETRY = 1000
   local now_text = string.format('%.0f', now)
 
-  function permits.open(key, _, spec)
-    local count = redis.pcall('ZCOUNT', key, '(' .. now_text, '+inf')
+  local function count_held(key)
+    return redis.pcall('ZCOUNT', key, '(' .. now_text, '+inf')
+  end
+
+  -- The extra is a permit's number, and the index of a second set whose permits count too, or zero.
+  function permits.open(key, _, spec, extra)
+    local count, second = count_held(key), KEYS[unpack_at('>H', extra, 9)]
     local ours = type(count) == 'number'
     if not ours and sub(count.err, 1, 9) ~= 'WRONGTYPE' then
       error(count)
     end
-    return { algorithm = permits, key = key, ours = ours, lease = spec.period, spent = ours and count or 0, changes = {} }
+    local spent = (ours and count or 0) + (second and tonumber(count_held(second)) or 0)
+    return { algorithm = permits, key = key, ours = ours, lease = spec.period, spent = spent, changes = {} }
   end
 
   local function is_held(meter, permit)

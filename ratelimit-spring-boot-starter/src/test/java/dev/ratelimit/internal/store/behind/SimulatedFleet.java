@@ -84,7 +84,7 @@ final class SimulatedFleet {
             pass(1);
         }
         instance.leaving = true;
-        instance.layer.close();
+        instance.buckets.close();
         after(NEWS_MILLIS, () -> counted--);
     }
 
@@ -125,15 +125,15 @@ final class SimulatedFleet {
             long settled = clock.millis() + SETTLING_MILLIS;
             buckets = new SharedBuckets(
                     this,
-                    () -> true,
                     new MemoryStore(1000, clock),
                     () -> BigDecimal.ONE,
                     1000,
                     Notices.NONE,
                     () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + nanos++,
-                    next -> layer = new WriteBehind(
+                    retry -> after(100, retry),
+                    (next, background) -> layer = new WriteBehind(
                             next,
-                            this,
+                            background,
                             () -> clock.millis() < settled ? 0 : counted,
                             mostBuckets,
                             tick -> after(WriteBehind.TICK_MILLIS, tick),

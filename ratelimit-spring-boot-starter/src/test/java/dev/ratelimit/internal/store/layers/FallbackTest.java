@@ -79,7 +79,7 @@ class FallbackTest {
 
         assertThat(apply(instance("0.5"), Operation.TAKE, Charges.of("ten", 10)).get(0))
                 .returns(4L, Reading::remaining)
-                .returns(new Reading.Outage("gone", new BigDecimal("0.5"), false), Reading::outage);
+                .returns(new Reading.Outage("gone", new BigDecimal("0.5")), Reading::outage);
     }
 
     @Test
@@ -168,6 +168,6 @@ class FallbackTest {
     }
 
     private Buckets instance(String share) {
-        return new Fallback(store, new MemoryStore(100, clock), () -> new BigDecimal(share), notices);
+        return new Fallback(store, new MemoryStore(100, clock), () -> new BigDecimal(share), notices, 100, retry -> {});
     }
 }

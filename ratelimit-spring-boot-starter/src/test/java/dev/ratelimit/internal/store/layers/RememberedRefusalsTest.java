@@ -139,7 +139,7 @@ class RememberedRefusalsTest {
         FlakyStore store = new FlakyStore(clock);
         AtomicLong nanos = new AtomicLong();
         RememberedRefusals layer = new RememberedRefusals(
-                new Fallback(store, new MemoryStore(9, clock), () -> BigDecimal.ONE, Notices.NONE),
+                new Fallback(store, new MemoryStore(9, clock), () -> BigDecimal.ONE, Notices.NONE, 100, retry -> {}),
                 9,
                 nanos::incrementAndGet);
         Charge one = Charges.of("one", 1);

@@ -23,7 +23,7 @@ class SplitByOwnerTest {
     private final MutableClock clock = new MutableClock();
     private final FlakyStore store = new FlakyStore(clock);
     private final Buckets fallback =
-            new Fallback(store, new MemoryStore(100, clock), () -> BigDecimal.ONE, Notices.NONE);
+            new Fallback(store, new MemoryStore(100, clock), () -> BigDecimal.ONE, Notices.NONE, 100, retry -> {});
     private final Buckets split = new SplitByOwner(fallback, () -> false);
     private final Charge one = Charges.of("one", 1);
     private final Charge five = Charges.of("five", 5);

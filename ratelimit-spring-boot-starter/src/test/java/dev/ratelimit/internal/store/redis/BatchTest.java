@@ -41,6 +41,6 @@ class BatchTest {
                 .map(spec -> List.of(new Charge(Key.SHARED.digest(), spec, 1)))
                 .map(charges -> new Call(Operation.TAKE, charges, Call.ANY_SLOT, 0, new CompletableFuture<>()))
                 .toList();
-        return new Batch(calls, new StoreKeys("rl"), null).arguments().length - 2;
+        return new Batch(calls, new StoreKeys("rl"), null, new Sightings(1), owner -> 0).arguments().length - 2;
     }
 }

@@ -54,7 +54,7 @@ class MonthClocksTest {
                 Call.ANY_SLOT,
                 0,
                 new CompletableFuture<>());
-        Batch batch = new Batch(List.of(call), new StoreKeys("rl"), instances);
+        Batch batch = new Batch(List.of(call), new StoreKeys("rl"), instances, new Sightings(1), owner -> 0);
         Object[] arguments = batch.arguments();
         // No time is given, so the script reads Redis's.
         arguments[1] = new byte[0];
