@@ -111,7 +111,7 @@ public final class MethodLimiter {
         admit(admission, charges, request);
         admission.commit();
         admission.refundableByRequest();
-        return admission.<@Nullable Object, Throwable>around(invocation::proceed);
+        return admission.around(invocation::proceed);
     }
 
     private List<RuleCharge> charges(

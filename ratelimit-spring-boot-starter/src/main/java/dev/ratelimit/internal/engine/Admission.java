@@ -96,10 +96,10 @@ public final class Admission {
     }
 
     /** Does the work of a call that has been admitted, and ends the call with it. Gives what to return in its place. */
-    public <T extends @Nullable Object, E extends Throwable> T around(Work<T, E> work) throws E {
+    public <E extends Throwable> @Nullable Object around(Work<E> work) throws E {
         Admission outer = WORKING.get();
         WORKING.set(this);
-        T result;
+        Object result;
         try {
             result = work.run();
         } catch (Throwable failure) {
@@ -112,8 +112,9 @@ public final class Admission {
     }
 
     /** What a limited call does. */
-    public interface Work<T extends @Nullable Object, E extends Throwable> {
-        T run() throws E;
+    public interface Work<E extends Throwable> {
+        @Nullable
+        Object run() throws E;
     }
 
     /** A call that waits for its turn asks this now and then, and gives back all that it took once it is true. */
@@ -305,7 +306,7 @@ public final class Admission {
      * return in its place.
      */
     @SuppressWarnings({"FutureReturnValueIgnored", "unchecked"}) // One future stands for the other.
-    private <T extends @Nullable Object> T endAfter(T result) {
+    private @Nullable Object endAfter(@Nullable Object result) {
         if (!(result instanceof CompletionStage<?> stage)) {
             end(Ending.SUCCESS);
             return result;
@@ -333,7 +334,7 @@ public final class Admission {
         }
         afterEnd.whenComplete(
                 (value, failure) -> complete((CompletableFuture<@Nullable Object>) stage, value, failure));
-        return (T) afterEnd;
+        return afterEnd;
     }
 
     private static void complete(

@@ -102,6 +102,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     }
 
     @Override
+    @SuppressWarnings({"unchecked", "NullAway"}) // It is what the work returned, or a future in place of its future.
     public <T extends @Nullable Object, E extends Exception> T call(String rule, Client client, Work<T, E> work)
             throws E {
         Policy policy = policies.get();
@@ -109,7 +110,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         Call call = callers.call(policy, callers.named(client, found));
         Admission admission = admit(call, call.charge(found, found.cost()));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
-        return admission.<T, E>around(work::run);
+        return (T) admission.<E>around(work::run);
     }
 
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {

@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -54,7 +53,7 @@ final class Arrears {
     private final AtomicInteger releaseCount = new AtomicInteger();
     private final AtomicReference<@Nullable Supplier<Iterator<Charge>>> reminders = new AtomicReference<>();
     private final AtomicBoolean sending = new AtomicBoolean();
-    private final Set<CompletableFuture<?>> undecided = ConcurrentHashMap.newKeySet();
+    private final Map<Object, CompletableFuture<?>> undecided = new ConcurrentHashMap<>();
     private Iterator<Charge> reminding = Collections.emptyIterator();
     private volatile boolean empty = true;
     private volatile boolean closed;
@@ -102,8 +101,9 @@ final class Arrears {
     @SuppressWarnings("FutureReturnValueIgnored") // Removing cannot fail.
     void whenKnown(StoreException failure, Consumer<StoreException.Fate> action) {
         CompletableFuture<?> done = failure.fate().thenAccept(action).toCompletableFuture();
-        if (!done.isDone() && undecided.add(done)) {
-            done.thenRun(() -> undecided.remove(done));
+        if (!done.isDone()) {
+            undecided.put(action, done);
+            done.thenRun(() -> undecided.remove(action));
         }
     }
 
@@ -138,7 +138,7 @@ final class Arrears {
         closed = true;
         long end = System.nanoTime() + LONGEST_SHUTDOWN.toNanos();
         Threads.completes(
-                CompletableFuture.allOf(undecided.toArray(CompletableFuture[]::new)), end - System.nanoTime());
+                CompletableFuture.allOf(undecided.values().toArray(CompletableFuture[]::new)), end - System.nanoTime());
         synchronized (this) {
             items.values().removeIf(item -> item.charge.tokens() == 0);
         }

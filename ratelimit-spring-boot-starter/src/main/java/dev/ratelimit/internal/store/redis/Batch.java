@@ -187,9 +187,10 @@ final class Batch {
                 .putLong(sightings.doubtAge(now))
                 .putShort((short) former.size());
         former.forEach(name -> extra.putShort(keyIndex(names.key(charge.owner(), name))));
-        return seen == null ? extra : extra.put(seen.value().array());
+        return seen == null ? extra : extra.put(seen.value().duplicate());
     }
 
+    @SuppressWarnings("ByteBufferBackingArray") // Every part is allocated here.
     private void write(ByteBuffer part) {
         packed.write(part.array(), 0, part.position());
         part.clear();
