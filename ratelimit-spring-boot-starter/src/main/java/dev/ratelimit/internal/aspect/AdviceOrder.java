@@ -15,7 +15,7 @@ import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostP
 /**
  * Moves the limiter inside a method's cache and retries, so that it is charged when the method really runs. An order
  * value cannot say that: the cache and transactions share the lowest one, and the limiter belongs between them. The
- * application's advisors keep their order.
+ * application's advisors keep their order. Ahead of {@code @Async} goes an advisor that notes who is calling.
  */
 public final class AdviceOrder implements SmartInstantiationAwareBeanPostProcessor {
 
@@ -25,6 +25,8 @@ public final class AdviceOrder implements SmartInstantiationAwareBeanPostProcess
     private static final Set<String> RETRIES = Set.of(
             "org.springframework.resilience.retry.AbstractRetryInterceptor",
             "org.springframework.retry.annotation.AnnotationAwareRetryOperationsInterceptor");
+
+    private static final Set<String> ASYNC = Set.of("org.springframework.aop.interceptor.AsyncExecutionInterceptor");
 
     private final Declarations declarations;
 
@@ -57,6 +59,10 @@ public final class AdviceOrder implements SmartInstantiationAwareBeanPostProcess
         Class<?> type = Objects.requireNonNull(proxy.getTargetClass());
         Map<Method, Advisor> movedBehind = new HashMap<>();
         for (Advisor advisor : chain) {
+            if (is(advisor, ASYNC)) {
+                proxy.addAdvisor(
+                        proxy.indexOf(advisor), limiter.beforeAsync(method -> advises(advisor, method.method(), type)));
+            }
             boolean retry = is(advisor, RETRIES);
             if (!retry && !is(advisor, CACHES)) {
                 continue;

@@ -21,11 +21,13 @@ import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
 
 /** Charges a call of an annotated method: to the request's admission if it is the handler, else to one of its own. */
 public final class MethodLimiter {
 
     private static final Object[] NO_ARGUMENTS = {};
+    private static final String AHEAD = ChargesAhead.class.getName();
 
     private final Engine engine;
     private final Callers callers;
@@ -65,10 +67,28 @@ public final class MethodLimiter {
         }
     }
 
+    /** Notes what an {@code @Async} call owes while it is on its caller's thread. The executor's has no request or user. */
+    void beforeAsync(LimitedMethod method, ProxyMethodInvocation invocation) {
+        if (engine.enabled()) {
+            CurrentRequest request = requests.find();
+            Call call = callIn(request);
+            List<RuleCharge> charges = charges(method, call, invocation.getArguments(), dueInService(request));
+            Origin origin = request != null ? request.origin() : Origin.of(call.knownKeys());
+            invocation.setUserAttribute(
+                    AHEAD, new ChargesAhead(charges, call.laterLimits(), origin, bannable(call, request)));
+        }
+    }
+
     @Nullable
     Object call(LimitedMethod method, Class<?> targetClass, MethodInvocation invocation) throws Throwable {
         if (!engine.enabled()) {
             return invocation.proceed();
+        }
+        if (invocation instanceof ProxyMethodInvocation proxied
+                && proxied.getUserAttribute(AHEAD) instanceof ChargesAhead ahead) {
+            Policy policy = policies.get();
+            return run(
+                    engine.open(policy).from(ahead::origin), ahead.under(policy), ahead.bannable(), null, invocation);
         }
         CurrentRequest request = requests.find();
         Admission ofRequest = request == null ? null : request.admissionOfHandler(method.method(), targetClass);
@@ -80,31 +100,47 @@ public final class MethodLimiter {
             return invocation.proceed();
         }
 
-        Call call = request != null ? request.call() : callers.call(policies.get(), callers.outsideRequest(identity));
-        // A service's global rule stands for a provider's quota, which no address is exempt from.
-        BiPredicate<Declaration, Rule> due =
-                (declaration, rule) -> request == null || !request.exempt() || rule.reads(KeyPart.Source.GLOBAL);
+        Call call = callIn(request);
+        BiPredicate<Declaration, Rule> due = dueInService(request);
         if (request != null && ofRequest != null) {
             // The handler of an error page runs after its request has ended, and is charged as a call of its own.
             due = (declaration, rule) -> !request.exempt() && !ofRequest.hasPaid(rule);
         }
         List<RuleCharge> charges = charges(method, call, invocation.getArguments(), due);
         Supplier<Origin> origin = request != null ? request::origin : () -> Origin.of(call.knownKeys());
-        Key bannable =
-                request != null && request.isPastBans() ? null : call.caller().presented();
+        Key bannable = bannable(call, request);
         if (method.returns() != Returns.AT_ONCE) {
             return new ReactiveCall(
                             engine,
                             policies,
-                            charges,
-                            call.laterLimits(),
-                            origin.get(),
-                            bannable,
+                            new ChargesAhead(charges, call.laterLimits(), origin.get(), bannable),
                             method.returns(),
                             request)
                     .limit(invocation);
         }
-        Admission admission = engine.open(call.policy()).from(origin).within(request);
+        return run(engine.open(call.policy()).from(origin).within(request), charges, bannable, request, invocation);
+    }
+
+    private Call callIn(@Nullable CurrentRequest request) {
+        return request != null ? request.call() : callers.call(policies.get(), callers.outsideRequest(identity));
+    }
+
+    /** A service's global rule stands for a provider's quota, which no address is exempt from. */
+    private static BiPredicate<Declaration, Rule> dueInService(@Nullable CurrentRequest request) {
+        return (declaration, rule) -> request == null || !request.exempt() || rule.reads(KeyPart.Source.GLOBAL);
+    }
+
+    private static @Nullable Key bannable(Call call, @Nullable CurrentRequest request) {
+        return request != null && request.isPastBans() ? null : call.caller().presented();
+    }
+
+    private static @Nullable Object run(
+            Admission admission,
+            List<RuleCharge> charges,
+            @Nullable Key bannable,
+            @Nullable CurrentRequest request,
+            MethodInvocation invocation)
+            throws Throwable {
         if (bannable != null) {
             admission.refuseIfBanned(() -> bannable);
         }

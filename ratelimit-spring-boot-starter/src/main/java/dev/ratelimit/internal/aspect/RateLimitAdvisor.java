@@ -6,9 +6,12 @@ import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
 import org.springframework.aop.ClassFilter;
 import org.springframework.aop.Pointcut;
 import org.springframework.aop.PointcutAdvisor;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.core.Ordered;
 
@@ -34,6 +37,17 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     /** This advisor, for only some of the annotated methods. */
     RateLimitAdvisor only(Predicate<LimitedMethod> methods) {
         return new RateLimitAdvisor(declarations, limiter, methods);
+    }
+
+    /** The advisor that goes ahead of {@code @Async}, on the caller's thread. */
+    Advisor beforeAsync(Predicate<LimitedMethod> methods) {
+        return new DefaultPointcutAdvisor(only(methods), (MethodInterceptor) invocation -> {
+            LimitedMethod method = declarations.find(invocation.getMethod(), targetClass(invocation));
+            if (method != null) {
+                limiter.get().beforeAsync(method, (ProxyMethodInvocation) invocation);
+            }
+            return invocation.proceed();
+        });
     }
 
     @Override
@@ -64,9 +78,13 @@ public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implemen
     }
 
     private @Nullable Object intercept(MethodInvocation invocation) throws Throwable {
-        Object target = invocation.getThis();
-        Class<?> targetClass = target == null ? invocation.getMethod().getDeclaringClass() : target.getClass();
+        Class<?> targetClass = targetClass(invocation);
         LimitedMethod method = declarations.find(invocation.getMethod(), targetClass);
         return method == null ? invocation.proceed() : limiter.get().call(method, targetClass, invocation);
+    }
+
+    private static Class<?> targetClass(MethodInvocation invocation) {
+        Object target = invocation.getThis();
+        return target == null ? invocation.getMethod().getDeclaringClass() : target.getClass();
     }
 }

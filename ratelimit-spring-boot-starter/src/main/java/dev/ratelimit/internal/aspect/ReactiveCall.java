@@ -6,19 +6,12 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
-import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.model.Plan;
-import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.support.Threads;
-import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -45,10 +38,7 @@ final class ReactiveCall {
 
     private final Engine engine;
     private final Supplier<Policy> policies;
-    private final List<RuleCharge> charges;
-    private final BiFunction<Rule, Plan, PlanLimits> limits;
-    private final Origin origin;
-    private final @Nullable Key bannable;
+    private final ChargesAhead owed;
     private final Returns returns;
     private final @Nullable CurrentRequest request;
     private final @Nullable Thread requestThread;
@@ -56,19 +46,13 @@ final class ReactiveCall {
     ReactiveCall(
             Engine engine,
             Supplier<Policy> policies,
-            List<RuleCharge> charges,
-            BiFunction<Rule, Plan, PlanLimits> limits,
-            Origin origin,
-            @Nullable Key bannable,
+            ChargesAhead owed,
             Returns returns,
             @Nullable CurrentRequest request) {
         this.request = request;
         this.engine = engine;
         this.policies = policies;
-        this.charges = charges;
-        this.limits = limits;
-        this.origin = origin;
-        this.bannable = bannable;
+        this.owed = owed;
         this.returns = returns;
         requestThread = request != null ? Thread.currentThread() : null;
     }
@@ -143,24 +127,15 @@ final class ReactiveCall {
     private Admission admit(BooleanSupplier cancelled) {
         Policy policy = policies.get();
         Admission admission =
-                engine.open(policy).from(() -> origin).within(request).abandonedIf(cancelled);
+                engine.open(policy).from(owed::origin).within(request).abandonedIf(cancelled);
+        Key bannable = owed.bannable();
         if (bannable != null) {
             admission.refuseIfBanned(() -> bannable);
         }
-        admission.admit(charges.stream().map(charge -> under(policy, charge)).toList());
+        admission.admit(owed.under(policy));
         admission.commit();
         admission.refundableByRequest();
         return admission;
-    }
-
-    /** A publisher can be kept for days, and must follow live changes to its rule. */
-    private RuleCharge under(Policy policy, RuleCharge charge) {
-        Rule rule = policy.rules().rule(charge.rule().name());
-        Plan plan =
-                charge.plan() == null ? null : policy.rules().plan(charge.plan().name());
-        return rule == null || plan == null || rule.equals(charge.rule())
-                ? charge
-                : charge.under(rule, plan, limits.apply(rule, plan));
     }
 
     /** Kotlin's dispatchers do not mark their threads, so a coroutine is taken to be on an event loop unless it serves a request. */
