@@ -12,8 +12,9 @@
 
   <modules>
     <module>ratelimit-annotations</module>
+    <module>ratelimit-core</module>
     <module>ratelimit-redisson</module>
-    <module>test-support</module>
+    <module>build-support/test-support</module>
     <module>ratelimit-spring-boot-starter</module>
     <module>ratelimit-replay</module>
     <module>sample-app</module>
@@ -96,6 +97,30 @@
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.4.2</version>
         </plugin>
+        <!--
+          Boot makes Caffeine the application's cache provider if it finds it, so the core's jar has a private copy. The
+          other jars only have their references to it renamed, so no Caffeine type may pass from one module to another.
+        -->
+        <plugin>
+          <artifactId>maven-shade-plugin</artifactId>
+          <version>3.6.1</version>
+          <configuration>
+            <createDependencyReducedPom>false</createDependencyReducedPom>
+            <relocations>
+              <relocation>
+                <pattern>com.github.benmanes.caffeine</pattern>
+                <shadedPattern>dev.ratelimit.internal.caffeine</shadedPattern>
+              </relocation>
+            </relocations>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>shade</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.1.4</version>
@@ -173,7 +198,7 @@
           </dependency>
         </dependencies>
         <configuration>
-          <configLocation>config/checkstyle.xml</configLocation>
+          <configLocation>build-support/lint/checkstyle.xml</configLocation>
           <sourceDirectories>${project.basedir}</sourceDirectories>
           <includes>**/src/*/java/**/*.java</includes>
           <consoleOutput>true</consoleOutput>
@@ -194,13 +219,13 @@
     <profile>
       <id>compatibility</id>
       <modules>
-        <module>compatibility</module>
+        <module>build-support/compatibility</module>
       </modules>
     </profile>
     <profile>
       <id>benchmarks</id>
       <modules>
-        <module>benchmarks</module>
+        <module>build-support/benchmarks</module>
       </modules>
     </profile>
   </profiles>

@@ -10,18 +10,34 @@
   </parent>
 
   <artifactId>ratelimit-redisson</artifactId>
-  <description>Redisson, without the libraries that the starter does not use</description>
+  <description>The Redis backend. An application without Redis can exclude it</description>
 
   <!--
+    Redisson comes without the libraries that this module does not use.
+
     Of two paths to one library, Maven keeps the shorter, with only that path's exclusions. This module makes the
     starter's path to Redisson a long one, so that an application which asks for Redisson itself, directly or through
     Redisson's own starter, gets all of it.
 
-    It is an empty jar, like Boot's starters, because Gradle would put a POM on the class path.
-
     Kryo stays: it is Redisson's default codec, so an application's RedissonClient bean cannot be made without it.
   -->
   <dependencies>
+    <dependency>
+      <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-core</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.bucket4j</groupId>
+      <artifactId>bucket4j_jdk17-redisson</artifactId>
+      <version>${bucket4j.version}</version>
+    </dependency>
+    <!-- The jar uses the core's copy: see the shade plugin in the parent. -->
+    <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+      <optional>true</optional>
+    </dependency>
     <dependency>
       <groupId>org.redisson</groupId>
       <artifactId>redisson</artifactId>
@@ -54,4 +70,29 @@
       </exclusions>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <!-- Otherwise a second build would shade the jar that the first one shaded. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <configuration>
+          <artifactSet>
+            <includes>
+              <include>${project.groupId}:${project.artifactId}</include>
+            </includes>
+          </artifactSet>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
 </project>

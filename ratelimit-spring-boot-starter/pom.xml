@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>ratelimit-spring-boot-starter</artifactId>
-  <description>Rate limiting for Spring Boot: servlet filter, annotation, Redis store and actuator endpoints</description>
+  <description>Rate limiting for Spring Boot: properties, servlet filter, annotation and actuator endpoints</description>
 
   <properties>
     <!-- Tests start their own servers on free ports, and many mostly wait, so two JVMs share them. -->
@@ -27,16 +27,13 @@
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter</artifactId>
     </dependency>
-    <dependency>
-      <groupId>org.jspecify</groupId>
-      <artifactId>jspecify</artifactId>
-    </dependency>
-    <!-- Copied into the jar under another name: see the shade plugin below. -->
+    <!-- The jar uses the core's copy: see the shade plugin in the parent. -->
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>
       <artifactId>caffeine</artifactId>
       <optional>true</optional>
     </dependency>
+    <!-- Copied into the jar under another name: see the shade plugin below. -->
     <dependency>
       <groupId>org.webjars.npm</groupId>
       <artifactId>uplot</artifactId>
@@ -44,14 +41,9 @@
       <optional>true</optional>
     </dependency>
     <dependency>
-      <groupId>com.bucket4j</groupId>
-      <artifactId>bucket4j_jdk17-core</artifactId>
-      <version>${bucket4j.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>com.bucket4j</groupId>
-      <artifactId>bucket4j_jdk17-redisson</artifactId>
-      <version>${bucket4j.version}</version>
+      <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-core</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.ratelimit</groupId>
@@ -64,11 +56,6 @@
       <artifactId>redisson</artifactId>
       <version>${redisson.version}</version>
       <optional>true</optional>
-    </dependency>
-
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-common</artifactId>
     </dependency>
 
     <!-- Used when the application has them. -->
@@ -262,58 +249,32 @@
           <forceCreation>true</forceCreation>
         </configuration>
       </plugin>
-      <!-- Boot makes Caffeine the application's cache provider if it finds it, so the starter has a private copy. -->
+      <!-- Where they are, Boot would publish the chart's files as the application's own. -->
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
-        <version>3.6.1</version>
-        <executions>
-          <execution>
-            <goals>
-              <goal>shade</goal>
-            </goals>
-            <configuration>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <artifactSet>
-                <includes>
-                  <include>com.github.ben-manes.caffeine:caffeine</include>
-                  <include>org.webjars.npm:uplot</include>
-                </includes>
-              </artifactSet>
-              <filters>
-                <filter>
-                  <artifact>com.github.ben-manes.caffeine:caffeine</artifact>
-                  <includes>
-                    <include>com/**</include>
-                    <include>META-INF/LICENSE</include>
-                  </includes>
-                </filter>
-                <filter>
-                  <artifact>org.webjars.npm:uplot</artifact>
-                  <includes>
-                    <include>**/uPlot.esm.js</include>
-                    <include>**/uPlot.min.css</include>
-                    <include>**/LICENSE</include>
-                  </includes>
-                </filter>
-              </filters>
-              <relocations>
-                <relocation>
-                  <pattern>com.github.benmanes.caffeine</pattern>
-                  <shadedPattern>dev.ratelimit.internal.caffeine</shadedPattern>
-                </relocation>
-                <relocation>
-                  <pattern>META-INF/LICENSE</pattern>
-                  <shadedPattern>META-INF/caffeine/LICENSE</shadedPattern>
-                </relocation>
-                <!-- Where they are, Boot would publish the chart's files as the application's own. -->
-                <relocation>
-                  <pattern>META-INF/resources/webjars</pattern>
-                  <shadedPattern>dev/ratelimit/internal/dashboard</shadedPattern>
-                </relocation>
-              </relocations>
-            </configuration>
-          </execution>
-        </executions>
+        <configuration>
+          <artifactSet>
+            <includes>
+              <include>org.webjars.npm:uplot</include>
+            </includes>
+          </artifactSet>
+          <filters>
+            <filter>
+              <artifact>org.webjars.npm:uplot</artifact>
+              <includes>
+                <include>**/uPlot.esm.js</include>
+                <include>**/uPlot.min.css</include>
+                <include>**/LICENSE</include>
+              </includes>
+            </filter>
+          </filters>
+          <relocations combine.children="append">
+            <relocation>
+              <pattern>META-INF/resources/webjars</pattern>
+              <shadedPattern>dev/ratelimit/internal/dashboard</shadedPattern>
+            </relocation>
+          </relocations>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>

@@ -7,6 +7,7 @@
     <groupId>dev.ratelimit</groupId>
     <artifactId>ratelimit-parent</artifactId>
     <version>0.3.0</version>
+    <relativePath>../../pom.xml</relativePath>
   </parent>
 
   <artifactId>benchmarks</artifactId>

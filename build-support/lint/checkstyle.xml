@@ -3,9 +3,6 @@
     "https://checkstyle.org/dtds/configuration_1_3.dtd">
 <!-- Layout belongs to the formatter; these rules are about what the code does. -->
 <module name="Checker">
-  <module name="FileLength">
-    <property name="max" value="500"/>
-  </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

@@ -14,16 +14,16 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
 
     private static final JavaClasses MAIN = new ClassFileImporter()
-            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-            .withImportOption(location -> !location.contains("/dev/ratelimit/testing/"))
+            .withImportOption(location -> !location.matches(Pattern.compile(
+                    ".*/(test-classes|quick/test|dev/ratelimit/testing|dev/ratelimit/internal/caffeine)/.*")))
             .importPackages("dev.ratelimit");
 
     /** From the top down. A package may use only those after it. */
@@ -35,12 +35,15 @@ class ArchitectureTest {
                     ".internal.actuate",
                     ".internal.controller",
                     ".internal.aspect",
+                    ".internal.servlet.usage",
                     ".internal.usage",
                     ".internal.servlet",
                     ".internal.servlet.response",
                     ".internal.servlet.cors",
                     ".internal.servlet.address",
                     ".internal.security",
+                    ".internal.backend.redis",
+                    ".internal.backend",
                     ".internal.fleet",
                     ".internal.refresh",
                     ".internal.live",
@@ -52,11 +55,12 @@ class ArchitectureTest {
                     ".internal.store.layers",
                     ".internal.store.behind",
                     ".internal.store.guard",
-                    ".internal.store.proxy",
                     ".internal.store.redis",
+                    ".internal.store.proxy",
                     ".internal.store.memory",
                     ".internal.redis",
                     ".internal.config",
+                    ".internal.rules",
                     ".internal.caller",
                     ".internal.store",
                     ".internal.model",

@@ -11,6 +11,7 @@ import dev.ratelimit.internal.actuate.RequestBodies;
 import dev.ratelimit.internal.actuate.StoreStatus;
 import dev.ratelimit.internal.actuate.WriteAccess;
 import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
@@ -27,7 +28,6 @@ import dev.ratelimit.internal.servlet.ActuatorPaths;
 import dev.ratelimit.internal.servlet.LimitedRequests;
 import dev.ratelimit.internal.servlet.Stages;
 import dev.ratelimit.internal.subscription.LookupHealth;
-import dev.ratelimit.internal.text.Names;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -58,7 +58,7 @@ class ActuatorConfiguration {
     @Bean
     StoreStatus ratelimitStoreStatus(
             Settings settings, Stores stores, LiveWatcher watcher, LookupHealth lookups, LivePolicy policy) {
-        return new StoreStatus(Names.of(stores.type()), settings.enabled(), stores.shared(), watcher, lookups, policy);
+        return new StoreStatus(stores.backend().name(), settings.enabled(), stores.shared(), watcher, lookups, policy);
     }
 
     @Configuration(proxyBeanMethods = false)

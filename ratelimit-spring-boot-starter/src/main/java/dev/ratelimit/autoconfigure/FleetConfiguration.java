@@ -1,6 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.actuate.StoreStatus;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.fleet.Applications;
@@ -8,12 +9,10 @@ import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.fleet.Headcount;
 import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Recorder;
-import dev.ratelimit.internal.fleet.RedisRecords;
 import dev.ratelimit.internal.fleet.Reporter;
 import dev.ratelimit.internal.fleet.Self;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
-import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import java.util.Map;
 import java.util.Optional;
@@ -61,20 +60,19 @@ class FleetConfiguration {
                     application);
         };
         Recorder recorder = new Recorder(self.id(), stores.clock());
-        RedisLink redis = stores.redis();
-        GuardedStore shared = stores.shared();
-        if (redis == null || shared == null || !settings.fleet().enabled()) {
-            return new Fleet(self.id(), status, recorder, null, stores.clock());
-        }
-        Reporter reporter = new Reporter(
-                self.id(),
-                status,
-                recorder,
-                new RedisRecords(redis, settings.store().keyPrefix(), stores.clock()),
-                () -> !shared.state().isOpen(),
-                stores.notices(),
-                headcount,
-                System::nanoTime);
+        Reporter reporter = stores.backend()
+                .fleet()
+                .filter(any -> settings.fleet().enabled())
+                .map(shared -> new Reporter(
+                        self.id(),
+                        status,
+                        recorder,
+                        shared,
+                        stores::isReachable,
+                        stores.backend().notices(),
+                        headcount,
+                        System::nanoTime))
+                .orElse(null);
         return new Fleet(self.id(), status, recorder, reporter, stores.clock());
     }
 

@@ -1,6 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.live.LiveEditor;
@@ -9,8 +10,6 @@ import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.refresh.Refresher;
 import dev.ratelimit.internal.servlet.Stages;
-import dev.ratelimit.internal.store.guard.GuardedStore;
-import dev.ratelimit.internal.store.guard.StoreState;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
@@ -33,7 +32,7 @@ class LiveConfiguration {
     LiveEditor ratelimitEditor(LivePolicy policy, Stores stores, ObjectProvider<Stages> stages) {
         return new LiveEditor(
                 policy,
-                stores.overrides(),
+                stores.backend().liveEntries(),
                 stores.clock(),
                 (before, after) -> stages.ifAvailable(it -> it.checkEdit(before, after)));
     }
@@ -47,12 +46,7 @@ class LiveConfiguration {
 
     @Bean
     LiveWatcher ratelimitWatcher(LiveEditor editor, LivePolicy policy, Stores stores) {
-        GuardedStore shared = stores.shared();
-        return new LiveWatcher(
-                editor,
-                policy,
-                stores.notices(),
-                stores::suspect,
-                () -> shared == null ? StoreState.UP : shared.state());
+
+        return new LiveWatcher(editor, policy, stores.backend().notices(), stores::suspect, stores::state);
     }
 }

@@ -1,10 +1,9 @@
 package dev.ratelimit.autoconfigure;
 
-import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.backend.Backend;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.pause.FleetPauses;
 import dev.ratelimit.internal.provider.ApacheRetries;
-import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.store.guard.GuardedStore;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -28,16 +27,8 @@ class PauseConfiguration {
     }
 
     @Bean
-    FleetPauses ratelimitPauses(Settings settings, Stores stores) {
-        RedisLink redis = stores.redis();
-        GuardedStore shared = stores.shared();
-        return redis == null || shared == null
-                ? FleetPauses.alone(stores.clock())
-                : FleetPauses.through(
-                        redis,
-                        settings.store().keyPrefix(),
-                        stores.notices(),
-                        () -> !shared.state().isOpen(),
-                        stores.clock());
+    FleetPauses ratelimitPauses(Stores stores) {
+        Backend backend = stores.backend();
+        return new FleetPauses(backend.pauses().orElse(null), backend.notices(), stores::isReachable, stores.clock());
     }
 }

@@ -3,12 +3,14 @@ package dev.ratelimit.autoconfigure;
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
 import dev.ratelimit.internal.engine.Engine;
@@ -85,7 +87,13 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     Stores ratelimitStores(Settings settings, Headcount headcount, ApplicationContext context) {
-        return Stores.open(settings, headcount, context);
+        StoreSettings store = settings.store();
+        return Stores.on(
+                Backends.choose(settings, context),
+                store.timeout(),
+                store.maxBuckets(),
+                settings.fleet().fallbackShare(),
+                headcount);
     }
 
     @Bean
@@ -96,7 +104,10 @@ public final class RateLimitAutoConfiguration {
             ObjectProvider<RuleCheck> checks,
             ListableBeanFactory beans) {
         List<Consumer<Rule>> all = new ArrayList<>(checks.stream().toList());
-        all.add(rule -> stores.check(rule, settings.fleet()));
+        all.add(stores.backend()::check);
+        if (stores.shared() != null) {
+            all.add(settings.fleet()::check);
+        }
         declarations.scanAll(beans);
         return new ConfiguredRules(settings.rules(), declarations, all);
     }

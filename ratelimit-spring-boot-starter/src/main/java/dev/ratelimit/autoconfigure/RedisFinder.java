@@ -1,6 +1,13 @@
-package dev.ratelimit.internal.redis;
+package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.backend.Backend;
+import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.config.StoreSettings;
+import dev.ratelimit.internal.redis.OwnClient;
+import dev.ratelimit.internal.redis.RedisLink;
+import dev.ratelimit.internal.redis.RedisTarget;
+import dev.ratelimit.internal.redis.RedisUrl;
+import dev.ratelimit.internal.redis.RedissonVersion;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.time.Duration;
 import java.util.Optional;
@@ -9,7 +16,7 @@ import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
 import org.springframework.context.ApplicationContext;
 
 /** Finds Redis: {@code ratelimit.redis.url}, a {@code RedissonClient} bean, a service connection, or {@code spring.data.redis}. */
-public final class RedisFinder {
+final class RedisFinder {
 
     private static final Duration LEAST_PATIENCE = Duration.ofSeconds(1);
 
@@ -17,18 +24,20 @@ public final class RedisFinder {
     private final StoreSettings settings;
     private final Duration patience;
 
-    public RedisFinder(ApplicationContext context, StoreSettings settings) {
+    RedisFinder(ApplicationContext context, StoreSettings settings) {
         this.context = context;
         this.settings = settings;
         patience = settings.timeout().compareTo(LEAST_PATIENCE) > 0 ? settings.timeout() : LEAST_PATIENCE;
     }
 
     /** Makes no connection yet. */
-    public Optional<RedisLink> find() {
+    Optional<Backend> find(boolean stockProxies) {
         return settings.url()
                 .map(url -> link(RedisTarget.of(RedisUrl.parse(url.text(), url.where()))))
                 .or(this::applicationsClient)
-                .or(() -> new SpringDataRedis(context).target().map(this::link));
+                .or(() -> new SpringDataRedis(context).target().map(this::link))
+                .map(link -> new RedisBackend(link, settings.keyPrefix()))
+                .map(redis -> stockProxies ? redis.withStockProxies() : redis);
     }
 
     private Optional<RedisLink> applicationsClient() {

@@ -1,5 +1,6 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;

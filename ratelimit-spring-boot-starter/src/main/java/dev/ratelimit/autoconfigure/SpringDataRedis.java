@@ -1,11 +1,13 @@
-package dev.ratelimit.internal.redis;
+package dev.ratelimit.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.ratelimit.internal.redis.RedisTarget;
 import dev.ratelimit.internal.redis.RedisTarget.Login;
 import dev.ratelimit.internal.redis.RedisTarget.Tls;
 import dev.ratelimit.internal.redis.RedisTarget.Topology;
+import dev.ratelimit.internal.redis.RedisUrl;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.Collection;
 import java.util.List;
@@ -64,6 +66,11 @@ final class SpringDataRedis {
     SpringDataRedis(ApplicationContext context) {
         this.context = context;
         binder = Binder.get(context.getEnvironment());
+    }
+
+    boolean isConfigured() {
+        return serviceConnection().isPresent()
+                || binder.bind(PREFIX, Properties.class).isBound();
     }
 
     Optional<RedisTarget> target() {
@@ -146,7 +153,13 @@ final class SpringDataRedis {
 
     private Tls tls(@Nullable SslBundle bundle) {
         return new Tls(
-                bundle,
+                bundle == null
+                        ? null
+                        : new RedisTarget.Certificates(
+                                bundle.getManagers().getTrustManagerFactory(),
+                                bundle.getManagers().getKeyManagerFactory(),
+                                bundle.getOptions().getCiphers(),
+                                bundle.getOptions().getEnabledProtocols()),
                 !Boolean.FALSE.equals(binder.bind(PREFIX + ".ssl.verify-hostname", Boolean.class)
                         .orElse(true)));
     }

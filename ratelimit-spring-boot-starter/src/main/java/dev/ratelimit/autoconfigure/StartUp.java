@@ -1,5 +1,6 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.WaitingRoom;
@@ -38,7 +39,7 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
             RuleSet rules = context.getBean(LivePolicy.class).configured();
             ConfiguredRules.announce(rules);
             context.getBean(ConfiguredRules.class).refuseUnused(rules);
-            context.getBean(Stores.class).refuseForgottenMonths(rules, settings);
+            Backends.refuseForgottenMonths(context.getBean(Stores.class).backend(), rules, settings);
         }
         if (settings.enabled() && !context.containsBean(ServletConfiguration.FILTER)) {
             context.getBean(ConfiguredRules.class).warnOfPaths();

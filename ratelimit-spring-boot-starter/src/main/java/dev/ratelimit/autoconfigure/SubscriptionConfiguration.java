@@ -1,6 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.SubscriptionLookup;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
@@ -46,8 +47,8 @@ class SubscriptionConfiguration {
                 id -> lookup.get().find(id),
                 terms::customer,
                 settings.client().lookupCache(),
-                stores.notices(),
-                stores.answers(),
+                stores.backend().notices(),
+                stores.backend().answers(),
                 health,
                 System::nanoTime);
     }

@@ -1,15 +1,16 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.LimitedRequests;
+import dev.ratelimit.internal.servlet.usage.UsagePath;
+import dev.ratelimit.internal.servlet.usage.UsageRoute;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.internal.usage.Thresholds;
-import dev.ratelimit.internal.usage.UsagePath;
-import dev.ratelimit.internal.usage.UsageRoute;
 import dev.ratelimit.internal.usage.Usages;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;

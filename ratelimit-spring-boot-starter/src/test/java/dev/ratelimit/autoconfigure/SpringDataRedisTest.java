@@ -1,7 +1,8 @@
-package dev.ratelimit.internal.redis;
+package dev.ratelimit.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.internal.redis.RedisTarget;
 import dev.ratelimit.internal.redis.RedisTarget.Login;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;

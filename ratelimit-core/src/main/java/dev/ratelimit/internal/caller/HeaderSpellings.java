@@ -7,7 +7,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.springframework.util.StringUtils;
 
 /**
  * Header values that HTTP defines as equal, in one spelling, so that a caller cannot get a second bucket by changing
@@ -66,7 +65,7 @@ final class HeaderSpellings {
             return value;
         }
         String scheme = lower(parts.group(1));
-        return SCHEMES.getOrDefault(scheme, StringUtils.capitalize(scheme)) + " "
+        return SCHEMES.getOrDefault(scheme, scheme.substring(0, 1).toUpperCase(Locale.ROOT) + scheme.substring(1)) + " "
                 + (scheme.equals("basic") ? base64(parts.group(2)) : parts.group(2));
     }
 
@@ -90,8 +89,10 @@ final class HeaderSpellings {
 
     /** Case, spaces, quotes and empty items mean nothing in these lists. */
     private static String list(String value, String separator) {
-        return String.join(
-                separator, StringUtils.tokenizeToStringArray(StringUtils.deleteAny(lower(value), " \t\""), ","));
+        return Stream.of(lower(value).replaceAll("[ \t\"]", "").split(",", -1))
+                .map(String::trim)
+                .filter(item -> !item.isEmpty())
+                .collect(Collectors.joining(separator));
     }
 
     private static String lower(String text) {

@@ -8,9 +8,9 @@ import dev.ratelimit.internal.model.Rule;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.StringUtils;
 
 /**
  * A client whom code names under one rule. The id stands for the rule's key. For a composite key it is the parts in the
@@ -31,7 +31,7 @@ public final class NamedClient implements CallSource {
         this.rule = rule;
         parts = rule.key().size() == 1
                 ? List.of(client.id())
-                : List.of(StringUtils.delimitedListToStringArray(client.id(), SEPARATOR));
+                : List.of(client.id().split(Pattern.quote(SEPARATOR), -1));
     }
 
     /** This client, if it is sure to address the bucket that requests and annotated methods use. */

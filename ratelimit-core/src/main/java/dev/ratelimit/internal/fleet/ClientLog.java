@@ -8,8 +8,6 @@ import java.util.stream.Collectors;
 /** One client's refusals by this instance in one period. Thread-safe. */
 final class ClientLog implements Row {
 
-    static final int MOST_REFUSALS = 20;
-
     private final Digest client;
     // The latest comes last.
     private final List<Refusal> refusals = new ArrayList<>(1);
@@ -26,7 +24,7 @@ final class ClientLog implements Row {
                 return;
             }
         }
-        if (refusals.size() == MOST_REFUSALS) {
+        if (refusals.size() == FleetStore.MOST_REFUSALS) {
             refusals.remove(0);
         }
         refusals.add(new Refusal(cause, nowMillis, nowMillis, 1));

@@ -60,7 +60,7 @@ public final class Fleet implements AutoCloseable {
         }
         String application = status.get().application();
         if (!application.isEmpty()) {
-            Applications.refuseToShare(application, ask(Fleet::members).value());
+            Applications.refuseToShare(application, ask(Records::members).value());
         }
         reporter.start();
     }
@@ -73,7 +73,7 @@ public final class Fleet implements AutoCloseable {
     public Answer<Overview> overview() {
         return ask(records -> {
             List<Member> members = new ArrayList<>(List.of(new Member(id, status.get(), clock.millis(), 0)));
-            members(records).stream()
+            records.members().stream()
                     .filter(other -> !other.id().equals(id) && other.silentMillis() < SILENT_LISTED.toMillis())
                     .sorted(Comparator.comparing(Member::id))
                     .forEach(members::add);
@@ -101,10 +101,6 @@ public final class Fleet implements AutoCloseable {
         if (reporter != null) {
             reporter.close();
         }
-    }
-
-    private static List<Member> members(Records records) {
-        return records instanceof RedisRecords redis ? redis.members() : List.of();
     }
 
     private <T> Answer<T> ask(Function<Records, T> question) {

@@ -29,13 +29,13 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
             String scale,
             String application) {
 
-        String line() {
+        public String line() {
             return Fields.join(release, storeState, degraded, fingerprint, mode, scale, application);
         }
     }
 
     /** The line is the time, the number of its last report, and the status. */
-    static Member parse(String id, String line, long nowMillis) {
+    public static Member parse(String id, String line, long nowMillis) {
         List<String> fields = Fields.split(line);
         long seen = Long.parseLong(fields.get(0));
         Status status = new Status(

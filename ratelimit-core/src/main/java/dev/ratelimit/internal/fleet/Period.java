@@ -2,6 +2,7 @@ package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.internal.key.Digest;
 import java.time.Duration;
+import java.util.List;
 import java.util.stream.LongStream;
 
 /**
@@ -21,20 +22,20 @@ record Period(
     /** The current one, and a full hour before it. */
     static final int KEPT = 7;
 
-    // A reader gets all of them in one script, during which Redis answers no check.
-    static final int MOST_COUNTERS = 5000;
-    static final int MOST_CLIENTS = 4000;
-
     /** An {@link Offender} without its label, which takes too long to make for every refusal. */
     record Offence(Digest key, String rule, boolean shadow) {}
 
     Period(long number) {
-        this(number, new Tallies<>(MOST_COUNTERS), new Tallies<>(MOST_CLIENTS), new Tallies<>(MOST_CLIENTS));
+        this(
+                number,
+                new Tallies<>(FleetStore.MOST_COUNTERS),
+                new Tallies<>(FleetStore.MOST_CLIENTS),
+                new Tallies<>(FleetStore.MOST_CLIENTS));
     }
 
     /** The numbers of the periods that are kept at this time, the latest first. */
-    static LongStream keptAt(long millis) {
-        return LongStream.range(0, KEPT).map(age -> millis / MILLIS - age);
+    static List<Long> keptAt(long millis) {
+        return LongStream.range(0, KEPT).mapToObj(age -> millis / MILLIS - age).toList();
     }
 
     long expiresAtMillis() {

@@ -26,7 +26,7 @@ public final class Recorder implements Observer, Records {
 
     private final Map<Long, Period> periods = new ConcurrentHashMap<>();
     private final String instance;
-    private final Clock clock;
+    final Clock clock;
     private volatile Period current = new Period(Long.MIN_VALUE);
 
     public Recorder(String instance, Clock clock) {
@@ -105,8 +105,8 @@ public final class Recorder implements Observer, Records {
     List<Period> periods() {
         long now = clock.millis();
         periods.keySet().removeIf(number -> Math.abs(now / Period.MILLIS - number) >= Period.KEPT);
-        return Period.keptAt(now)
-                .mapToObj(periods::get)
+        return Period.keptAt(now).stream()
+                .map(periods::get)
                 .filter(Objects::nonNull)
                 .toList();
     }

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.key.Digest;
 import java.util.List;
 import java.util.Map;
 
-/** The last hour: this instance's in its heap, or every instance's in Redis. */
+/** The last hour: this instance's in its heap, or every instance's in the store. */
 interface Records {
 
     Map<Counter, Long> counts();
@@ -13,4 +13,9 @@ interface Records {
     Map<Offender, Long> offenders();
 
     List<Refusal> refusals(Digest client);
+
+    /** The instances that are listed beside these records. */
+    default List<Member> members() {
+        return List.of();
+    }
 }

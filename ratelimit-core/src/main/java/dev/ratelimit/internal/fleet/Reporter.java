@@ -1,15 +1,22 @@
 package dev.ratelimit.internal.fleet;
 
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.support.Threads;
+import java.time.Clock;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,17 +31,21 @@ public final class Reporter implements AutoCloseable {
     // Time for the instances that are starting, or that Redis has forgotten too, to announce themselves.
     private static final long SETTLING = 3 * SECOND;
     private static final int FAILURES_BEFORE_WARNING = 3;
+    // These keep a report to a few milliseconds. A row is four arguments, and some services refuse a command with
+    // 4,000.
+    private static final int COUNTS_PER_REPORT = 490;
+    private static final int CLIENTS_PER_REPORT = 250;
 
     private final String id;
     private final Supplier<Member.Status> status;
     private final Recorder recorder;
-    private final RedisRecords redis;
+    private final FleetStore store;
     private final BooleanSupplier reachable;
     private final Notices notices;
     private final Headcount headcount;
     private final LongSupplier nanoTime;
-    private final Thread thread = Threads.daemons("fleet").newThread(this::run);
-    private final Semaphore wakeUps = new Semaphore(0);
+    private final Clock clock;
+    private final Poller poller = new Poller("fleet", woken -> poll());
     private final AtomicBoolean rollChanged = new AtomicBoolean();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private volatile boolean closing;
@@ -42,19 +53,52 @@ public final class Reporter implements AutoCloseable {
 
     // Only the reporting thread uses these.
     private Member.@Nullable Status announced;
-    private @Nullable Report unanswered;
+    private @Nullable Pending unanswered;
     private long reports;
     private long joinedAt;
     private long nextHeartbeat;
     private long nextAttempt;
     private int failures;
 
+    /** A report, and the counts that it brings up to date once it is answered. */
+    record Pending(FleetStore.Report report, Period period, List<Tallies.Unsent> rows) {}
+
+    /** Every instance's records of these periods. */
+    private record Shared(FleetStore store, List<Long> periods) implements Records {
+        @Override
+        public Map<Counter, Long> counts() {
+            return parsed(store.counts(periods), Counter::parse);
+        }
+
+        @Override
+        public Map<Offender, Long> offenders() {
+            return parsed(store.offenders(periods), Offender::parse);
+        }
+
+        @Override
+        public List<Refusal> refusals(Digest client) {
+            return store.refusals(periods, client.handle()).stream()
+                    .map(Refusal::parse)
+                    .toList();
+        }
+
+        @Override
+        public List<Member> members() {
+            return store.members();
+        }
+
+        private static <R> Map<R, Long> parsed(Map<String, Long> sums, Function<String, R> parse) {
+            return sums.entrySet().stream()
+                    .collect(Collectors.toMap(sum -> parse.apply(sum.getKey()), Map.Entry::getValue, Long::sum));
+        }
+    }
+
     /** Redis is left alone while it is not {@code reachable}. */
     public Reporter(
             String id,
             Supplier<Member.Status> status,
             Recorder recorder,
-            RedisRecords redis,
+            FleetStore store,
             BooleanSupplier reachable,
             Notices notices,
             Headcount headcount,
@@ -62,7 +106,8 @@ public final class Reporter implements AutoCloseable {
         this.id = id;
         this.status = status;
         this.recorder = recorder;
-        this.redis = redis;
+        this.store = store;
+        clock = recorder.clock;
         this.reachable = reachable;
         this.notices = notices;
         this.headcount = headcount;
@@ -71,32 +116,32 @@ public final class Reporter implements AutoCloseable {
         joinedAt = nextAttempt;
         notices.on(JOINED_OR_LEFT, who -> {
             if (!who.equals(id) && !rollChanged.getAndSet(true)) {
-                wakeUps.release();
+                poller.wake();
             }
         });
     }
 
     public void start() {
-        thread.start();
+        poller.start();
     }
 
     /** Sends what is left and takes the instance off the list, if that can be done quickly. */
     @Override
     public void close() {
         closing = true;
-        wakeUps.release();
-        if (thread.isAlive() && reachable.getAsBoolean()) {
+        poller.wake();
+        if (poller.isRunning() && reachable.getAsBoolean()) {
             Threads.completes(stopped, SECOND / 2);
         }
     }
 
     /** The records of every instance. Throws {@link StoreException} if Redis is away, or lacks this instance's. */
-    RedisRecords shared() {
+    Records shared() {
         String reason = reachable.getAsBoolean() ? problem : "Redis is not available";
         if (reason != null) {
             throw new StoreException(StoreException.Kind.ERROR, reason);
         }
-        return redis;
+        return new Shared(store, Period.keptAt(clock.millis()));
     }
 
     /** One round of reporting. */
@@ -119,24 +164,28 @@ public final class Reporter implements AutoCloseable {
         }
     }
 
-    private void run() {
+    private long poll() {
+        if (closing) {
+            leave();
+        } else {
+            report();
+        }
+        // Asking whether the store is back costs nothing, and a new instance should be listed at once.
+        return announced == null ? 100 : 1000;
+    }
+
+    private void leave() {
         try {
-            while (!closing) {
-                report();
-                // Asking whether Redis is back costs nothing, and a new instance should be listed at once.
-                if (wakeUps.tryAcquire(announced == null ? SECOND / 10 : SECOND, TimeUnit.NANOSECONDS)) {
-                    wakeUps.drainPermits();
-                }
-            }
             if (announced != null && reachable.getAsBoolean()) {
                 sendRecords(announced);
-                redis.leave(id);
+                store.leave(id);
                 notices.send(JOINED_OR_LEFT, id);
             }
-        } catch (InterruptedException | RuntimeException e) {
+        } catch (RuntimeException e) {
             LOG.debug("This instance stays on the fleet's list until it is missed", e);
         } finally {
             stopped.complete(null);
+            poller.close();
         }
     }
 
@@ -151,7 +200,7 @@ public final class Reporter implements AutoCloseable {
     }
 
     private void announce(Member.Status now) {
-        RedisRecords.RollCall roll = redis.announce(id, now);
+        FleetStore.RollCall roll = store.announce(id, now);
         long time = nanoTime.getAsLong();
         // After an outage everyone is silent, and must get the same time to answer as after a loss of data.
         if (roll.isNew() || announced == null) {
@@ -175,19 +224,40 @@ public final class Reporter implements AutoCloseable {
             return false;
         }
         for (Period period : recorder.periods()) {
-            Report report = Report.of(++reports, period);
-            if (!report.isEmpty() && !deliver(report, now)) {
+            Pending next = nextReport(period);
+            if (!next.rows.isEmpty() && !deliver(next, now)) {
                 return false;
             }
         }
         return true;
     }
 
-    private boolean deliver(Report report, Member.Status now) {
-        unanswered = report;
-        boolean known = redis.add(id, now, report);
+    Pending nextReport(Period period) {
+        List<Tallies.Unsent> counts = period.counts().unsent(COUNTS_PER_REPORT);
+        List<Tallies.Unsent> offenders = period.offenders().unsent(CLIENTS_PER_REPORT);
+        List<Tallies.Unsent> clients = period.clients().unsent(CLIENTS_PER_REPORT);
+        return new Pending(
+                new FleetStore.Report(
+                        ++reports, period.number(), increments(counts), increments(offenders), increments(clients)),
+                period,
+                Stream.of(counts, offenders, clients).flatMap(List::stream).toList());
+    }
+
+    private static List<FleetStore.Increment> increments(List<Tallies.Unsent> rows) {
+        return rows.stream()
+                .map(it -> new FleetStore.Increment(
+                        it.tally().row.name(),
+                        it.added(),
+                        it.total(),
+                        it.tally().row.lines()))
+                .toList();
+    }
+
+    private boolean deliver(Pending pending, Member.Status now) {
+        unanswered = pending;
+        boolean known = store.add(id, now, pending.report, pending.period.expiresAtMillis() - clock.millis());
         unanswered = null;
-        report.markSent();
+        pending.rows.forEach(Tallies.Unsent::markSent);
         return known;
     }
 

@@ -5,7 +5,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
-import java.io.IOException;
+import dev.ratelimit.internal.support.Releases;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -14,18 +14,16 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.io.support.PropertiesLoaderUtils;
 
 /** What tells this instance from the others: its id, its release and the fingerprint of its configured rules. */
 public final class Self {
-
-    private static final String BUILD = "META-INF/maven/dev.ratelimit/ratelimit-spring-boot-starter/pom.properties";
 
     // The variable, because looking the name up can wait for DNS. The suffix tells a restart from its predecessor.
     private final String id =
             Objects.requireNonNullElse(System.getenv("HOSTNAME"), "instance").replaceAll("[^\\w.-]", "") + "-"
                     + UUID.randomUUID().toString().substring(0, 8);
-    private final String release = readRelease();
+    private final String release =
+            Releases.of(Self.class, "dev.ratelimit", "ratelimit-core").orElse("unknown");
     private final Supplier<RuleSet> configured;
     private @Nullable RuleSet fingerprinted;
     private String fingerprint = "";
@@ -74,14 +72,5 @@ public final class Self {
                 rule.withoutPlan() == null ? "" : rule.limits(null).stated(),
                 rule.onStoreFailure(),
                 rule.tolerance());
-    }
-
-    private static String readRelease() {
-        try {
-            return PropertiesLoaderUtils.loadAllProperties(BUILD, Self.class.getClassLoader())
-                    .getProperty("version", "unknown");
-        } catch (IOException e) {
-            return "unknown";
-        }
     }
 }

@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.config.KeyParser;
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.rules.KeyParser;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
 import java.util.Map;

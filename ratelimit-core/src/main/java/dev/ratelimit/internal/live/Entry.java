@@ -1,12 +1,12 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;

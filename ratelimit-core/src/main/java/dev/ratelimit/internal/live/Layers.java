@@ -9,7 +9,6 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import org.springframework.util.StringUtils;
 
 /**
  * The values of one entry over time: those that last, and above them those that end. For each key, the latest layer
@@ -47,7 +46,7 @@ public record Layers(List<Layer> layers) {
     /** Reads what {@link #encode} wrote. */
     static Layers decode(String text) {
         List<Layer> layers = new ArrayList<>();
-        for (String layer : StringUtils.tokenizeToStringArray(text, " ")) {
+        for (String layer : text.isBlank() ? new String[0] : text.trim().split(" +", -1)) {
             Map<String, String> values = EntryFormat.pairs(layer);
             long end =
                     values.containsKey(ENDS) ? EntryFormat.setting(values, ENDS).number(0, FOR_EVER) : FOR_EVER;

@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import java.time.Clock;
 import java.util.HashMap;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.redis.RedisLink;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -12,7 +11,7 @@ public interface OverrideStore {
     /** The notice that follows every write. */
     String CHANGED = "changed";
 
-    /** Without Redis. The instance's own copy is then the only one, so it is never out of date. */
+    /** For an instance that is alone. The instance's own copy is then the only one, so it is never out of date. */
     OverrideStore NONE = new OverrideStore() {
         @Override
         public Update read(String knownVersion) {
@@ -43,10 +42,6 @@ public interface OverrideStore {
                             && now.group("epoch").equals(then.group("epoch"))
                             && Long.parseLong(now.group("revision")) > Long.parseLong(then.group("revision")));
         }
-    }
-
-    static OverrideStore in(RedisLink redis, String keyPrefix) {
-        return new RedisOverrides(redis, keyPrefix);
     }
 
     /** The version of an empty store is the empty string. */

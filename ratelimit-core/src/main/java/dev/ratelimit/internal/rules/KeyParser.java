@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.config;
+package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.KeyPart.Source;

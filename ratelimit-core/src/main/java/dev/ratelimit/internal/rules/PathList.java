@@ -1,11 +1,11 @@
-package dev.ratelimit.internal.config;
+package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
 import java.util.regex.Pattern;
 
 /** Refuses slips that Spring would take for a valid pattern, which no request would then match. */
-final class PathList {
+public final class PathList {
 
     private record Slip(Pattern sign, String fix) {
         Slip(String sign, String fix) {
@@ -42,7 +42,7 @@ final class PathList {
         return REGEX.matcher(outsideVariables).find();
     }
 
-    static List<String> checked(Setting setting, List<String> patterns) {
+    public static List<String> checked(Setting setting, List<String> patterns) {
         for (String pattern : patterns) {
             // A variable's own regular expression may hold anything.
             int open = pattern.indexOf('{');

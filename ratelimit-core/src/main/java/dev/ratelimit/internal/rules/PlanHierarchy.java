@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.config;
+package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleSet;
@@ -13,12 +13,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Works out which plans each plan extends. */
-final class PlanHierarchy {
+public final class PlanHierarchy {
 
     private PlanHierarchy() {}
 
     /** Both by id. A plan that replaces another and says nothing of a parent keeps that one's. */
-    static Map<String, Plan> merge(Collection<Plan> base, Collection<Plan> more) {
+    public static Map<String, Plan> merge(Collection<Plan> base, Collection<Plan> more) {
         Map<String, Plan> plans = new LinkedHashMap<>();
         Stream.concat(base.stream(), more.stream())
                 .forEach(plan -> plans.merge(

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.config;
+package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
@@ -10,13 +10,13 @@ import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
 /** Which rules get a tolerance. The default passes over those that must be exact, and their own is refused. */
-final class Tolerance {
+public final class Tolerance {
 
     private static final int MOST_PERCENT = 50;
 
     private Tolerance() {}
 
-    static BigDecimal parse(Setting setting) {
+    public static BigDecimal parse(Setting setting) {
         return setting.text().equals("0") ? BigDecimal.ZERO : setting.percent(setting.text(), MOST_PERCENT);
     }
 

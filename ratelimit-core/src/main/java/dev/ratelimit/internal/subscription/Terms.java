@@ -2,8 +2,6 @@ package dev.ratelimit.internal.subscription;
 
 import dev.ratelimit.Subscription;
 import dev.ratelimit.internal.caller.Customers.Customer;
-import dev.ratelimit.internal.config.LimitsParser;
-import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
@@ -12,6 +10,8 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.rules.LimitsParser;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.support;
 
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -12,10 +13,9 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
-import org.springframework.util.ClassUtils;
 
 /** Background threads, and waiting that an interrupt does not cut short. */
 public final class Threads {
@@ -24,16 +24,30 @@ public final class Threads {
 
     private static final List<Class<?>> EVENT_LOOPS = Stream.of(
                     "io.netty.util.concurrent.FastThreadLocalThread", "reactor.core.scheduler.NonBlocking")
-            .filter(type -> ClassUtils.isPresent(type, Threads.class.getClassLoader()))
-            .<Class<?>>map(type -> ClassUtils.resolveClassName(type, Threads.class.getClassLoader()))
+            .flatMap(Threads::ifPresent)
             .toList();
+
+    private static final ScheduledExecutorService TIMER = timer("timer");
 
     private Threads() {}
 
     public static ThreadFactory daemons(String name) {
-        CustomizableThreadFactory factory = new CustomizableThreadFactory("ratelimit-" + name + "-");
-        factory.setDaemon(true);
-        return factory;
+        AtomicInteger made = new AtomicInteger();
+        return task -> {
+            Thread thread = new Thread(task, "ratelimit-" + name + "-" + made.incrementAndGet());
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
+
+    /** The one timer that all share, for tasks that never block. Work that may block belongs to a {@link Poller}. */
+    public static ScheduledExecutorService timer() {
+        return TIMER;
+    }
+
+    /** Runs each task after a delay, on a thread that it may block. The thread ends as soon as it is idle. */
+    public static Executor later(String name, long millis) {
+        return CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, bestEffort(name, 1, Integer.MAX_VALUE));
     }
 
     /** A pool that has no threads while idle and refuses work once its queue is full. */
@@ -84,6 +98,7 @@ public final class Threads {
         ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, daemons(name));
         timer.setKeepAliveTime(1, TimeUnit.SECONDS);
         timer.allowCoreThreadTimeOut(true);
+        timer.setRemoveOnCancelPolicy(true);
         return timer;
     }
 
@@ -103,6 +118,14 @@ public final class Threads {
             return true;
         } catch (ExecutionException | TimeoutException e) {
             return false;
+        }
+    }
+
+    private static Stream<Class<?>> ifPresent(String type) {
+        try {
+            return Stream.of(Class.forName(type, false, Threads.class.getClassLoader()));
+        } catch (ClassNotFoundException | LinkageError absent) {
+            return Stream.empty();
         }
     }
 }

@@ -27,7 +27,6 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.redisson.config.Credentials;
 
 /** Reads where a caller stands under every rule that counts them alone. It spends nothing and creates no bucket. */
 public final class Usages {
@@ -41,7 +40,7 @@ public final class Usages {
     private final Clock clock;
 
     /** One limit's figures, which stay true as time passes. */
-    record Line(String rule, String limit, long used, long remaining, long resetAtMillis) {}
+    public record Line(String rule, String limit, long used, long remaining, long resetAtMillis) {}
 
     public Usages(boolean enabled, Buckets buckets, Callers callers, Supplier<Policy> policies, Clock clock) {
         this.enabled = enabled;
@@ -63,7 +62,7 @@ public final class Usages {
                 .toList();
     }
 
-    List<Line> of(Call call) {
+    public List<Line> of(Call call) {
         Policy policy = call.policy();
         if (!enabled || policy.mode() == Mode.OFF) {
             return List.of();

@@ -5,15 +5,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.support.Causes;
 import java.io.IOException;
+import java.io.InputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.redisson.api.RScript;
 import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.codec.Codec;
-import org.springframework.core.io.ClassPathResource;
 
 /** A script from resource files, run on the master and never sent twice. */
 public final class LuaScript {
@@ -34,7 +35,9 @@ public final class LuaScript {
         try {
             StringBuilder text = new StringBuilder();
             for (String file : files) {
-                text.append(new ClassPathResource(file, owner).getContentAsString(UTF_8));
+                try (InputStream in = Objects.requireNonNull(owner.getResourceAsStream(file), file)) {
+                    text.append(new String(in.readAllBytes(), UTF_8));
+                }
             }
             source = text.toString();
             sha = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source.getBytes(UTF_8)));

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.ThreadPerTaskExecutor;
+import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
@@ -19,12 +20,9 @@ import org.redisson.config.ConstantDelay;
 import org.redisson.config.ReadMode;
 import org.redisson.config.SslVerificationMode;
 import org.redisson.config.SubscriptionMode;
-import org.springframework.beans.PropertyAccessor;
-import org.springframework.beans.PropertyAccessorFactory;
-import org.springframework.boot.ssl.SslBundle;
 
 /** The Redisson client that the starter makes when the application has none: small, and quick to notice a change. */
-final class OwnClient {
+public final class OwnClient {
 
     // The pool is not used: commands go through ServerConnections.
     private static final int POOLED_CONNECTIONS = 1;
@@ -36,7 +34,7 @@ final class OwnClient {
 
     private OwnClient() {}
 
-    static RedisLink link(RedisTarget target, Duration patience) {
+    public static RedisLink link(RedisTarget target, Duration patience) {
         OwnChannels channels = new OwnChannels();
         WaitClock clock = new WaitClock();
         // Daemons all, so that the limiter never keeps a JVM from ending.
@@ -58,12 +56,12 @@ final class OwnClient {
         if (tls != null && !tls.verifyHostname()) {
             config.setSslVerificationMode(SslVerificationMode.CA_ONLY);
         }
-        SslBundle bundle = tls == null ? null : tls.bundle();
-        if (bundle != null) {
-            config.setSslTrustManagerFactory(bundle.getManagers().getTrustManagerFactory())
-                    .setSslKeyManagerFactory(bundle.getManagers().getKeyManagerFactory())
-                    .setSslCiphers(bundle.getOptions().getCiphers())
-                    .setSslProtocols(bundle.getOptions().getEnabledProtocols());
+        RedisTarget.Certificates certificates = tls == null ? null : tls.certificates();
+        if (certificates != null) {
+            config.setSslTrustManagerFactory(certificates.trusted())
+                    .setSslKeyManagerFactory(certificates.own())
+                    .setSslCiphers(certificates.ciphers())
+                    .setSslProtocols(certificates.protocols());
         }
         BaseConfig<?> servers = servers(config, target);
         servers.setRetryAttempts(0);
@@ -85,12 +83,13 @@ final class OwnClient {
 
     /** Redisson lets every thread be configured but this one. It has not started in a client that has yet to connect. */
     private static void makeTimerADaemon(RedissonClient client) {
-        PropertyAccessor fields = PropertyAccessorFactory.forDirectFieldAccess(RedissonInternals.timerOf(client));
-        // Under a Netty or Redisson that works otherwise, the application must still start.
-        if (fields.isReadableProperty("workerThread")
-                && fields.getPropertyValue("workerThread") instanceof Thread thread
-                && !thread.isAlive()) {
-            thread.setDaemon(true);
+        Object timer = RedissonInternals.timerOf(client);
+        try {
+            Field worker = timer.getClass().getDeclaredField("workerThread");
+            worker.setAccessible(true);
+            ((Thread) worker.get(timer)).setDaemon(true);
+        } catch (ReflectiveOperationException | RuntimeException e) {
+            // Under a Netty or Redisson that works otherwise, the application must still start.
         }
     }
 

@@ -3,8 +3,9 @@ package dev.ratelimit.internal.redis;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.List;
 import java.util.regex.Pattern;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.ssl.SslBundle;
 
 /**
  * Where Redis is and how to log in, whichever source said so.
@@ -13,7 +14,7 @@ import org.springframework.boot.ssl.SslBundle;
  * @param tls null for plain text
  * @param sentinel set for {@link Topology#SENTINEL} alone
  */
-record RedisTarget(
+public record RedisTarget(
         Topology topology,
         List<String> nodes,
         int database,
@@ -21,11 +22,11 @@ record RedisTarget(
         @Nullable Tls tls,
         @Nullable Sentinel sentinel) {
 
-    static final int DEFAULT_PORT = 6379;
+    public static final int DEFAULT_PORT = 6379;
     static final String HOST_FORM = "[\\w.-]+|\\[[\\p{XDigit}:.]+]";
     private static final Pattern NODE_FORM = Pattern.compile("(?:" + HOST_FORM + "):\\d{1,5}");
 
-    enum Topology {
+    public enum Topology {
         SINGLE(""),
         SENTINEL("Sentinel at "),
         CLUSTER("Redis Cluster at "),
@@ -39,8 +40,8 @@ record RedisTarget(
     }
 
     /** An empty name or password is the same as none. */
-    record Login(@Nullable String username, @Nullable String password) {
-        Login {
+    public record Login(@Nullable String username, @Nullable String password) {
+        public Login {
             username = username == null || username.isEmpty() ? null : username;
             password = password == null || password.isEmpty() ? null : password;
         }
@@ -51,12 +52,19 @@ record RedisTarget(
         }
     }
 
-    /** @param bundle null to trust what the JVM trusts */
-    record Tls(@Nullable SslBundle bundle, boolean verifyHostname) {}
+    /** Without certificates, it trusts what the JVM trusts. */
+    public record Tls(@Nullable Certificates certificates, boolean verifyHostname) {}
 
-    record Sentinel(String master, Login login) {}
+    @SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants arrays.
+    public record Certificates(
+            TrustManagerFactory trusted,
+            KeyManagerFactory own,
+            String @Nullable [] ciphers,
+            String @Nullable [] protocols) {}
 
-    RedisTarget {
+    public record Sentinel(String master, Login login) {}
+
+    public RedisTarget {
         nodes = nodes.stream().map(RedisTarget::bracketed).toList();
         if (!nodes.stream().allMatch(NODE_FORM.asMatchPredicate())) {
             throw new InvalidSettingException(
@@ -65,7 +73,7 @@ record RedisTarget(
         }
     }
 
-    static RedisTarget of(RedisUrl url) {
+    public static RedisTarget of(RedisUrl url) {
         return new RedisTarget(
                 Topology.SINGLE,
                 List.of(url.node()),

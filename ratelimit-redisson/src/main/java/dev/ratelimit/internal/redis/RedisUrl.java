@@ -10,14 +10,14 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A {@code redis://} or {@code rediss://} URL. No message shows it, since it may hold a password. */
-record RedisUrl(boolean tls, Login login, String node, int database) {
+public record RedisUrl(boolean tls, Login login, String node, int database) {
 
     // Not java.net.URI, which refuses underscores in hosts and the characters that people leave unescaped in passwords.
     private static final Pattern FORM = Pattern.compile(
             "(rediss?)://(?:(?:([^:]*):)?(.*)@)?(" + RedisTarget.HOST_FORM + ")(?::(\\d{1,5}))?(?:/(\\d{1,4})?)?",
             Pattern.CASE_INSENSITIVE);
 
-    static RedisUrl parse(String url, String property) {
+    public static RedisUrl parse(String url, String property) {
         Matcher parts = FORM.matcher(url.strip());
         boolean matches = parts.matches();
         int port = matches && parts.group(5) != null ? Integer.parseInt(parts.group(5)) : RedisTarget.DEFAULT_PORT;
@@ -34,7 +34,7 @@ record RedisUrl(boolean tls, Login login, String node, int database) {
     }
 
     /** Boot ignores a query and a fragment. A {@code ?} or {@code #} in what is not yet a whole URL is a password's. */
-    static RedisUrl parseIgnoringQuery(String url, String property) {
+    public static RedisUrl parseIgnoringQuery(String url, String property) {
         String beforeQuery = url.strip().split("[?#]", 2)[0];
         boolean endsInHost = beforeQuery.matches(".*(:\\d+|/\\d*)")
                 || !url.substring(beforeQuery.length()).contains("@");

@@ -1,11 +1,11 @@
 package dev.ratelimit.replay.advice;
 
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
 import java.util.Map;

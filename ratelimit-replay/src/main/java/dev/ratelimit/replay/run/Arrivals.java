@@ -9,7 +9,7 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.offline.OfflineLimiter;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.address.AddressHeader;
-import dev.ratelimit.internal.usage.UsagePath;
+import dev.ratelimit.internal.servlet.usage.UsagePath;
 import dev.ratelimit.replay.log.Part;
 import dev.ratelimit.replay.log.Request;
 import java.util.ArrayList;
@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.redisson.config.Credentials;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPatternParser;
 

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
@@ -12,6 +11,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;

@@ -1,10 +1,10 @@
 package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.internal.config.ConfiguredRules;
-import dev.ratelimit.internal.config.KeyParser;
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.KeyParser;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.lang.reflect.Method;

@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.config.KeyParser;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.Setting;
 import java.lang.reflect.Method;

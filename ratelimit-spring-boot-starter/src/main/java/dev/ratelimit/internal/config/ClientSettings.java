@@ -7,6 +7,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;

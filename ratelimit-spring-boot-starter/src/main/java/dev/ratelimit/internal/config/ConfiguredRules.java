@@ -4,6 +4,7 @@ import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.List;
 import java.util.Set;

@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
 import dev.ratelimit.internal.model.Limits;
+import dev.ratelimit.internal.rules.KeyParser;
+import dev.ratelimit.internal.rules.LimitsParser;
+import dev.ratelimit.internal.rules.PathList;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;

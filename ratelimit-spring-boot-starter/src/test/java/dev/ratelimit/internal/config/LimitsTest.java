@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
 import java.util.List;

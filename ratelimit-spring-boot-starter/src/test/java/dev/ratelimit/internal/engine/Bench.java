@@ -1,8 +1,6 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.config.LimitsParser;
-import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Field;
@@ -13,6 +11,8 @@ import dev.ratelimit.internal.model.Rule.OnStoreFailure;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.rules.LimitsParser;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.FlakyStore;

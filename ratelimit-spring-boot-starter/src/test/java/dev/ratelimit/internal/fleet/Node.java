@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.backend.redis.RedisRecords;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.key.Key;
@@ -23,11 +24,11 @@ final class Node {
     final Headcount headcount = new Headcount();
     final AtomicBoolean reachable = new AtomicBoolean(true);
     private final AtomicLong nanos = new AtomicLong();
-    private final Reporter reporter;
+    final Reporter reporter;
 
     Node(String id, RedisLink redis, Clock clock) {
         recorder = new Recorder(id, clock);
-        records = new RedisRecords(redis, "shop", clock);
+        records = new RedisRecords(redis, "shop");
         reporter =
                 new Reporter(id, () -> STATUS, recorder, records, reachable::get, Notices.NONE, headcount, nanos::get);
         fleet = new Fleet(id, () -> STATUS, recorder, reporter, clock);

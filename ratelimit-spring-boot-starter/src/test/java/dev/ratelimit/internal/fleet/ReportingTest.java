@@ -143,10 +143,11 @@ class ReportingTest {
     void aReportThatIsSentAgainCountsOnce() {
         one.live(1);
         one.refuse("ann", 3);
-        Report report = Report.of(1, one.recorder.periods().get(0));
+        FleetStore.Report report =
+                one.reporter.nextReport(one.recorder.periods().get(0)).report();
 
-        one.records.add("one", Node.STATUS, report);
-        one.records.add("one", Node.STATUS, report);
+        one.records.add("one", Node.STATUS, report, 60_000);
+        one.records.add("one", Node.STATUS, report, 60_000);
 
         assertThat(two.refusedRequests()).isEqualTo(3);
     }

@@ -4,10 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.ratelimit.app.Parallel;
+import dev.ratelimit.internal.backend.redis.RedisNotices;
+import dev.ratelimit.internal.backend.redis.RedisOverrides;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.redis.RedisNotices;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.testing.RedisProcess;
 import java.lang.management.ManagementFactory;
@@ -158,7 +159,7 @@ class ManyEntriesTest {
     }
 
     private static Node node(String prefix) {
-        Node node = Node.on(OverrideStore.in(link, prefix));
+        Node node = Node.on(new RedisOverrides(link, prefix));
         node.editor().refresh();
         return node;
     }

@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.config.RuleCompiler;
 import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.rules.RuleCompiler;
 import java.time.Clock;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

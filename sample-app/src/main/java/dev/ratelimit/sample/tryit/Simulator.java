@@ -2,10 +2,10 @@ package dev.ratelimit.sample.tryit;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.config.LimitsParser;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.offline.OfflineLimiter;
+import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Periods;

@@ -8,7 +8,6 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -24,10 +23,10 @@ import java.io.EOFException;
 import java.nio.BufferUnderflowException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ScheduledExecutorService;
 
 /** Charges bucket after bucket, and gives the earlier ones back if a later one refuses. */
 public final class ProxyStore implements BucketStore {
@@ -39,7 +38,7 @@ public final class ProxyStore implements BucketStore {
     private final ProxyBackend backend;
     private final StoreKeys keys;
     private final WaitClock clock;
-    private final ScheduledExecutorService timer = Threads.timer("proxy-clock");
+
     private final ExecutorService pool = Threads.boundedPool("proxy", THREADS, MOST_WAITING);
     // Batching needs one object per key, but only while the key is in use.
     private final Cache<String, RemoteBucket> buckets =
@@ -48,8 +47,7 @@ public final class ProxyStore implements BucketStore {
     public ProxyStore(ProxyBackend backend, StoreKeys keys) {
         this.backend = backend;
         this.keys = keys;
-        RedisLink redis = backend.redis();
-        clock = redis == null ? new WaitClock() : redis.waitClock();
+        clock = Objects.requireNonNullElseGet(backend.waitClock(), WaitClock::new);
     }
 
     /** Refuses a rule that needs more than a Bucket4j bucket. */
@@ -99,13 +97,12 @@ public final class ProxyStore implements BucketStore {
 
     @Override
     public int serverOf(Digest owner) {
-        RedisLink redis = backend.redis();
-        return redis == null ? 0 : redis.serverOf(owner.toString());
+        return backend.serverOf(owner);
     }
 
     @Override
     public void clear() {
-        backend.deleter().accept(keys.pattern());
+        backend.deleteAll(keys.pattern());
     }
 
     @Override
@@ -118,16 +115,16 @@ public final class ProxyStore implements BucketStore {
             throw StoreException.timeout();
         }
         CompletableFuture<Void> done = new CompletableFuture<>();
-        if (backend.redis() == null) {
+        if (backend.waitClock() == null) {
             // The application's own manager hides its connections, so all but this JVM's pauses counts against it.
-            clock.runUntil(done, timer);
+            clock.runUntil(done, Threads.timer());
         }
         try {
             return operation == Operation.TAKE
                     ? takeAll(charges)
                     : charges.stream().map(charge -> healing(operation, charge)).toList();
         } catch (RuntimeException e) {
-            throw backend.explainer().apply(e);
+            throw backend.explain(e);
         } finally {
             done.complete(null);
         }
@@ -152,7 +149,7 @@ public final class ProxyStore implements BucketStore {
     }
 
     private Reading healing(Operation operation, Charge charge) {
-        String key = backend.keyMapper().apply(keys.bucket(charge));
+        String key = backend.storedName(keys.bucket(charge));
         try {
             return send(operation, charge, key);
         } catch (RuntimeException e) {

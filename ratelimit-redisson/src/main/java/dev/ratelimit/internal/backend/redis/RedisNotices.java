@@ -1,5 +1,6 @@
-package dev.ratelimit.internal.redis;
+package dev.ratelimit.internal.backend.redis;
 
+import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Threads;
 import java.util.List;

@@ -1,5 +1,6 @@
-package dev.ratelimit.internal.live;
+package dev.ratelimit.internal.backend.redis;
 
+import dev.ratelimit.internal.live.OverrideStore;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.StoreException;
@@ -18,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * Live entries in one Redis hash, with a channel of the same name that says when it has changed. It keeps a copy, and puts
  * that back when Redis has lost it. One call at a time.
  */
-final class RedisOverrides implements OverrideStore {
+public final class RedisOverrides implements OverrideStore {
     private static final Logger LOG = LoggerFactory.getLogger(RedisOverrides.class);
 
     private final LuaScript script;
@@ -26,7 +27,7 @@ final class RedisOverrides implements OverrideStore {
     private final String name;
     private final Map<String, String> copy = new HashMap<>();
 
-    RedisOverrides(RedisLink redis, String prefix) {
+    public RedisOverrides(RedisLink redis, String prefix) {
         script = new LuaScript(redis, StringCodec.INSTANCE, RedisOverrides.class, "overrides.lua");
         this.redis = redis;
         name = prefix + ":live";

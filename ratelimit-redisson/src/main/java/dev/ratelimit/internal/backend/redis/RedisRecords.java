@@ -1,13 +1,11 @@
-package dev.ratelimit.internal.fleet;
+package dev.ratelimit.internal.backend.redis;
 
-import dev.ratelimit.internal.fleet.Tallies.Unsent;
-import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.fleet.FleetStore;
+import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Threads;
-import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -15,54 +13,39 @@ import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Function;
+import java.util.stream.Stream;
 import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
-/** The fleet's records in Redis. Every method blocks for a second at most, and may throw {@link StoreException}. */
-public final class RedisRecords implements Records {
+/** The fleet's members and records in Redis. */
+public final class RedisRecords implements FleetStore {
 
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final LuaScript script;
     private final String prefix;
-    private final Clock clock;
 
-    public RedisRecords(RedisLink redis, String keyPrefix, Clock clock) {
+    public RedisRecords(RedisLink redis, String keyPrefix) {
         script = new LuaScript(redis, StringCodec.INSTANCE, RedisRecords.class, "fleet.lua");
         // The braces hold the format's number, and keep the keys in one Cluster slot. No colon comes before them,
         // since resetAll deletes what begins that way.
         prefix = keyPrefix + ":fleet{1}:";
-        this.clock = clock;
     }
 
-    /** Says that the instance is there, and counts those that are. */
-    RollCall announce(String id, Member.Status status) {
+    @Override
+    public RollCall announce(String id, Member.Status status) {
         List<String> reply = run(List.of(instances()), List.of("announce", id, status.line()));
         return new RollCall(reply.get(0).equals("new"), members(reply.subList(1, reply.size())));
     }
 
-    /** @param isNew whether Redis did not know the instance, and so has none of its records */
-    record RollCall(boolean isNew, List<Member> members) {}
-
-    /** False if Redis does not know the instance, in which case nothing is stored. */
-    boolean add(String id, Member.Status status, Report report) {
-        long period = report.period().number();
+    @Override
+    public boolean add(String id, Member.Status status, Report report, long keepMillis) {
+        long period = report.period();
         List<Object> arguments = new ArrayList<>(List.of(
-                "add",
-                id,
-                status.line(),
-                report.number(),
-                report.period().expiresAtMillis() - clock.millis(),
-                Period.MOST_COUNTERS,
-                Period.MOST_CLIENTS,
-                ClientLog.MOST_REFUSALS));
-        for (List<Unsent> table : List.of(report.counts(), report.offenders(), report.clients())) {
+                "add", id, status.line(), report.number(), keepMillis, MOST_COUNTERS, MOST_CLIENTS, MOST_REFUSALS));
+        for (List<Increment> table : List.of(report.counts(), report.offenders(), report.clients())) {
             arguments.add(table.size());
-            for (Unsent each : table) {
-                Row row = each.tally().row;
-                arguments.addAll(List.of(row.name(), each.added(), each.total(), row.lines()));
-            }
+            table.forEach(row -> arguments.addAll(List.of(row.name(), row.added(), row.total(), row.lines())));
         }
         List<Object> keys = List.of(
                 instances(),
@@ -73,29 +56,30 @@ public final class RedisRecords implements Records {
         return !run(keys, arguments).get(0).equals("new");
     }
 
-    void leave(String id) {
+    @Override
+    public void leave(String id) {
         run(List.of(instances()), List.of("leave", id));
     }
 
-    List<Member> members() {
+    @Override
+    public List<Member> members() {
         return members(run(List.of(instances()), List.of("members")));
     }
 
     @Override
-    public Map<Counter, Long> counts() {
-        return sum(run(everyPeriod("counts"), List.of("counts")), Counter::parse);
+    public Map<String, Long> counts(List<Long> periods) {
+        return sum(run(keys("counts", periods), List.of("counts")));
     }
 
     @Override
-    public Map<Offender, Long> offenders() {
-        return sum(run(everyPeriod("offenders"), List.of("offenders")), Offender::parse);
+    public Map<String, Long> offenders(List<Long> periods) {
+        return sum(run(keys("offenders", periods), List.of("offenders")));
     }
 
     @Override
-    public List<Refusal> refusals(Digest client) {
-        return run(everyPeriod("refusals"), List.of("refusals", client.handle())).stream()
-                .flatMap(lines -> List.of(lines.split("\n")).stream())
-                .map(Refusal::parse)
+    public List<String> refusals(List<Long> periods, String client) {
+        return run(keys("refusals", periods), List.of("refusals", client)).stream()
+                .flatMap(lines -> Stream.of(lines.split("\n")))
                 .toList();
     }
 
@@ -107,10 +91,8 @@ public final class RedisRecords implements Records {
         return prefix + table + ":" + period;
     }
 
-    private List<Object> everyPeriod(String table) {
-        return Period.keptAt(clock.millis())
-                .<Object>mapToObj(period -> key(table, period))
-                .toList();
+    private List<Object> keys(String table, List<Long> periods) {
+        return periods.stream().<Object>map(period -> key(table, period)).toList();
     }
 
     private List<String> run(List<Object> keys, List<Object> arguments) {
@@ -131,10 +113,10 @@ public final class RedisRecords implements Records {
         return members;
     }
 
-    private static <R> Map<R, Long> sum(List<String> namesAndCounts, Function<String, R> parse) {
-        Map<R, Long> sums = new HashMap<>();
+    private static Map<String, Long> sum(List<String> namesAndCounts) {
+        Map<String, Long> sums = new HashMap<>();
         for (int i = 0; i < namesAndCounts.size(); i += 2) {
-            sums.merge(parse.apply(namesAndCounts.get(i)), Long.parseLong(namesAndCounts.get(i + 1)), Long::sum);
+            sums.merge(namesAndCounts.get(i), Long.parseLong(namesAndCounts.get(i + 1)), Long::sum);
         }
         return sums;
     }

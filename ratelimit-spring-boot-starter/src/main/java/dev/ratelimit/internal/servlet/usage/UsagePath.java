@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.usage;
+package dev.ratelimit.internal.servlet.usage;
 
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.model.KeyPart;

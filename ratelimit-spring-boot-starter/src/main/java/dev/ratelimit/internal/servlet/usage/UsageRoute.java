@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.usage;
+package dev.ratelimit.internal.servlet.usage;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -16,6 +16,7 @@ import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.text.Periods;
+import dev.ratelimit.internal.usage.Usages;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;

@@ -14,6 +14,7 @@ import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.redis.RedisStore;
+import dev.ratelimit.internal.store.redis.StockProxies;
 import dev.ratelimit.testing.RedisProcess;
 import io.github.bucket4j.TimeMeter;
 import java.time.Clock;
@@ -48,7 +49,7 @@ class ProxyStoreTest extends BucketStoreContract {
                 return true;
             }
         };
-        return new ProxyStore(ProxyBackend.on(LINK, time), KEYS);
+        return new ProxyStore(new StockProxies(LINK, time), KEYS);
     }
 
     @ParameterizedTest
