@@ -17,7 +17,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.redisson.config.Credentials;
 
 /**
  * The caller that an operator means: by id, by address, or by the handle of any key.

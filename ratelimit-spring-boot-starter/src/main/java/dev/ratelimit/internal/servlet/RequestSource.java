@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.redisson.config.Credentials;
 
 /** One request as the source of its caller and keys. */
 final class RequestSource implements CallSource {
