@@ -88,7 +88,7 @@ class MetadataTest {
 
     @Test
     void manualListsEveryPropertyAndField() throws IOException {
-        assertThat(Files.readString(Path.of("../docs/rules.md")))
+        assertThat(Files.readString(Path.of("../docs/reference.md")))
                 .contains(Stream.concat(
                                 lookedFor().stream().map(name -> name.substring("ratelimit.".length())),
                                 Stream.of(Field.values()).map(Names::of))
