@@ -2,7 +2,10 @@ package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.internal.actuate.ActuatorConfiguration;
+import dev.ratelimit.internal.aspect.AnnotationConfiguration;
 import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.aspect.MethodLimiter;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Customers;
@@ -11,6 +14,8 @@ import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
+import dev.ratelimit.internal.controller.CarriedRequest;
+import dev.ratelimit.internal.controller.ControllerConfiguration;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
 import dev.ratelimit.internal.engine.Engine;
@@ -22,6 +27,7 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.observe.Listeners;
+import dev.ratelimit.internal.openapi.OpenApiConfiguration;
 import dev.ratelimit.internal.security.SecurityIdentity;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -51,13 +57,13 @@ import org.springframework.util.function.SingletonSupplier;
     LiveConfiguration.class,
     SubscriptionConfiguration.class,
     PauseConfiguration.class,
+    ControllerConfiguration.class,
     AnnotationConfiguration.class,
     ServletConfiguration.class,
     OpenApiConfiguration.class,
     FleetConfiguration.class,
     ActuatorConfiguration.class,
-    UsageConfiguration.class,
-    DashboardConfiguration.class
+    UsageConfiguration.class
 })
 public final class RateLimitAutoConfiguration {
 
@@ -169,5 +175,16 @@ public final class RateLimitAutoConfiguration {
     @Bean
     StartUp ratelimitStartUp(ApplicationContext context) {
         return new StartUp(context);
+    }
+
+    @Bean
+    MethodLimiter ratelimitMethodLimiter(
+            Engine engine,
+            Callers callers,
+            Identity identity,
+            LivePolicy policy,
+            ObjectProvider<CurrentRequest.Finder> requests) {
+        return new MethodLimiter(
+                engine, callers, identity, policy, CarriedRequest.or(requests.getIfAvailable(() -> () -> null)));
     }
 }

@@ -3,6 +3,7 @@ package dev.ratelimit.autoconfigure;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.config.AddressSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
@@ -11,27 +12,35 @@ import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.ActuatorPaths;
 import dev.ratelimit.internal.servlet.AfterSecurityFilter;
+import dev.ratelimit.internal.servlet.AuthenticationEvents;
 import dev.ratelimit.internal.servlet.Handlers;
 import dev.ratelimit.internal.servlet.LimitedRequests;
+import dev.ratelimit.internal.servlet.MvcHandlers;
 import dev.ratelimit.internal.servlet.RateLimitFilter;
 import dev.ratelimit.internal.servlet.RequestReader;
 import dev.ratelimit.internal.servlet.RequestThreads;
+import dev.ratelimit.internal.servlet.RerouteInterceptor;
 import dev.ratelimit.internal.servlet.ServletChecks;
 import dev.ratelimit.internal.servlet.Stages;
 import dev.ratelimit.internal.servlet.address.Addresses;
-import dev.ratelimit.internal.servlet.cors.Cors;
-import dev.ratelimit.internal.servlet.cors.FilterCors;
+import dev.ratelimit.internal.servlet.address.ArrivalValve;
+import dev.ratelimit.internal.servlet.address.Server;
+import dev.ratelimit.internal.servlet.response.Cors;
+import dev.ratelimit.internal.servlet.response.HandlerRoutes;
 import dev.ratelimit.internal.servlet.response.JaxRsRefusals;
 import dev.ratelimit.internal.servlet.response.LimitHeaders;
+import dev.ratelimit.internal.servlet.response.RefusalResolver;
 import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import dev.ratelimit.web.RejectionWriter;
 import jakarta.servlet.DispatcherType;
+import jakarta.servlet.ServletContext;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -39,18 +48,23 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.context.annotation.Import;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
+import org.springframework.core.convert.ConversionService;
+import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.core.env.Environment;
+import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.filter.CorsFilter;
-import org.springframework.web.util.pattern.PathPatternParser;
+import org.springframework.web.servlet.DispatcherServlet;
+import org.springframework.web.servlet.HandlerExceptionResolver;
+import org.springframework.web.servlet.HandlerMapping;
+import org.springframework.web.servlet.handler.MappedInterceptor;
+import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 
 /** The filters, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-@Import({AddressConfiguration.class, MvcConfiguration.class, SecurityConfiguration.class})
 class ServletConfiguration {
 
     static final String FILTER = "ratelimitFilterRegistration";
@@ -96,7 +110,7 @@ class ServletConfiguration {
                 addresses,
                 identity,
                 stages,
-                new RouteCache(pathParser(context), waiver),
+                new RouteCache(RouteCache.parserOf(context), waiver),
                 SingletonSupplier.of(
                         () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
     }
@@ -122,7 +136,7 @@ class ServletConfiguration {
     @Order(1)
     Cors.Source ratelimitFilterCors(
             ObjectProvider<FilterRegistrationBean<?>> registrations, ObjectProvider<CorsFilter> beans) {
-        return new FilterCors(registrations, beans);
+        return new Cors.FilterSource(registrations, beans);
     }
 
     @Bean
@@ -165,12 +179,6 @@ class ServletConfiguration {
         return new AfterSecurityFilter(rejections, order);
     }
 
-    /** The application's own, so that rules match paths as its controllers do. */
-    static Supplier<PathPatternParser> pathParser(ApplicationContext context) {
-        return () ->
-                context.getBeanProvider(PathPatternParser.class).getIfUnique(() -> PathPatternParser.defaultInstance);
-    }
-
     private static int besideSecurity(Environment environment, int step) {
         long order = environment.getProperty("spring.security.filter.order", Long.class, (long) DEFAULT_SECURITY_ORDER)
                 + step;
@@ -180,5 +188,85 @@ class ServletConfiguration {
     private static <T> Supplier<Optional<T>> optional(ApplicationContext context, Class<T> type) {
         return SingletonSupplier.of(
                 () -> Optional.ofNullable(context.getBeanProvider(type).getIfAvailable()));
+    }
+
+    /** Where callers' addresses come from. */
+    @Configuration(proxyBeanMethods = false)
+    static class AddressSources {
+
+        @Bean
+        Addresses ratelimitAddresses(
+                Settings settings, ObjectProvider<ServletContext> contexts, Environment environment) {
+            // A test that starts no server may have none.
+            ServletContext context = contexts.getIfAvailable();
+            AddressSettings own = settings.addresses();
+            Server server = Server.of(context == null ? "the server" : context.getServerInfo(), environment);
+            Addresses addresses = new Addresses(own, server);
+            if (settings.enabled()) {
+                if (context != null
+                        && server.isTomcat()
+                        && !own.trustedProxies().isEmpty()) {
+                    ArrivalValve.putFirst(context, own.header());
+                }
+                addresses.announce();
+            }
+            return addresses;
+        }
+    }
+
+    /** What needs Spring MVC: refusals thrown in handlers, forwards, and its CORS settings. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(DispatcherServlet.class)
+    static class WithMvc {
+
+        private final Supplier<HandlerRoutes> routes;
+
+        WithMvc(ObjectProvider<RequestMappingInfoHandlerMapping> mappings) {
+            routes = SingletonSupplier.of(() -> new HandlerRoutes(mappings.orderedStream()));
+        }
+
+        @Bean
+        Handlers ratelimitHandlers(@Qualifier("mvcConversionService") ObjectProvider<ConversionService> conversions) {
+            return new MvcHandlers(
+                    routes,
+                    SingletonSupplier.of(
+                            () -> conversions.getIfAvailable(DefaultConversionService::getSharedInstance)));
+        }
+
+        @Bean
+        RefusalResolver ratelimitRefusalResolver(
+                ObjectProvider<Rejections> rejections, ObjectProvider<HandlerExceptionResolver> resolvers) {
+            return new RefusalResolver(rejections::getObject, routes, resolvers::orderedStream);
+        }
+
+        @Bean
+        MappedInterceptor ratelimitRerouteInterceptor() {
+            return new MappedInterceptor(null, new RerouteInterceptor());
+        }
+
+        @Bean
+        @Order(2)
+        Cors.Source ratelimitMvcCors(ObjectProvider<HandlerMapping> mappings) {
+            return new Cors.MvcSource(
+                    SingletonSupplier.of(() -> mappings.orderedStream().toList()));
+        }
+    }
+
+    /** What needs Spring Security: how logins went, and its CORS settings. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(SecurityFilterChain.class)
+    static class WithSecurity {
+
+        @Bean
+        AuthenticationEvents ratelimitAuthenticationEvents() {
+            return new AuthenticationEvents();
+        }
+
+        @Bean
+        @Order(0)
+        Cors.Source ratelimitSecurityCors(ObjectProvider<SecurityFilterChain> chains) {
+            return new Cors.SecuritySource(
+                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
+        }
     }
 }

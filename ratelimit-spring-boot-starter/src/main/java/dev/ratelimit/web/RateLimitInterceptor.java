@@ -2,17 +2,26 @@ package dev.ratelimit.web;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
+import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.provider.LimitedCalls;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpRequest;
 import org.springframework.http.HttpStatusCode;
+import org.springframework.http.StreamingHttpOutputMessage;
+import org.springframework.http.client.ClientHttpRequest;
 import org.springframework.http.client.ClientHttpRequestExecution;
 import org.springframework.http.client.ClientHttpRequestFactory;
 import org.springframework.http.client.ClientHttpRequestInterceptor;
@@ -76,7 +85,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         return send(() -> execution.execute(request, body));
     }
 
-    ClientHttpResponse send(LimitedCalls.Exchange exchange) throws IOException {
+    private ClientHttpResponse send(LimitedCalls.Exchange exchange) throws IOException {
         Decision turn = limiter.tryAcquire(rule, client);
         if (!turn.allowed()) {
             throw new RateLimitExceededException(
@@ -91,7 +100,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
                 turn.release();
                 return response;
             }
-            return new ReleasingResponse(response, new HeldTurn(turn));
+            return new ReleasingResponse(response, turn);
         } catch (IOException | RuntimeException | Error failure) {
             turn.release();
             if (response != null) {
@@ -133,5 +142,98 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         return status.is4xxClientError()
                 ? HttpClientErrorException.create(status, response.getStatusText(), response.getHeaders(), body, null)
                 : HttpServerErrorException.create(status, response.getStatusText(), response.getHeaders(), body, null);
+    }
+
+    /** A request that is sent within a provider's limit, and whose body is passed on without being read. */
+    private record StreamedRequest(ClientHttpRequest request, RateLimitInterceptor limit)
+            implements ClientHttpRequest, StreamingHttpOutputMessage {
+
+        @Override
+        public ClientHttpResponse execute() throws IOException {
+            return limit.send(request::execute);
+        }
+
+        @Override
+        public void setBody(Body body) {
+            if (request instanceof StreamingHttpOutputMessage streaming) {
+                streaming.setBody(body);
+                return;
+            }
+            try {
+                body.writeTo(request.getBody());
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+
+        @Override
+        public OutputStream getBody() throws IOException {
+            return request.getBody();
+        }
+
+        @Override
+        public HttpMethod getMethod() {
+            return request.getMethod();
+        }
+
+        @Override
+        public URI getURI() {
+            return request.getURI();
+        }
+
+        @Override
+        public HttpHeaders getHeaders() {
+            return request.getHeaders();
+        }
+
+        @Override
+        public Map<String, Object> getAttributes() {
+            return request.getAttributes();
+        }
+    }
+
+    /**
+     * A call to a provider that cannot be made now. It has no figures, because the application's own caller would take them
+     * for theirs.
+     *
+     * @param causes the limiter's own results; none if it was the provider who refused
+     */
+    private record ProviderRefusal(String rule, Duration retryAfter, boolean degraded, List<Decision> causes)
+            implements Decision {
+
+        @Override
+        public Outcome outcome() {
+            return Outcome.PAUSED;
+        }
+
+        @Override
+        public String plan() {
+            return "";
+        }
+
+        @Override
+        public long limit() {
+            return Long.MAX_VALUE;
+        }
+
+        @Override
+        public long remaining() {
+            return 0;
+        }
+
+        @Override
+        public Duration resetAfter() {
+            return retryAfter;
+        }
+
+        @Override
+        public List<Decision> results() {
+            return causes.isEmpty() ? List.of(this) : causes;
+        }
+
+        @Override
+        public void settle(long actualCost) {
+            // A refusal has nothing to settle.
+        }
     }
 }

@@ -1,8 +1,15 @@
 package dev.ratelimit.web;
 
+import dev.ratelimit.Decision;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.client.ClientHttpResponse;
@@ -11,11 +18,11 @@ import org.springframework.http.client.ClientHttpResponse;
 final class ReleasingResponse implements ClientHttpResponse {
 
     private final ClientHttpResponse response;
-    private final HeldTurn turn;
+    private final Permit permit;
 
-    ReleasingResponse(ClientHttpResponse response, HeldTurn turn) {
+    ReleasingResponse(ClientHttpResponse response, Decision turn) {
         this.response = response;
-        this.turn = turn;
+        permit = new Permit(turn);
     }
 
     @Override
@@ -36,11 +43,11 @@ final class ReleasingResponse implements ClientHttpResponse {
     @Override
     public InputStream getBody() throws IOException {
         // Some clients wait here for the first byte.
-        turn.waitsForProvider();
+        permit.waitsForProvider();
         try {
             return new Body(response.getBody());
         } finally {
-            turn.waitsForReader();
+            permit.waitsForReader();
         }
     }
 
@@ -49,7 +56,7 @@ final class ReleasingResponse implements ClientHttpResponse {
         try {
             response.close();
         } finally {
-            turn.release();
+            permit.release();
         }
     }
 
@@ -67,15 +74,15 @@ final class ReleasingResponse implements ClientHttpResponse {
 
         @Override
         public int read(byte[] buffer, int offset, int length) throws IOException {
-            turn.waitsForProvider();
+            permit.waitsForProvider();
             try {
                 int count = super.read(buffer, offset, length);
                 if (count < 0) {
-                    turn.release();
+                    permit.release();
                 }
                 return count;
             } finally {
-                turn.waitsForReader();
+                permit.waitsForReader();
             }
         }
 
@@ -85,7 +92,58 @@ final class ReleasingResponse implements ClientHttpResponse {
             try {
                 super.close();
             } finally {
+                permit.release();
+            }
+        }
+    }
+
+    /**
+     * The permit of a call that has been answered. Spring closes no response that an outer interceptor drops by throwing,
+     * so the permit also goes back when nobody reads the response any more.
+     */
+    private static final class Permit {
+
+        private static final Executor IN_A_SECOND =
+                CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
+
+        // A client opens the body at once, but may then take its time over each part.
+        private static final int SECONDS_TO_OPEN = 2;
+        private static final int SECONDS_BETWEEN_READS = 30;
+        private static final int NO_LIMIT = Integer.MAX_VALUE;
+
+        private final Decision turn;
+        private final AtomicBoolean released = new AtomicBoolean();
+        private final AtomicInteger secondsLeft = new AtomicInteger(SECONDS_TO_OPEN);
+
+        Permit(Decision turn) {
+            this.turn = turn;
+            IN_A_SECOND.execute(this::tick);
+        }
+
+        /** The provider may take as long as it likes. */
+        void waitsForProvider() {
+            secondsLeft.set(NO_LIMIT);
+        }
+
+        void waitsForReader() {
+            secondsLeft.set(SECONDS_BETWEEN_READS);
+        }
+
+        void release() {
+            if (released.compareAndSet(false, true)) {
                 turn.release();
+            }
+        }
+
+        private void tick() {
+            if (released.get()) {
+                return;
+            }
+            if (secondsLeft.decrementAndGet() > 0) {
+                IN_A_SECOND.execute(this::tick);
+            } else {
+                // Releasing waits for the store, and the timer's thread is the whole JVM's.
+                ForkJoinPool.commonPool().execute(this::release);
             }
         }
     }

@@ -27,7 +27,7 @@ import org.springframework.web.context.request.ServletRequestAttributes;
  *
  * @param instance gives this instance's id
  */
-public record CallHeaders(Supplier<String> instance) implements OperationInvokerAdvisor {
+record CallHeaders(Supplier<String> instance) implements OperationInvokerAdvisor {
 
     private static final String CLIENT = "X-RateLimit-Client";
     private static final String INSTANCE = "X-RateLimit-Instance";
@@ -45,7 +45,7 @@ public record CallHeaders(Supplier<String> instance) implements OperationInvoker
     @Override
     public OperationInvoker apply(
             EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
-        return KnownFields.ENDPOINTS.contains(endpoint.toLowerCaseString())
+        return EndpointIds.API.contains(endpoint.toLowerCaseString())
                 ? context -> isServletCall() ? invoke(context, invoker) : invoker.invoke(context)
                 : invoker;
     }

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.actuate.FleetViews.Refused;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.key.Digest;
@@ -55,24 +56,6 @@ final class ClientViews {
             String handle,
             String plan,
             @Nullable Map<String, Temporary> temporary) implements View {}
-
-    /** Has no rule for an operator's ban or the block list, which refuse before any rule does. */
-    record Refused(
-            String client,
-            String handle,
-            long refusals,
-            boolean shadow,
-            @Nullable String rule) implements View {
-
-        static Refused of(DecisionCounters.Offender offender) {
-            return new Refused(
-                    offender.label(),
-                    offender.key().handle(),
-                    offender.refusals().sum(),
-                    offender.shadow(),
-                    offender.rule().isEmpty() ? null : offender.rule());
-        }
-    }
 
     ClientViews(
             LivePolicy policies,

@@ -33,10 +33,8 @@ import org.springframework.lang.Nullable;
 
 /** {@code /actuator/ratelimitclients}: single callers. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
 @SuppressWarnings("deprecation")
-@WebEndpoint(id = ClientsEndpoint.ID, defaultAccess = Access.READ_ONLY)
-public final class ClientsEndpoint {
-
-    static final String ID = "ratelimitclients";
+@WebEndpoint(id = EndpointIds.CLIENTS, defaultAccess = Access.READ_ONLY)
+final class ClientsEndpoint {
 
     private final LivePolicy policies;
     private final LiveEditor editor;
@@ -51,7 +49,7 @@ public final class ClientsEndpoint {
         BAN
     }
 
-    public ClientsEndpoint(
+    ClientsEndpoint(
             LivePolicy policies,
             LiveEditor editor,
             Callers callers,
@@ -98,7 +96,7 @@ public final class ClientsEndpoint {
         return Replies.of(() -> {
             if (undo != null) {
                 Replies.undoStandsAlone(client, ip, plan, duration, banFor);
-                editor.undo(EditView.toUndo(undo, editor, ID), who);
+                editor.undo(EditView.toUndo(undo, editor, EndpointIds.CLIENTS), who);
                 return new Replies.Undone(undo, Replies.appliesTo(editor));
             }
             if (banFor != null && duration != null) {

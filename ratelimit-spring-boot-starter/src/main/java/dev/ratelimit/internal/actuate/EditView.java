@@ -74,7 +74,7 @@ record EditView(
     }
 
     private static String endpointOf(Edit edit) {
-        return edit.kind().isPerClient() ? ClientsEndpoint.ID : RateLimitEndpoint.ID;
+        return edit.kind().isPerClient() ? EndpointIds.CLIENTS : EndpointIds.RULES;
     }
 
     static Map<String, String> shown(Layers layers) {
@@ -85,7 +85,7 @@ record EditView(
                         "bannedUntil",
                         Instant.ofEpochMilli(Long.parseLong(value)).toString());
             } else if (!EntryFormat.IDENTIFYING.contains(key)) {
-                values.put(RuleView.fieldName(key), value);
+                values.put(Replies.fieldName(key), value);
             }
         });
         return values;

@@ -6,6 +6,7 @@ import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Offender;
 import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.observe.DecisionCounters;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -15,7 +16,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The fleet as an operator reads it. Where it is turned off, replies say so and leave its fields out. */
-public final class FleetViews {
+final class FleetViews {
 
     static final int MOST_REFUSED_SHOWN = 50;
     private static final int MOST_LABELS = 2000;
@@ -43,6 +44,24 @@ public final class FleetViews {
 
         Counts.@Nullable Sum countsOf(String rule) {
             return byRule == null ? null : byRule.getOrDefault(rule, Counts.Sum.NONE);
+        }
+    }
+
+    /** Has no rule for an operator's ban or the block list, which refuse before any rule does. */
+    record Refused(
+            String client,
+            String handle,
+            long refusals,
+            boolean shadow,
+            @Nullable String rule) implements View {
+
+        static Refused of(DecisionCounters.Offender offender) {
+            return new Refused(
+                    offender.label(),
+                    offender.key().handle(),
+                    offender.refusals().sum(),
+                    offender.shadow(),
+                    offender.rule().isEmpty() ? null : offender.rule());
         }
     }
 
@@ -78,7 +97,7 @@ public final class FleetViews {
             long count)
             implements View {}
 
-    public FleetViews(@Nullable Fleet fleet) {
+    FleetViews(@Nullable Fleet fleet) {
         this.fleet = fleet;
     }
 
@@ -97,7 +116,7 @@ public final class FleetViews {
         return new Overview(Coverage.of(answer), instances(answer.value().members()), traffic, counts.byRule());
     }
 
-    Rows<ClientViews.Refused> mostRefused() {
+    Rows<Refused> mostRefused() {
         if (fleet == null) {
             return new Rows<>(Coverage.OFF, null);
         }
@@ -161,8 +180,8 @@ public final class FleetViews {
                 member.isSilent());
     }
 
-    private static ClientViews.Refused view(Offender offender, long refusals) {
-        return new ClientViews.Refused(
+    private static Refused view(Offender offender, long refusals) {
+        return new Refused(
                 offender.label(), offender.key().handle(), refusals, offender.shadow(), orNull(offender.rule()));
     }
 

@@ -16,12 +16,12 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandl
 import org.springframework.web.util.pattern.PathPattern;
 
 /** Finds the annotations of the handler that a path and method lead to, without a request. */
-public final class HandlerRules {
+final class HandlerRules {
 
     private final Supplier<Stream<RequestMappingHandlerMapping>> mappings;
     private final Declarations declarations;
 
-    public HandlerRules(Supplier<Stream<RequestMappingHandlerMapping>> mappings, Declarations declarations) {
+    HandlerRules(Supplier<Stream<RequestMappingHandlerMapping>> mappings, Declarations declarations) {
         this.mappings = mappings;
         this.declarations = declarations;
     }

@@ -20,9 +20,7 @@ import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 
 /** Refuses a change with an unknown or null field. Boot would drop the field, and apply half of what was meant. */
-public final class KnownFields implements OperationInvokerAdvisor {
-
-    public static final List<String> ENDPOINTS = List.of(RateLimitEndpoint.ID, ClientsEndpoint.ID);
+final class KnownFields implements OperationInvokerAdvisor {
 
     // Boot passes these along with the fields: the selectors, and Spring Security's query parameters.
     private static final Set<String> NOT_FIELDS = Set.of("section", "entryName", "_csrf", "access_token");
@@ -32,7 +30,7 @@ public final class KnownFields implements OperationInvokerAdvisor {
     @Override
     public OperationInvoker apply(
             EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
-        if (type == OperationType.READ || !ENDPOINTS.contains(endpoint.toLowerCaseString())) {
+        if (type == OperationType.READ || !EndpointIds.API.contains(endpoint.toLowerCaseString())) {
             return invoker;
         }
         List<String> known = parameters.stream()

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.actuate.RuleView.RuleCounts;
 import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LiveEditor;
@@ -38,10 +39,8 @@ import org.springframework.lang.Nullable;
 
 /** {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
 @SuppressWarnings("deprecation")
-@WebEndpoint(id = RateLimitEndpoint.ID, defaultAccess = Access.READ_ONLY)
-public final class RateLimitEndpoint {
-
-    static final String ID = "ratelimit";
+@WebEndpoint(id = EndpointIds.RULES, defaultAccess = Access.READ_ONLY)
+final class RateLimitEndpoint {
 
     private final LivePolicy policies;
     private final LiveEditor editor;
@@ -92,7 +91,7 @@ public final class RateLimitEndpoint {
 
     /** Takes the ids of the rules that a path and method would meet from {@code rulesMet}. */
     @SuppressWarnings("TooManyParameters") // Wiring.
-    public RateLimitEndpoint(
+    RateLimitEndpoint(
             LivePolicy policies,
             LiveEditor editor,
             DecisionCounters counters,
@@ -156,7 +155,7 @@ public final class RateLimitEndpoint {
         return Replies.of(() -> {
             if (undo != null) {
                 Replies.undoStandsAlone(mode, scale, duration, scope);
-                Edit edit = EditView.toUndo(undo, editor, ID);
+                Edit edit = EditView.toUndo(undo, editor, EndpointIds.RULES);
                 editor.undo(edit, Replies.name(principal));
                 return new Replies.Undone(
                         undo, edit.forInstance() ? SwitchEdits.THIS_INSTANCE : Replies.appliesTo(editor));

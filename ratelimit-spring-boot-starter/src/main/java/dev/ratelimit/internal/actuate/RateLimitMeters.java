@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 
 /** Shows counts that are kept anyway as meters. Tags come from configuration, never from callers. */
-public final class RateLimitMeters implements MeterBinder {
+final class RateLimitMeters implements MeterBinder {
 
     private final DecisionCounters counters;
     private final MemoryStore local;
@@ -26,7 +26,7 @@ public final class RateLimitMeters implements MeterBinder {
     private final Buckets buckets;
     private final StoreStatus status;
 
-    public RateLimitMeters(
+    RateLimitMeters(
             DecisionCounters counters, MemoryStore local, WaitingRoom room, StoreStatus status, Buckets buckets) {
         this.buckets = buckets;
         this.counters = counters;

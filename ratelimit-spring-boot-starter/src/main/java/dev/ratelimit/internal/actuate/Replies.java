@@ -8,14 +8,18 @@ import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;
 import java.security.Principal;
 import java.time.Clock;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 
 /** Turns an operation's result or failure into a status and a body that names the cause. */
 final class Replies {
+
+    private static final Pattern DASH = Pattern.compile("-(.)");
 
     static final class NotFound extends RuntimeException {
         private static final long serialVersionUID = 1;
@@ -96,5 +100,10 @@ final class Replies {
 
     static WebEndpointResponse<View> error(int status, @Nullable String message) {
         return new WebEndpointResponse<>(new Failure(String.valueOf(message)), status);
+    }
+
+    /** The name in requests and replies: {@code maxWait}. */
+    static String fieldName(String key) {
+        return DASH.matcher(key).replaceAll(dash -> dash.group(1).toUpperCase(Locale.ROOT));
     }
 }

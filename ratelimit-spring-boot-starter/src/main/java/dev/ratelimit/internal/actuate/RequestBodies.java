@@ -33,7 +33,7 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestBodyAdviceAd
  * controller advice because that, unlike a filter, also applies on a management port.
  */
 @ControllerAdvice(basePackages = "org.springframework.boot")
-public final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExceptionResolver, Ordered {
+final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExceptionResolver, Ordered {
 
     private static final int LARGEST_KB = 512;
     private static final int MOST_DISCARDED_KB = 32 * 1024;
@@ -49,7 +49,7 @@ public final class RequestBodies extends RequestBodyAdviceAdapter implements Han
 
     private record ReadBody(HttpHeaders getHeaders, InputStream getBody) implements HttpInputMessage {}
 
-    public RequestBodies(Supplier<@Nullable PathMappedEndpoints> endpoints) {
+    RequestBodies(Supplier<@Nullable PathMappedEndpoints> endpoints) {
         this.endpoints = endpoints;
     }
 
@@ -113,7 +113,7 @@ public final class RequestBodies extends RequestBodyAdviceAdapter implements Han
     private boolean isOurs(@Nullable Object route) {
         PathMappedEndpoints mapped = endpoints.get();
         return mapped != null
-                && KnownFields.ENDPOINTS.stream()
+                && EndpointIds.API.stream()
                         .map(id -> mapped.getPath(EndpointId.of(id)))
                         .filter(Objects::nonNull)
                         .anyMatch(path -> (route + "/").startsWith(path + "/"));

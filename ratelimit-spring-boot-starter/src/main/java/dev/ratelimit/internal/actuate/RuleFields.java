@@ -37,6 +37,6 @@ record RuleFields(Map<Field, String> values) {
     }
 
     private static String name(Field field) {
-        return RuleView.fieldName(Names.of(field));
+        return Replies.fieldName(Names.of(field));
     }
 }

@@ -11,16 +11,16 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,15 +61,13 @@ record RuleView(
         @Nullable String appliesTo)
         implements View {
 
-    private static final Pattern DASH = Pattern.compile("-(.)");
-
     static RuleView of(Rule rule, RuleSet rules, LivePolicy policies, RuleCounts counts, @Nullable String appliesTo) {
         Rule configured = policies.configured().rule(rule.name());
         RuleSpec spec = rule.spec();
         Map<String, String> sources = new LinkedHashMap<>();
         for (Field field : Field.values()) {
             sources.put(
-                    fieldName(Names.of(field)),
+                    Replies.fieldName(Names.of(field)),
                     Names.of(spec.get(field).map(Setting::layer).orElse(Setting.Layer.DEFAULT)));
         }
         Map<String, String> plans = new LinkedHashMap<>();
@@ -117,8 +115,19 @@ record RuleView(
         return share.movePointRight(2).toPlainString() + "%";
     }
 
-    /** The name in requests and replies: {@code maxWait}. */
-    static String fieldName(String key) {
-        return DASH.matcher(key).replaceAll(dash -> dash.group(1).toUpperCase(Locale.ROOT));
+    /** Each rule's decisions: this instance's since it started, and the fleet's in the last hour. */
+    record RuleCounts(Map<String, Counts.Sum> byRule, FleetViews.Overview fleet) {
+
+        static RuleCounts of(DecisionCounters counters, FleetViews.Overview fleet) {
+            RuleCounts all = new RuleCounts(new HashMap<>(), fleet);
+            counters.counts()
+                    .forEach((series, count) ->
+                            all.byRule.put(series.rule(), all.own(series.rule()).plus(series.outcome(), count.sum())));
+            return all;
+        }
+
+        Counts.Sum own(String rule) {
+            return byRule.getOrDefault(rule, Counts.Sum.NONE);
+        }
     }
 }

@@ -22,7 +22,7 @@ record Temporary(String until, @Nullable String then) implements View {
             if (end != Layers.FOR_EVER && !EntryFormat.IDENTIFYING.contains(key)) {
                 String then = layers.at(end).values().getOrDefault(key, configured.get(key));
                 found.put(
-                        RuleView.fieldName(key),
+                        Replies.fieldName(key),
                         new Temporary(Instant.ofEpochMilli(end).toString(), then));
             }
         }

@@ -21,7 +21,7 @@ import org.springframework.web.util.WebUtils;
  * @param role null where the application alone decides who may write
  * @param trusted {@code management.endpoints.web.cors}, if it is set
  */
-public record WriteAccess(
+record WriteAccess(
         @Nullable String role, Identity identity, @Nullable CorsConfiguration trusted)
         implements OperationInvokerAdvisor {
 
@@ -30,7 +30,7 @@ public record WriteAccess(
     @Override
     public OperationInvoker apply(
             EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
-        if (type == OperationType.READ || !KnownFields.ENDPOINTS.contains(endpoint.toLowerCaseString())) {
+        if (type == OperationType.READ || !EndpointIds.API.contains(endpoint.toLowerCaseString())) {
             return invoker;
         }
         return context -> {

@@ -18,7 +18,7 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Stops start-up for an annotated bean that Spring did not proxy, whose limits would be off. */
-public final class ProxyAudit implements SmartInitializingSingleton {
+final class ProxyAudit implements SmartInitializingSingleton {
 
     private static final Logger LOG = LoggerFactory.getLogger(ProxyAudit.class);
 
@@ -29,7 +29,7 @@ public final class ProxyAudit implements SmartInitializingSingleton {
     private final SingletonBeanRegistry beans;
     private final boolean enabled;
 
-    public ProxyAudit(Declarations declarations, SingletonBeanRegistry beans, boolean enabled) {
+    ProxyAudit(Declarations declarations, SingletonBeanRegistry beans, boolean enabled) {
         this.declarations = declarations;
         this.beans = beans;
         this.enabled = enabled;

@@ -16,14 +16,14 @@ import org.springframework.aop.support.StaticMethodMatcherPointcut;
 import org.springframework.core.Ordered;
 
 /** Puts the interceptor around every annotated method. */
-public final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements PointcutAdvisor, Ordered {
+final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements PointcutAdvisor, Ordered {
 
     private final Declarations declarations;
     private final Supplier<MethodLimiter> limiter;
     private final Predicate<LimitedMethod> covered;
 
     /** The limiter is looked up on first use, because advisors are made before ordinary beans may be. */
-    public RateLimitAdvisor(Declarations declarations, Supplier<MethodLimiter> limiter) {
+    RateLimitAdvisor(Declarations declarations, Supplier<MethodLimiter> limiter) {
         this(declarations, limiter, method -> true);
     }
 

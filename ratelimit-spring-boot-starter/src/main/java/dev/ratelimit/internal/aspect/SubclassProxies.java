@@ -13,13 +13,13 @@ import org.springframework.stereotype.Controller;
  * that for every bean unless its AOP is off, and then the application's other beans must keep the proxies they had.
  * Where interfaces are preferred it asks only for controllers, whose handlers Spring MVC cannot call through one.
  */
-public final class SubclassProxies implements BeanPostProcessor, PriorityOrdered {
+final class SubclassProxies implements BeanPostProcessor, PriorityOrdered {
 
     private final Declarations declarations;
     private final ConfigurableListableBeanFactory beans;
     private final boolean everyBean;
 
-    public SubclassProxies(Declarations declarations, ConfigurableListableBeanFactory beans, boolean everyBean) {
+    SubclassProxies(Declarations declarations, ConfigurableListableBeanFactory beans, boolean everyBean) {
         this.declarations = declarations;
         this.beans = beans;
         this.everyBean = everyBean;

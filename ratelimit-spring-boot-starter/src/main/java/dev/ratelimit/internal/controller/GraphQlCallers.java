@@ -13,14 +13,14 @@ import reactor.core.publisher.Mono;
 
 /** Carries an operation's caller to whichever threads fetch its fields, by Spring GraphQL's context propagation. */
 @Order(Ordered.HIGHEST_PRECEDENCE) // The application's own interceptors may leave the request's thread.
-public final class GraphQlCallers implements WebGraphQlInterceptor {
+final class GraphQlCallers implements WebGraphQlInterceptor {
 
     private static final String KEY = CarriedRequest.class.getName();
 
     private final CurrentRequest.Finder requests;
     private final SocketCalls sockets;
 
-    public GraphQlCallers(CurrentRequest.Finder requests, SocketCalls sockets) {
+    GraphQlCallers(CurrentRequest.Finder requests, SocketCalls sockets) {
         this.requests = requests;
         this.sockets = sockets;
         ContextRegistry.getInstance().registerThreadLocalAccessor(KEY, CarriedRequest.ON_THREAD);

@@ -21,7 +21,7 @@ import reactor.core.publisher.Mono;
 
 /** Turns a refusal into a GraphQL error that says what refused the field, and when to try again. */
 @Order(Ordered.HIGHEST_PRECEDENCE) // Before a catch-all resolver can call it an internal error.
-public final class GraphQlRefusals implements DataFetcherExceptionResolver, SubscriptionExceptionResolver {
+final class GraphQlRefusals implements DataFetcherExceptionResolver, SubscriptionExceptionResolver {
 
     private enum Classification implements ErrorClassification {
         RATE_LIMITED

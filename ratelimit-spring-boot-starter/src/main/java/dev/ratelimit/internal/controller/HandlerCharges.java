@@ -18,12 +18,12 @@ import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
 /** Charges a handler's annotations before Spring MVC reads its arguments. */
-public final class HandlerCharges implements HandlerInterceptor, WebMvcConfigurer {
+final class HandlerCharges implements HandlerInterceptor, WebMvcConfigurer {
 
     private final Declarations declarations;
     private final Supplier<MethodLimiter> limiter;
 
-    public HandlerCharges(Declarations declarations, Supplier<MethodLimiter> limiter) {
+    HandlerCharges(Declarations declarations, Supplier<MethodLimiter> limiter) {
         this.declarations = declarations;
         this.limiter = limiter;
     }

@@ -19,13 +19,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Works out the callers of messages on a WebSocket, which have a session and perhaps a user, but no HTTP request. */
-public final class SocketCalls {
+final class SocketCalls {
 
     private final Callers callers;
     private final Identity identity;
     private final Supplier<Policy> policies;
 
-    public SocketCalls(Callers callers, Identity identity, Supplier<Policy> policies) {
+    SocketCalls(Callers callers, Identity identity, Supplier<Policy> policies) {
         this.callers = callers;
         this.identity = identity;
         this.policies = policies;

@@ -7,7 +7,7 @@ import org.springframework.web.bind.annotation.ControllerAdvice;
 
 /** Drops a refused message that the application does not answer. Spring would log a stack trace for each. */
 @ControllerAdvice
-public final class StompRefusals {
+final class StompRefusals {
 
     private final SparseLog log = new SparseLog(StompRefusals.class);
 

@@ -9,11 +9,11 @@ import org.springframework.messaging.simp.SimpMessageHeaderAccessor;
 import org.springframework.messaging.support.ExecutorChannelInterceptor;
 
 /** Tells the thread that handles a STOMP message who sent it. */
-public final class StompSenders implements ExecutorChannelInterceptor {
+final class StompSenders implements ExecutorChannelInterceptor {
 
     private final SocketCalls calls;
 
-    public StompSenders(SocketCalls calls) {
+    StompSenders(SocketCalls calls) {
         this.calls = calls;
     }
 

@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 
 /** Adds refusals and limit headers to an operation's responses. Whatever the application has written there stays. */
-public final class LimitResponses {
+final class LimitResponses {
 
     private final Set<Style> styles;
     private final boolean defaultBody;
 
     /** Without {@code defaultBody}, the application writes refusals itself, in a form that is not known here. */
-    public LimitResponses(Set<Style> styles, boolean defaultBody) {
+    LimitResponses(Set<Style> styles, boolean defaultBody) {
         this.styles = styles;
         this.defaultBody = defaultBody;
     }

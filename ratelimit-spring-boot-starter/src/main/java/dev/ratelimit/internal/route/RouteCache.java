@@ -4,6 +4,8 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.model.RuleSet;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Builds the routes of each rule set once, however many requests ask at a time, and keeps them while it is in use. */
@@ -15,12 +17,33 @@ public final class RouteCache {
     private final Supplier<PathPatternParser> parser;
     private final Routes.Waiver waiver;
 
+    // Nearly every request asks for the rule set that the one before it did.
+    private volatile @Nullable Latest latest;
+
+    private record Latest(RuleSet rules, Routes routes) {}
+
     public RouteCache(Supplier<PathPatternParser> parser, Routes.Waiver waiver) {
         this.parser = parser;
         this.waiver = waiver;
     }
 
+    /** The application's own parser, so that rules match paths as its controllers do. */
+    public static Supplier<PathPatternParser> parserOf(BeanFactory beans) {
+        return () ->
+                beans.getBeanProvider(PathPatternParser.class).getIfUnique(() -> PathPatternParser.defaultInstance);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // As in the cache.
     public Routes of(RuleSet rules) {
+        Latest last = latest;
+        if (last == null || last.rules() != rules) {
+            last = new Latest(rules, find(rules));
+            latest = last;
+        }
+        return last.routes();
+    }
+
+    private Routes find(RuleSet rules) {
         Routes known = built.getIfPresent(rules);
         if (known != null) {
             return known;

@@ -4,10 +4,13 @@ import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.route.Template.MatchBudget;
 import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -54,9 +57,9 @@ public final class Routes {
             return methods.isEmpty() || methods.contains(method) || (method.equals("HEAD") && methods.contains("GET"));
         }
 
-        boolean excludes(PathContainer given, Effort effort) {
+        boolean excludes(PathContainer given, MatchBudget budget) {
             for (Template exclude : excludes) {
-                if (exclude.test(given, effort) == Template.Answer.YES) {
+                if (exclude.test(given, budget) == Template.Answer.YES) {
                     return true;
                 }
             }
@@ -113,17 +116,17 @@ public final class Routes {
         List<Route> candidates = index.find(path);
         candidates.sort(IN_ORDER);
         List<Match> matches = new ArrayList<>(2);
-        Effort effort = new Effort();
+        MatchBudget budget = new MatchBudget();
         Rule settled = null;
         for (Route route : candidates) {
             if (route.rule() == settled || !route.takes(method)) {
                 continue;
             }
             Template template = route.path();
-            Template.Answer answer = template.test(path, effort);
+            Template.Answer answer = template.test(path, budget);
             if (answer != Template.Answer.NO) {
                 settled = route.rule();
-                if (!route.excludes(path, effort) && !waiver.waives(route.rule(), path, method)) {
+                if (!route.excludes(path, budget) && !waiver.waives(route.rule(), path, method)) {
                     PathPattern pattern = answer == Template.Answer.YES ? template.pattern() : template.outline();
                     matches.add(new Match(route.rule(), pattern, path));
                 }
@@ -136,7 +139,7 @@ public final class Routes {
     public List<Rule> meetingTemplate(PathContainer template, String method) {
         return index.find(template).stream()
                 .filter(route -> route.takes(method) && route.path().meetsTemplate(template))
-                .filter(route -> !route.excludes(template, new Effort()))
+                .filter(route -> !route.excludes(template, new MatchBudget()))
                 .sorted(IN_ORDER)
                 .map(Route::rule)
                 .distinct()
@@ -146,7 +149,7 @@ public final class Routes {
     /** Whether one of the application's own patterns matches. One for which the path is too hard does not. */
     public static boolean reaches(PathPattern handler, PathContainer path) {
         Template template = new Template(handler.getPatternString(), PathPatternParser.defaultInstance);
-        return template.test(path, new Effort()) != Template.Answer.TOO_HARD && handler.matches(path);
+        return template.test(path, new MatchBudget()) != Template.Answer.TOO_HARD && handler.matches(path);
     }
 
     private static void check(String path, Rule rule, Field field) {
@@ -162,6 +165,67 @@ public final class Routes {
         }
         if (captures) {
             throw rule.spec().invalid(field, "In path patterns, a variable's groups must not capture. Write (?:a|b).");
+        }
+    }
+
+    /** A tree of path prefixes, so that a path is tried only against the patterns that could match it. */
+    static final class PathIndex<T> {
+
+        private final boolean caseSensitive;
+        private final Node<T> root = new Node<>();
+
+        private static final class Node<T> {
+            final List<T> values = new ArrayList<>(0);
+
+            /** By the next element. The null key leads on whatever that element is. */
+            final Map<@Nullable String, Node<T>> next = new HashMap<>();
+        }
+
+        PathIndex(boolean caseSensitive) {
+            this.caseSensitive = caseSensitive;
+        }
+
+        /** Files a value under a {@link Template#prefix}. */
+        void add(List<@Nullable String> prefix, T value) {
+            Node<T> node = root;
+            for (String element : prefix) {
+                node = node.next.computeIfAbsent(element == null ? null : folded(element), any -> new Node<>());
+            }
+            node.values.add(value);
+        }
+
+        /** The values of every prefix that the path has, in no order. */
+        List<T> find(PathContainer path) {
+            List<T> found = new ArrayList<>();
+            collect(root, path.elements(), 0, found);
+            return found;
+        }
+
+        private void collect(@Nullable Node<T> node, List<PathContainer.Element> path, int position, List<T> found) {
+            if (node == null) {
+                return;
+            }
+            if (!node.values.isEmpty()) {
+                found.addAll(node.values);
+            }
+            if (position < path.size() && !node.next.isEmpty()) {
+                PathContainer.Element element = path.get(position);
+                // Patterns meet a segment decoded and without its matrix parameters.
+                String text =
+                        element instanceof PathContainer.PathSegment segment ? segment.valueToMatch() : element.value();
+                collect(node.next.get(folded(text)), path, position + 1, found);
+                collect(node.next.get(null), path, position + 1, found);
+            }
+        }
+
+        /** Equal wherever {@link String#equalsIgnoreCase} is true, which lower case alone is not. */
+        private String folded(String text) {
+            if (caseSensitive) {
+                return text;
+            }
+            StringBuilder folded = new StringBuilder(text.length());
+            text.codePoints().forEach(c -> folded.appendCodePoint(Character.toLowerCase(Character.toUpperCase(c))));
+            return folded.toString();
         }
     }
 }

@@ -83,7 +83,7 @@ class RoutesTest {
     @ParameterizedTest
     @CsvSource({"/api/r#/**, /api/r7/x", "/api/{version}/r#, /api/v1/r7", "/r#/*.json, /%727;a=b/x.json"})
     void pathIsTriedOnlyAgainstThePatternsThatShareItsLiterals(String pattern, String path) {
-        PathIndex<Integer> index = new PathIndex<>(true);
+        Routes.PathIndex<Integer> index = new Routes.PathIndex<>(true);
         IntStream.range(0, 1000)
                 .forEach(i -> index.add(new Template(pattern.replace("#", "" + i), PARSER).prefix(), i));
 
@@ -139,15 +139,15 @@ class RoutesTest {
 
     @Test
     void expressionsShareOneReserveButEachMayReadItsSegment() {
-        Effort effort = new Effort();
+        Template.MatchBudget budget = new Template.MatchBudget();
         Pattern quadratic = Pattern.compile(".*-.*\\.json");
         String dashes = "-".repeat(200);
 
         assertThat(IntStream.range(0, 100)
-                        .filter(i -> effort.suffices(quadratic, dashes))
+                        .filter(i -> budget.suffices(quadratic, dashes))
                         .count())
                 .isBetween(1L, 20L);
-        assertThat(effort.suffices(Pattern.compile(".*\\.json"), dashes)).isTrue();
+        assertThat(budget.suffices(Pattern.compile(".*\\.json"), dashes)).isTrue();
     }
 
     @Test

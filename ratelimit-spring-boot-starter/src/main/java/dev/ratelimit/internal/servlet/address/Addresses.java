@@ -23,6 +23,8 @@ public final class Addresses {
     private final Server server;
     private final SparseLog log = new SparseLog(Addresses.class);
 
+    private volatile boolean warnedOfProxy;
+
     public Addresses(AddressSettings settings, Server server) {
         header = new AddressHeader(settings.header());
         trustedProxies = settings.trustedProxies();
@@ -55,6 +57,9 @@ public final class Addresses {
 
     /** Says once that a proxy seems to be missing from the list, which makes all its callers one. */
     public void warnOfUntrustedProxy(HttpServletRequest wrapped) {
+        if (warnedOfProxy) {
+            return;
+        }
         HttpServletRequest request = serversOwn(wrapped);
         if (!Arrival.hasHops(request, header.name())
                 && !(trustedProxies.isEmpty() && request.getHeader(AddressHeader.FORWARDED.name()) != null)) {
@@ -63,6 +68,7 @@ public final class Addresses {
         Arrival arrival = Arrival.of(request, header.name());
         if (trustedProxies.isEmpty()) {
             if (withoutTrustedProxies(request).equals(arrival.peer())) {
+                warnedOfProxy = true;
                 log.once(
                         "forwarded",
                         "A request came with forwarded headers, but no proxy is trusted, so callers behind it share "
@@ -70,6 +76,7 @@ public final class Addresses {
                         PROXIES);
             }
         } else if (!trustedProxies.contains(arrival.peer())) {
+            warnedOfProxy = true;
             log.once(
                     "forwarded",
                     "A request from {} came with {}, which was ignored. If that address is your proxy's, add it to {}: "
@@ -120,7 +127,7 @@ public final class Addresses {
      */
     private Address withoutTrustedProxies(HttpServletRequest request) {
         Address reported = Arrival.reported(request);
-        Address socket = Sockets.peer(request);
+        Address socket = Arrival.Sockets.peer(request);
         // The two also differ where the application turned forwarding on in code.
         if (socket == null || (!server.forwards() && socket.equals(reported))) {
             return reported;

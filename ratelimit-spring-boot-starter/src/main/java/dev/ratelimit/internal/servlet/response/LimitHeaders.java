@@ -7,7 +7,6 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.servlet.cors.Cors;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.text.Periods;
 import jakarta.servlet.http.HttpServletResponse;

@@ -3,6 +3,8 @@ package dev.ratelimit.internal.servlet.response;
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.route.RequestPaths;
+import dev.ratelimit.internal.servlet.response.LastByte.WatchedStream;
+import dev.ratelimit.internal.servlet.response.LastByte.WatchedWriter;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
@@ -239,7 +241,16 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
 
     private void noteLength(String name, @Nullable String value) {
         if (HttpHeaders.CONTENT_LENGTH.equalsIgnoreCase(name)) {
-            lastByte.beforeLength(value != null && value.matches("\\d{1,18}") ? Long.parseLong(value) : -1);
+            lastByte.beforeLength(length(value));
+        }
+    }
+
+    /** Negative if the text is no length. */
+    private static long length(@Nullable String text) {
+        try {
+            return text == null ? -1 : Long.parseLong(text);
+        } catch (NumberFormatException notALength) {
+            return -1;
         }
     }
 

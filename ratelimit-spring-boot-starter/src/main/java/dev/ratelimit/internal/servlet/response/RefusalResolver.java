@@ -1,25 +1,60 @@
 package dev.ratelimit.internal.servlet.response;
 
+import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.lang.reflect.Method;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.context.request.ServletWebRequest;
+import org.springframework.web.method.ControllerAdviceBean;
 import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.handler.HandlerExceptionResolverComposite;
+import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExceptionResolver;
+import org.springframework.web.servlet.mvc.method.annotation.ServletInvocableHandlerMethod;
 
 /** Answers a refusal thrown inside Spring MVC, before a catch-all handler can turn it into a 500. */
-public final class RefusalResolver implements HandlerExceptionResolver, Ordered {
+public final class RefusalResolver implements HandlerExceptionResolver, Ordered, Rejections.Mvc {
 
-    private final Rejections rejections;
+    private final Supplier<Rejections> rejections;
+    private final Supplier<HandlerRoutes> routes;
+    // Not a bean: Spring MVC would take it for a resolver of every exception.
     private final Supplier<RefusalHandlers> handlers;
 
-    public RefusalResolver(Rejections rejections, Supplier<RefusalHandlers> handlers) {
-        this.rejections = rejections;
-        this.handlers = handlers;
+    /** All are looked up on first use, because two of them lead back to this bean. */
+    public RefusalResolver(
+            Supplier<Rejections> rejections,
+            Supplier<HandlerRoutes> routes,
+            Supplier<Stream<HandlerExceptionResolver>> resolvers) {
+        this.rejections = SingletonSupplier.of(rejections);
+        this.routes = routes;
+        handlers = SingletonSupplier.of(() -> new RefusalHandlers(resolvers.get()));
+    }
+
+    @Override
+    public boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
+        return handlers.get().answer(request, response, refusal);
+    }
+
+    @Override
+    public Optional<String> route(HttpServletRequest request) {
+        return routes.get().find(request);
     }
 
     @Override
@@ -29,13 +64,13 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered 
         if (refusal == null || response.isCommitted()) {
             return null;
         }
-        rejections.writeHead(request, response, refusal.decision());
+        rejections.get().writeHead(request, response, refusal.decision());
         HttpServletResponse body = UploadDrain.bufferIfUpload(request, response);
         ModelAndView answer = handlers.get()
                 .resolveException(request, body, handler instanceof HandlerMethod ? handler : null, refusal);
         try {
             if (answer == null) {
-                rejections.writeBody(request, body, refusal.decision());
+                rejections.get().writeBody(request, body, refusal.decision());
             }
             UploadDrain.send(request, body);
         } catch (IOException callerHasGone) {
@@ -47,5 +82,73 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered 
     @Override
     public int getOrder() {
         return HIGHEST_PRECEDENCE;
+    }
+
+    /** Runs the {@code @ExceptionHandler} that names {@link RateLimitExceededException}, and never a catch-all. */
+    private static final class RefusalHandlers extends ExceptionHandlerExceptionResolver {
+
+        private final Map<ControllerAdviceBean, Method> inAdvice = new LinkedHashMap<>();
+        private final Map<Class<?>, Optional<Method>> inControllers = new ConcurrentHashMap<>();
+
+        /** Borrows the advice, argument resolvers and converters of the application's own resolver. */
+        RefusalHandlers(Stream<HandlerExceptionResolver> resolvers) {
+            resolvers
+                    .flatMap(resolver -> resolver instanceof HandlerExceptionResolverComposite composite
+                            ? composite.getExceptionResolvers().stream()
+                            : Stream.of(resolver))
+                    .filter(ExceptionHandlerExceptionResolver.class::isInstance)
+                    .map(ExceptionHandlerExceptionResolver.class::cast)
+                    .findFirst()
+                    .ifPresent(this::borrowFrom);
+        }
+
+        /** A filter cannot render a view, so a handler that returns one leaves the body to the default. */
+        boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
+            if (inAdvice.isEmpty()) {
+                return false;
+            }
+            ModelAndView result = resolveException(request, response, null, new RateLimitExceededException(refusal));
+            return result != null && result.isEmpty();
+        }
+
+        @Override
+        protected @Nullable ServletInvocableHandlerMethod getExceptionHandlerMethod(
+                @Nullable HandlerMethod handler, Exception exception, ServletWebRequest request) {
+            Class<?> controller = handler == null ? null : handler.getBeanType();
+            if (handler != null) {
+                Optional<Method> own = inControllers.computeIfAbsent(
+                        handler.getBeanType(), type -> naming(new ExceptionHandlerMethodResolver(type)));
+                if (own.isPresent()) {
+                    return new ServletInvocableHandlerMethod(handler.getBean(), own.get());
+                }
+            }
+            return inAdvice.entrySet().stream()
+                    .filter(advice -> advice.getKey().isApplicableToBeanType(controller))
+                    .findFirst()
+                    .map(advice ->
+                            new ServletInvocableHandlerMethod(advice.getKey().resolveBean(), advice.getValue()))
+                    .orElse(null);
+        }
+
+        private void borrowFrom(ExceptionHandlerExceptionResolver own) {
+            setArgumentResolvers(
+                    Objects.requireNonNull(own.getArgumentResolvers()).getResolvers());
+            setReturnValueHandlers(
+                    Objects.requireNonNull(own.getReturnValueHandlers()).getHandlers());
+            own.getExceptionHandlerAdviceCache()
+                    .forEach((advice, methods) -> naming(methods).ifPresent(method -> inAdvice.put(advice, method)));
+        }
+
+        private static Optional<Method> naming(ExceptionHandlerMethodResolver methods) {
+            return Optional.ofNullable(methods.resolveMethodByExceptionType(RateLimitExceededException.class))
+                    .filter(method -> {
+                        ExceptionHandler mapping =
+                                AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
+                        Class<?>[] named = mapping == null || mapping.value().length == 0
+                                ? method.getParameterTypes()
+                                : mapping.value();
+                        return List.of(named).contains(RateLimitExceededException.class);
+                    });
+        }
     }
 }

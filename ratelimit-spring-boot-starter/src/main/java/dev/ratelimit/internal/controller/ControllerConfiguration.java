@@ -1,15 +1,9 @@
-package dev.ratelimit.autoconfigure;
+package dev.ratelimit.internal.controller;
 
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.MethodLimiter;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.controller.GraphQlCallers;
-import dev.ratelimit.internal.controller.GraphQlRefusals;
-import dev.ratelimit.internal.controller.HandlerCharges;
-import dev.ratelimit.internal.controller.SocketCalls;
-import dev.ratelimit.internal.controller.StompRefusals;
-import dev.ratelimit.internal.controller.StompSenders;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.live.LivePolicy;
 import org.springframework.beans.factory.BeanFactory;
@@ -27,7 +21,7 @@ import org.springframework.web.servlet.DispatcherServlet;
 /** What annotated controllers need from each framework that the application has. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-class ControllerConfiguration {
+public final class ControllerConfiguration {
 
     @Bean
     SocketCalls ratelimitSocketCalls(Callers callers, Identity identity, LivePolicy policy) {

@@ -1,18 +1,6 @@
-package dev.ratelimit.autoconfigure;
+package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.aspect.AdviceOrder;
-import dev.ratelimit.internal.aspect.Declarations;
-import dev.ratelimit.internal.aspect.MethodLimiter;
-import dev.ratelimit.internal.aspect.ProxyAudit;
-import dev.ratelimit.internal.aspect.RateLimitAdvisor;
-import dev.ratelimit.internal.aspect.SubclassProxies;
-import dev.ratelimit.internal.caller.Callers;
-import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
-import dev.ratelimit.internal.controller.CarriedRequest;
-import dev.ratelimit.internal.engine.CurrentRequest;
-import dev.ratelimit.internal.engine.Engine;
-import dev.ratelimit.internal.live.LivePolicy;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
@@ -30,8 +18,8 @@ import org.springframework.util.function.SingletonSupplier;
 
 /** Applies {@code @RateLimited}, with plain Spring AOP and no AspectJ. */
 @Configuration(proxyBeanMethods = false)
-@Import({AnnotationConfiguration.Proxying.class, ControllerConfiguration.class})
-class AnnotationConfiguration {
+@Import(AnnotationConfiguration.Proxying.class)
+public final class AnnotationConfiguration {
 
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
@@ -49,17 +37,6 @@ class AnnotationConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static AdviceOrder ratelimitAdviceOrder(Declarations declarations) {
         return new AdviceOrder(declarations);
-    }
-
-    @Bean
-    MethodLimiter ratelimitMethodLimiter(
-            Engine engine,
-            Callers callers,
-            Identity identity,
-            LivePolicy policy,
-            ObjectProvider<CurrentRequest.Finder> requests) {
-        return new MethodLimiter(
-                engine, callers, identity, policy, CarriedRequest.or(requests.getIfAvailable(() -> () -> null)));
     }
 
     @Bean

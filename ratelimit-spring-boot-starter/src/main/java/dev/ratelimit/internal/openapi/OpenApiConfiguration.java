@@ -1,10 +1,9 @@
-package dev.ratelimit.autoconfigure;
+package dev.ratelimit.internal.openapi;
 
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.openapi.LimitResponses;
-import dev.ratelimit.internal.openapi.LimitedOperations;
+import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.web.RejectionWriter;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -17,7 +16,7 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 @ConditionalOnClass(name = "org.springdoc.core.customizers.GlobalOpenApiCustomizer")
-class OpenApiConfiguration {
+public final class OpenApiConfiguration {
 
     /** Without live changes: springdoc keeps its first document, so one made in an incident would be shown for good. */
     @Bean
@@ -29,7 +28,7 @@ class OpenApiConfiguration {
         }
         return new LimitedOperations(
                 policy::configured,
-                ServletConfiguration.pathParser(context),
+                RouteCache.parserOf(context),
                 declarations,
                 settings.client().clients().exemptPlans(),
                 new LimitResponses(

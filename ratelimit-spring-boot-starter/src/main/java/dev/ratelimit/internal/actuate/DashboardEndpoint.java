@@ -1,34 +1,37 @@
-package dev.ratelimit.internal.dashboard;
+package dev.ratelimit.internal.actuate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.ratelimit.internal.actuate.CallHeaders;
-import dev.ratelimit.internal.actuate.WriteAccess;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.actuate.endpoint.OperationResponseBody;
+import org.springframework.boot.actuate.endpoint.OperationType;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.web.ExposableWebEndpoint;
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.core.io.Resource;
 import org.springframework.http.MediaType;
+import org.springframework.security.web.csrf.CsrfToken;
 import org.springframework.util.MimeType;
 import org.springframework.util.StringUtils;
 import org.springframework.web.util.HtmlUtils;
 
 /** {@code /actuator/ratelimitui}: the page, its files, and what it needs to know to call the other endpoints. */
-@WebEndpoint(id = DashboardEndpoint.ID, defaultAccess = Access.READ_ONLY)
-public final class DashboardEndpoint {
+@WebEndpoint(id = EndpointIds.DASHBOARD, defaultAccess = Access.READ_ONLY)
+final class DashboardEndpoint {
 
-    public static final String ID = "ratelimitui";
-
+    private static final String FILES = "dev/ratelimit/internal/dashboard/";
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
             + "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
             + "require-trusted-types-for 'script'";
@@ -43,7 +46,7 @@ public final class DashboardEndpoint {
     private final WriteAccess access;
     private final String application;
 
-    public DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, WriteAccess access, String application) {
+    DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, WriteAccess access, String application) {
         this.access = access;
         this.endpoints = endpoints;
         this.application = application;
@@ -73,12 +76,13 @@ public final class DashboardEndpoint {
     }
 
     private String rootPath() {
-        return Objects.requireNonNull(endpoints.get().getRootPath(EndpointId.of(ID)));
+        return Objects.requireNonNull(endpoints.get().getRootPath(EndpointId.of(EndpointIds.DASHBOARD)));
     }
 
     private static Resource resource(String name) {
         String library = CHART_LIBRARY.get(name);
-        return new ClassPathResource(library == null ? name : "/" + library, DashboardEndpoint.class);
+        return new ClassPathResource(
+                library == null ? FILES + name : library, DashboardEndpoint.class.getClassLoader());
     }
 
     private static WebEndpointResponse<Object> reply(Object body, String type) {
@@ -90,5 +94,50 @@ public final class DashboardEndpoint {
         response.setHeader("Referrer-Policy", "no-referrer");
         response.setHeader("Cache-Control", "no-store");
         return new WebEndpointResponse<>(body, new MimeType(MimeType.valueOf(type), UTF_8));
+    }
+
+    /**
+     * What the page needs before it can call the endpoints.
+     *
+     * @param endpoints those that are exposed, by id
+     * @param missingRole what this user lacks in order to write, if anything
+     * @param csrf null unless Spring Security wants a token with each write
+     */
+    record PageSettings(
+            String application,
+            Map<String, Exposed> endpoints,
+            @Nullable String missingRole,
+            @Nullable Csrf csrf) implements OperationResponseBody {
+
+        private static final String CSRF_ATTRIBUTE = "org.springframework.security.web.csrf.CsrfToken";
+
+        /** {@code url} is relative to the page's files. */
+        record Exposed(String url, boolean writable) {}
+
+        record Csrf(String header, String token) {
+
+            /** Apart from its caller, so that Spring Security's class is loaded only where it is there. */
+            static Csrf of(Object attribute) {
+                CsrfToken token = (CsrfToken) attribute;
+                return new Csrf(token.getHeaderName(), token.getToken());
+            }
+        }
+
+        static PageSettings of(
+                String application, PathMappedEndpoints mapped, String pagePath, @Nullable String missingRole) {
+            String toBasePath = "../".repeat(StringUtils.tokenizeToStringArray(pagePath, "/").length);
+            Map<String, Exposed> endpoints = new TreeMap<>();
+            for (String id : EndpointIds.API) {
+                if (mapped.getEndpoint(EndpointId.of(id)) instanceof ExposableWebEndpoint endpoint) {
+                    // Boot has left out the operations that the endpoint's access does not allow.
+                    boolean writable =
+                            endpoint.getOperations().stream().anyMatch(it -> it.getType() == OperationType.WRITE);
+                    String path = StringUtils.trimLeadingCharacter(endpoint.getRootPath(), '/');
+                    endpoints.put(id, new Exposed(toBasePath + path, writable));
+                }
+            }
+            Object token = CallHeaders.exchange().getRequest().getAttribute(CSRF_ATTRIBUTE);
+            return new PageSettings(application, endpoints, missingRole, token == null ? null : Csrf.of(token));
+        }
     }
 }
