@@ -89,7 +89,7 @@ class FleetConfiguration {
 
     @Bean
     Observer ratelimitFleetObserver(Settings settings, Fleet fleet) {
-        return settings.fleet().enabled() ? fleet.observer() : decision -> {};
+        return fleet.observer(settings.fleet().enabled());
     }
 
     private static Optional<Class<?>> mainClass(ApplicationContext context) {

@@ -134,8 +134,8 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean
-    DecisionCounters ratelimitCounters(Settings settings) {
-        return new DecisionCounters(settings.store().maxBuckets());
+    DecisionCounters ratelimitCounters() {
+        return new DecisionCounters();
     }
 
     @Bean

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
+import java.util.stream.Stream;
+
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
@@ -65,9 +67,9 @@ public final class Fleet implements AutoCloseable {
         reporter.start();
     }
 
-    /** Hears this instance's decisions. */
-    public Observer observer() {
-        return own;
+    /** Hears this instance's decisions. With the fleet turned off, it keeps only the most refused. */
+    public Observer observer(boolean enabled) {
+        return enabled ? own : own.offendersOnly();
     }
 
     public Answer<Overview> overview() {
@@ -83,10 +85,12 @@ public final class Fleet implements AutoCloseable {
 
     /** The most refused come first. */
     public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most) {
-        return ask(records -> records.offenders().entrySet().stream()
-                .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed())
-                .limit(most)
-                .toList());
+        return ask(records -> ranked(records).limit(most).toList());
+    }
+
+    /** Those whom this instance refused, the most refused first. */
+    public Stream<Map.Entry<Offender, Long>> mostRefusedHere() {
+        return ranked(own);
     }
 
     /** The latest come first. */
@@ -114,5 +118,9 @@ public final class Fleet implements AutoCloseable {
         } catch (RuntimeException unreadable) {
             return new Answer<>(question.apply(own), false, "Redis holds records that this release cannot read");
         }
+    }
+
+    private static Stream<Map.Entry<Offender, Long>> ranked(Records records) {
+        return records.offenders().entrySet().stream().sorted(Map.Entry.<Offender, Long>comparingByValue().reversed());
     }
 }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Origin;
@@ -27,40 +29,31 @@ public final class Recorder implements Observer, Records {
     private final Map<Long, Period> periods = new ConcurrentHashMap<>();
     private final String instance;
     final Clock clock;
-    private volatile Period current = new Period(Long.MIN_VALUE);
+    private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE));
 
     public Recorder(String instance, Clock clock) {
         this.instance = instance;
         this.clock = clock;
     }
 
-    /** {@link #called} has just found the period. Reading the clock again would be a twentieth of a check's time. */
+    /** {@link #called} has just found the step. Reading the clock again would be a twentieth of a check's time. */
     @Override
     public void decided(RuleDecision decision) {
         if (!decision.rule().isEmpty()) {
-            count(current, new Counter(decision.rule(), 0, Counter.Result.of(decision.outcome())));
+            current.count(decision.rule(), decision.outcome());
         }
     }
 
     @Override
     public void called(Outcome outcome) {
-        long now = clock.millis();
-        count(period(now), new Counter("", now / Counter.STEP_MILLIS, Counter.Result.of(outcome)));
+        step(clock.millis()).count("", outcome);
     }
 
     @Override
     public void refused(RuleDecision decision, Origin origin) {
         long now = clock.millis();
-        Period period = period(now);
-        Key key = decision.key();
-        if (decision.isCallersDoing()) {
-            period.offenders()
-                    .of(
-                            new Period.Offence(key.digest(), decision.rule(), decision.allowed()),
-                            it -> new Offender(it.key(), key.toString(), it.rule(), it.shadow()))
-                    .count
-                    .increment();
-        }
+        Period period = step(now).period;
+        countOffender(decision, period);
         Refusal.Cause cause = new Refusal.Cause(
                 instance,
                 decision.rule(),
@@ -72,7 +65,7 @@ public final class Recorder implements Observer, Records {
                 METHODS.contains(origin.method()) ? origin.method() : "OTHER",
                 origin.route(decision.rule()));
         Set<Digest> clients = new HashSet<>();
-        clients.add(key.digest());
+        clients.add(decision.key().digest());
         origin.callers().forEach(caller -> clients.add(caller.digest()));
         for (Digest client : clients) {
             Tallies.Tally<ClientLog> tally = period.clients().of(client, ClientLog::new);
@@ -111,18 +104,41 @@ public final class Recorder implements Observer, Records {
                 .toList();
     }
 
-    private static void count(Period period, Counter counter) {
-        period.counts().of(counter, Function.identity()).count.increment();
+
+
+    /** Hears only who is refused, which an instance that is in no fleet still lists. */
+    Observer offendersOnly() {
+        return new Observer() {
+            @Override
+            public void decided(RuleDecision decision) {}
+
+            @Override
+            public void refused(RuleDecision decision, Origin origin) {
+                countOffender(decision, step(clock.millis()).period);
+            }
+        };
     }
 
-    private Period period(long now) {
-        Period period = current;
-        if (period.number() != now / Period.MILLIS) {
-            period = periods.computeIfAbsent(now / Period.MILLIS, Period::new);
-            current = period;
+    private static void countOffender(RuleDecision decision, Period period) {
+        if (decision.isCallersDoing()) {
+            Key key = decision.key();
+            period.offenders()
+                    .of(
+                            new Period.Offence(key.digest(), decision.rule(), decision.allowed()),
+                            it -> new Offender(it.key(), key.toString(), it.rule(), it.shadow()))
+                    .count
+                    .increment();
+        }
+    }
+
+    private Step step(long now) {
+        Step step = current;
+        if (step.number != now / Counter.STEP_MILLIS) {
+            step = new Step(now / Counter.STEP_MILLIS, periods.computeIfAbsent(now / Period.MILLIS, Period::new));
+            current = step;
             periods();
         }
-        return period;
+        return step;
     }
 
     private <R extends Row> Map<R, Long> sum(Function<Period, Tallies<?, R>> table) {
@@ -131,5 +147,36 @@ public final class Recorder implements Observer, Records {
             table.apply(period).all().forEach(tally -> sums.merge(tally.row, tally.count.sum(), Long::sum));
         }
         return sums;
+    }
+
+    /** One step of the chart. It keeps the tallies that it has used at hand, so that counting makes no key. */
+    private static final class Step {
+
+        private final long number;
+        private final Period period;
+        private final Map<String, Tallies.@Nullable Tally<?>[]> byRule = new ConcurrentHashMap<>();
+
+        Step(long number, Period period) {
+            this.number = number;
+            this.period = period;
+        }
+
+        /** The rule is empty for a whole request. */
+        void count(String rule, Outcome outcome) {
+            Tallies.@Nullable Tally<?>[] byResult =
+                    byRule.get(rule);
+            if (byResult == null) {
+                // Two threads may each make one. Both arrays lead to the same tallies.
+                byResult = new Tallies.Tally<?>[Counter.Result.values().length];
+                byRule.put(rule, byResult);
+            }
+            Counter.Result result = Counter.Result.of(outcome);
+            Tallies.Tally<?> tally = byResult[result.ordinal()];
+            if (tally == null || tally.isDropped()) {
+                tally = period.counts().of(new Counter(rule, rule.isEmpty() ? number : 0, result), Function.identity());
+                byResult[result.ordinal()] = tally;
+            }
+            tally.count.increment();
+        }
     }
 }

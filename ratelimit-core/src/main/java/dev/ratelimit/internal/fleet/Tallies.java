@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
+import java.util.Objects;
+
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -30,12 +32,18 @@ final class Tallies<K, R extends Row> {
         final R row;
         final LongAdder count = new LongAdder();
         private final long headStart;
+        private volatile boolean dropped;
         // Only the reporting thread uses this.
         private long sent;
 
         private Tally(R row, long headStart) {
             this.row = row;
             this.headStart = headStart;
+        }
+
+        /** Whether it is no longer in the table, so that what is added to it is lost. */
+        boolean isDropped() {
+            return dropped;
         }
     }
 
@@ -61,6 +69,7 @@ final class Tallies<K, R extends Row> {
         }
         boolean hasRoom = byKey.size() < most || trim();
         Tally<R> fresh = new Tally<>(row.apply(key), highestDropped);
+        fresh.dropped = !hasRoom;
         Tally<R> earlier = hasRoom ? byKey.putIfAbsent(key, fresh) : null;
         return earlier != null ? earlier : fresh;
     }
@@ -107,7 +116,7 @@ final class Tallies<K, R extends Row> {
             List<Ranked<K>> lighter = after(most / 4, keys);
             lighter.sort(Comparator.comparingLong(key -> -key.rank()));
             List<Ranked<K>> dropped = after(most / 4, lighter);
-            dropped.forEach(key -> byKey.remove(key.key()));
+            dropped.forEach(key -> Objects.requireNonNull(byKey.remove(key.key())).dropped = true);
             highestDropped = Math.max(
                     highestDropped, dropped.isEmpty() ? 0 : dropped.get(0).rank());
             return true;

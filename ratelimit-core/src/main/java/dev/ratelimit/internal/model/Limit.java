@@ -86,7 +86,10 @@ public record Limit(long count, long periodMillis, long capacity, Kind kind) {
         if (kind == Kind.CONCURRENT) {
             return count + " concurrent";
         }
-        String period = period().replaceFirst("^1(?=\\D)", "");
+        String period = period();
+        if (period.startsWith("1") && !Character.isDigit(period.charAt(1))) {
+            period = period.substring(1);
+        }
         return count + "/" + period + (capacity == count ? "" : " burst " + capacity);
     }
 

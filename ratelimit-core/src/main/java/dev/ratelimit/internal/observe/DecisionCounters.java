@@ -1,14 +1,17 @@
 package dev.ratelimit.internal.observe;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
+import org.jspecify.annotations.Nullable;
+
+import dev.ratelimit.internal.model.PlanLimits;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.text.Setting;
+import java.util.Comparator;
+import java.util.stream.Stream;
+
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
-import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.RuleSet;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -20,17 +23,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 
-/** Counts this instance's decisions, and whom it refused most. */
+/** Counts this instance's decisions since it started. */
 public final class DecisionCounters implements Observer {
 
-    private static final int TRACKED_CLIENTS = 1000;
+
 
     private final Map<Series, LongAdder> counts = new ConcurrentHashMap<>();
+    // The same counters by rule, plan and outcome, where a request finds them without making a key.
+    private final Map<String, Map<String, @Nullable LongAdder[]>> index = new ConcurrentHashMap<>();
     private final List<Watcher> watchers = new ArrayList<>();
     private final Map<Series, List<Runnable>> whenDropped = new HashMap<>();
     private final LongAdder fallbacks = new LongAdder();
-    private final long mostTracked;
-    private final Cache<Offence, Offender> offenders;
+
+
     private Predicate<Series> isCurrent = series -> true;
 
     /** Is handed each counter once, and answers with what to do when that counter is dropped. */
@@ -41,34 +46,21 @@ public final class DecisionCounters implements Observer {
     /** Its names come from configuration, never from callers, so there are few. */
     public record Series(String rule, String plan, Outcome outcome) {}
 
-    /** Its label is the masked key. */
-    public record Offender(Digest key, String label, String rule, boolean shadow, LongAdder refusals) {}
 
-    private record Offence(Digest key, String rule, boolean shadow) {}
 
-    public DecisionCounters(long mostTracked) {
-        this.mostTracked = Math.min(mostTracked, TRACKED_CLIENTS);
-        offenders = Caffeine.newBuilder()
-                .expireAfterAccess(Duration.ofHours(1))
-                .executor(Runnable::run)
-                .build();
-    }
+
+
+
 
     @Override
     public void decided(RuleDecision result) {
-        Key key = result.key();
-        Series series = new Series(result.rule(), result.plan(), result.outcome());
-        LongAdder counter = counts.get(series);
-        (counter != null ? counter : begin(series)).increment();
+        @Nullable LongAdder[] byOutcome = index.getOrDefault(result.rule(), Map.of()).get(result.plan());
+        LongAdder counter = byOutcome == null ? null : byOutcome[result.outcome().ordinal()];
+        (counter != null ? counter : begin(new Series(result.rule(), result.plan(), result.outcome()))).increment();
         if (result.degraded()) {
             fallbacks.increment();
         }
-        boolean shadow = result.outcome() == Outcome.WOULD_REFUSE;
-        if (shadow || (!result.allowed() && result.isCallersDoing())) {
-            Offence offence = new Offence(key.digest(), result.rule(), shadow);
-            Offender known = offenders.getIfPresent(offence);
-            (known != null ? known : track(offence, key)).refusals().increment();
-        }
+        
     }
 
     /** Hands over every counter, now and as they begin. */
@@ -94,7 +86,8 @@ public final class DecisionCounters implements Observer {
                 whenDropped.remove(series);
             }
         }
-        offenders.asMap().keySet().removeIf(offence -> !ruleNames.contains(offence.rule()));
+        index.keySet().retainAll(ruleNames);
+        index.values().forEach(byPlan -> byPlan.keySet().retainAll(planNames));
         ExpectedSeries.of(rules).forEach(this::begin);
     }
 
@@ -107,33 +100,11 @@ public final class DecisionCounters implements Observer {
         return fallbacks.sum();
     }
 
-    /** The most refused come first. */
-    public List<Offender> offenders() {
-        return offenders.asMap().values().stream()
-                // Counts are read once, because they move while they are sorted.
-                .map(offender -> Map.entry(offender, offender.refusals().sum()))
-                .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed())
-                .map(Map.Entry::getKey)
-                .toList();
-    }
 
-    /** Caffeine's own size bound would let a flood of keys, each refused once, push out the most refused. */
-    private Offender track(Offence offence, Key key) {
-        if (offenders.estimatedSize() >= mostTracked) {
-            forgetLeastRefused();
-        }
-        return offenders.get(
-                offence,
-                first -> new Offender(first.key(), key.toString(), first.rule(), first.shadow(), new LongAdder()));
-    }
 
-    private synchronized void forgetLeastRefused() {
-        if (offenders.estimatedSize() >= mostTracked) {
-            offenders().stream()
-                    .skip(mostTracked / 2)
-                    .forEach(least -> offenders.invalidate(new Offence(least.key(), least.rule(), least.shadow())));
-        }
-    }
+
+
+
 
     private synchronized LongAdder begin(Series series) {
         LongAdder counter = new LongAdder();
@@ -145,6 +116,9 @@ public final class DecisionCounters implements Observer {
         if (earlier != null) {
             return earlier;
         }
+        @Nullable LongAdder[] byOutcome = index.computeIfAbsent(series.rule(), first -> new ConcurrentHashMap<>())
+                .computeIfAbsent(series.plan(), first -> new LongAdder[Outcome.values().length]);
+        byOutcome[series.outcome().ordinal()] = counter;
         watchers.forEach(watcher -> show(watcher, series, counter));
         return counter;
     }
@@ -152,4 +126,70 @@ public final class DecisionCounters implements Observer {
     private void show(Watcher watcher, Series series, LongAdder count) {
         whenDropped.computeIfAbsent(series, first -> new ArrayList<>()).add(watcher.began(series, count));
     }
+
+/** The counters that exist before their first count. Prometheus sees no increase in a series that is born at 1. */
+private static final class ExpectedSeries {
+
+    /** Every series costs the monitoring system memory, and most of a very large rule set's would stay at zero. */
+    private static final int MOST = 2000;
+
+    /** In the order in which they get their series. */
+    private static final List<Outcome> OUTCOMES = List.of(
+            Outcome.REFUSED,
+            Outcome.NO_QUOTA,
+            Outcome.BANNED,
+            Outcome.UNAVAILABLE,
+            Outcome.WOULD_REFUSE,
+            Outcome.ALLOWED,
+            Outcome.UNCHECKED,
+            Outcome.COST_TOO_HIGH);
+
+    private ExpectedSeries() {}
+
+    static Stream<Series> of(RuleSet rules) {
+        // An operator who has just changed a rule is watching it.
+        List<Rule> liveFirst = rules.rules().stream()
+                .filter(Rule::enabled)
+                .sorted(Comparator.comparing(rule -> !isLive(rule)))
+                .toList();
+        Stream<Series> beforeAnyRule =
+                Stream.of(Outcome.BANNED, Outcome.BLOCKED).map(it -> new Series("", "", it));
+        Stream<Series> ofRules =
+                OUTCOMES.stream().flatMap(outcome -> liveFirst.stream().flatMap(rule -> of(rule, outcome, rules)));
+        return Stream.concat(beforeAnyRule, ofRules).limit(MOST);
+    }
+
+    private static Stream<Series> of(Rule rule, Outcome outcome, RuleSet rules) {
+        Stream<String> plans = rules.plans().stream()
+                .filter(plan -> canEnd(rule, rule.limits(plan), outcome))
+                .map(plan -> plan.name());
+        // Before Spring Security has named the caller, a rule with a limit of its own runs without a plan.
+        Stream<String> none = Stream.ofNullable(rule.withoutPlan())
+                .filter(limits -> canEnd(rule, limits, outcome))
+                .map(limits -> "");
+        return Stream.concat(plans, none).map(plan -> new Series(rule.name(), plan, outcome));
+    }
+
+    private static boolean canEnd(Rule rule, PlanLimits limits, Outcome outcome) {
+        boolean counted = !limits.buckets().isEmpty();
+        boolean zero = limits.stated().zero();
+        return switch (outcome) {
+            case ALLOWED -> !zero;
+            case NO_QUOTA -> zero;
+            // Any rule can be put in shadow at a moment's notice.
+            case WOULD_REFUSE -> counted || zero;
+            case BANNED -> counted && rule.banMillis() > 0;
+            case UNAVAILABLE -> counted && rule.onStoreFailure() == Rule.OnStoreFailure.CLOSED;
+            case UNCHECKED -> counted && rule.onStoreFailure() == Rule.OnStoreFailure.OPEN;
+            // Code and annotations work a cost out for each call.
+            case COST_TOO_HIGH -> counted && (!rule.hasPath() || rule.cost() > limits.capacity());
+            default -> counted;
+        };
+    }
+
+    private static boolean isLive(Rule rule) {
+        return Stream.concat(rule.spec().fields().values().stream(), rule.spec().plans().values().stream())
+                .anyMatch(setting -> setting.layer() == Setting.Layer.LIVE);
+    }
+}
 }

@@ -23,7 +23,9 @@ public final class Listeners implements Observer {
 
     @Override
     public void decided(RuleDecision decision) {
-        tellAll(listener -> listener.onDecision(decision));
+        if (!listeners.get().isEmpty()) {
+ tellAll(listener -> listener.onDecision(decision));
+}
     }
 
     @Override

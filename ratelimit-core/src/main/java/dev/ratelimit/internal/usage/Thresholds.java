@@ -81,6 +81,9 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     @Override
     public void decided(RuleDecision decision) {
+        if (decision.allowed() && (decision.charges().isEmpty() || !Quota.mayExist(decision.charge()))) {
+            return;
+        }
         if (!decision.allowed()
                 && !decision.rule().isEmpty()
                 && decision.charge().cost() > 1) {
@@ -95,7 +98,7 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     @Override
     public void estimating(RuleCharge charge) {
-        List<Quota> quotas = quotas(charge, charge.limits().buckets().stream());
+        List<Quota> quotas = Quota.mayExist(charge) ? quotas(charge, charge.limits().buckets().stream()) : List.of();
         if (!quotas.isEmpty()) {
             estimates.open(charge, quotas, () -> quotas.forEach(this::checkLater));
         }

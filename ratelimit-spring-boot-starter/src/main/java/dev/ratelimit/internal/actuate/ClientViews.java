@@ -11,7 +11,6 @@ import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
@@ -31,7 +30,7 @@ final class ClientViews {
     private final LivePolicy policies;
     private final Callers callers;
     private final ClientBuckets buckets;
-    private final DecisionCounters counters;
+    
     private final FleetViews fleet;
     private final Clock clock;
 
@@ -61,13 +60,13 @@ final class ClientViews {
             LivePolicy policies,
             Callers callers,
             ClientBuckets buckets,
-            DecisionCounters counters,
+            
             FleetViews fleet,
             Clock clock) {
         this.policies = policies;
         this.callers = callers;
         this.buckets = buckets;
-        this.counters = counters;
+        
         this.fleet = fleet;
         this.clock = clock;
     }
@@ -90,10 +89,7 @@ final class ClientViews {
         return new Overview(
                 bans,
                 assignments,
-                counters.offenders().stream()
-                        .limit(FleetViews.MOST_REFUSED_SHOWN)
-                        .map(Refused::of)
-                        .toList(),
+                fleet.mostRefusedHere(policy.rules()),
                 all.coverage(),
                 all.rows());
     }
@@ -152,10 +148,7 @@ final class ClientViews {
         return Optional.ofNullable(policy.bans().get(key))
                 .map(Policy.Ban::label)
                 .or(() -> Optional.ofNullable(policy.assignments().get(key)).map(Policy.Assignment::label))
-                .or(() -> counters.offenders().stream()
-                        .filter(it -> it.key().equals(key))
-                        .map(DecisionCounters.Offender::label)
-                        .findAny())
+                
                 .or(() -> fleet.label(key))
                 .orElse("***");
     }

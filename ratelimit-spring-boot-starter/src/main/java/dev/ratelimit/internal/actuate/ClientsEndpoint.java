@@ -14,7 +14,6 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
-import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Periods;
@@ -55,7 +54,7 @@ final class ClientsEndpoint {
             Callers callers,
             Buckets store,
             Pauses pauses,
-            DecisionCounters counters,
+            
             FleetViews fleet,
             Clock clock) {
         this.policies = policies;
@@ -64,7 +63,7 @@ final class ClientsEndpoint {
         buckets = new ClientBuckets(store, pauses);
         this.clock = clock;
         networks = new NetworkBans(policies, editor);
-        views = new ClientViews(policies, callers, buckets, counters, fleet, clock);
+        views = new ClientViews(policies, callers, buckets, fleet, clock);
     }
 
     @ReadOperation

@@ -74,16 +74,15 @@ final class EndpointConfiguration {
             LivePolicy policy,
             LiveEditor editor,
             Callers callers,
-            DecisionCounters counters,
             FleetViews fleet,
             Stores stores,
             Pauses pauses) {
-        return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, counters, fleet, stores.clock());
+        return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, fleet, stores.clock());
     }
 
     @Bean
     FleetViews ratelimitFleetViews(Settings settings, Fleet fleet) {
-        return new FleetViews(settings.fleet().enabled() ? fleet : null);
+        return new FleetViews(fleet, settings.fleet().enabled());
     }
 
     @Bean

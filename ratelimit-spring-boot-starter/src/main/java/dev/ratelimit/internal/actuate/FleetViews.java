@@ -1,12 +1,14 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.model.RuleSet;
+import java.util.stream.Stream;
+
 import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Offender;
 import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.observe.DecisionCounters;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -18,10 +20,11 @@ import org.jspecify.annotations.Nullable;
 /** The fleet as an operator reads it. Where it is turned off, replies say so and leave its fields out. */
 final class FleetViews {
 
-    static final int MOST_REFUSED_SHOWN = 50;
+    private static final int MOST_REFUSED_SHOWN = 50;
     private static final int MOST_LABELS = 2000;
 
-    private final @Nullable Fleet fleet;
+    private final Fleet fleet;
+    private final boolean enabled;
 
     /** Whom the fleet's fields in a reply cover. */
     record Coverage(String state, @Nullable String problem) implements View {
@@ -55,13 +58,10 @@ final class FleetViews {
             boolean shadow,
             @Nullable String rule) implements View {
 
-        static Refused of(DecisionCounters.Offender offender) {
+        static Refused of(Map.Entry<Offender, Long> row) {
+            Offender offender = row.getKey();
             return new Refused(
-                    offender.label(),
-                    offender.key().handle(),
-                    offender.refusals().sum(),
-                    offender.shadow(),
-                    offender.rule().isEmpty() ? null : offender.rule());
+                    offender.label(), offender.key().handle(), row.getValue(), offender.shadow(), orNull(offender.rule()));
         }
     }
 
@@ -97,12 +97,13 @@ final class FleetViews {
             long count)
             implements View {}
 
-    FleetViews(@Nullable Fleet fleet) {
+    FleetViews(Fleet fleet, boolean enabled) {
+ this.enabled = enabled;
         this.fleet = fleet;
     }
 
     Overview overview() {
-        if (fleet == null) {
+        if (!enabled) {
             return Overview.NONE;
         }
         Fleet.Answer<Fleet.Overview> answer = fleet.overview();
@@ -116,20 +117,29 @@ final class FleetViews {
         return new Overview(Coverage.of(answer), instances(answer.value().members()), traffic, counts.byRule());
     }
 
+    /** This instance's, under the rules that still exist. */
+    List<Refused> mostRefusedHere(RuleSet rules) {
+        return fleet.mostRefusedHere()
+                .filter(row -> row.getKey().rule().isEmpty() || rules.rule(row.getKey().rule()) != null)
+                .limit(MOST_REFUSED_SHOWN)
+                .map(Refused::of)
+                .toList();
+    }
+
     Rows<Refused> mostRefused() {
-        if (fleet == null) {
+        if (!enabled) {
             return new Rows<>(Coverage.OFF, null);
         }
         Fleet.Answer<List<Map.Entry<Offender, Long>>> answer = fleet.mostRefused(MOST_REFUSED_SHOWN);
         return new Rows<>(
                 Coverage.of(answer),
                 answer.value().stream()
-                        .map(row -> view(row.getKey(), row.getValue()))
+                        .map(Refused::of)
                         .toList());
     }
 
     Rows<RefusalView> refusals(Digest client) {
-        if (fleet == null) {
+        if (!enabled) {
             return new Rows<>(Coverage.OFF, null);
         }
         Fleet.Answer<List<Refusal>> answer = fleet.refusals(client);
@@ -140,9 +150,12 @@ final class FleetViews {
 
     /** The masked key behind a handle that any instance may have listed. */
     Optional<String> label(Digest key) {
-        return Optional.ofNullable(fleet).stream()
-                .flatMap(it -> it.mostRefused(MOST_LABELS).value().stream())
-                .map(Map.Entry::getKey)
+        return label(key, fleet.mostRefusedHere())
+                .or(() -> enabled ? label(key, fleet.mostRefused(MOST_LABELS).value().stream()) : Optional.empty());
+    }
+
+    private static Optional<String> label(Digest key, Stream<Map.Entry<Offender, Long>> rows) {
+        return rows.map(Map.Entry::getKey)
                 .filter(offender -> offender.key().equals(key))
                 .map(Offender::label)
                 .findAny();
@@ -180,10 +193,7 @@ final class FleetViews {
                 member.isSilent());
     }
 
-    private static Refused view(Offender offender, long refusals) {
-        return new Refused(
-                offender.label(), offender.key().handle(), refusals, offender.shadow(), orNull(offender.rule()));
-    }
+
 
     private static RefusalView view(Refusal refusal) {
         Refusal.Cause cause = refusal.cause();
