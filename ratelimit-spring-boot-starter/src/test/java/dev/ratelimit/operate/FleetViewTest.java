@@ -164,7 +164,10 @@ class FleetViewTest {
                 assertThat(one.read(OVERVIEW, "/fleet/state")).isEqualTo("off");
                 assertThat(one.read(OVERVIEW).has("instances")).isFalse();
                 assertThat(one.read(CLIENTS).has("fleetMostRefused")).isFalse();
- assertThat(one.mostRefused("api")).singleElement().satisfies(row -> assertThat(row.get("refusals").asInt()).isPositive());
+                assertThat(one.mostRefused("api"))
+                        .singleElement()
+                        .satisfies(
+                                row -> assertThat(row.get("refusals").asInt()).isPositive());
             }
             assertThat(fleetRecords(redis)).isEmpty();
         }

@@ -9,15 +9,14 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Header values that HTTP defines as equal, in one spelling, so that a caller cannot get a second bucket by changing
+ * Credentials and hosts that HTTP defines as equal, in one spelling, so that a caller cannot get a second bucket by changing
  * case or spaces. It is the usual spelling, because stored buckets and bans are named after it.
  */
 final class HeaderSpellings {
 
     private static final Pattern CREDENTIALS = Pattern.compile("([\\w!#$%&'*+.^`|~-]+)[ \\t]+(.*)");
     private static final Pattern DEFAULT_PORT = Pattern.compile(":(?:0*80|0*443)?$");
-    private static final Pattern URL = Pattern.compile("([^/?#]*//[^/?#]*)(.*)");
-    private static final Pattern LANGUAGE = Pattern.compile("[a-z]{2,3}(?:-[a-z0-9]{2,8}){1,4}");
+
     // Any other scheme is written like Bearer, Basic and Token.
     private static final Map<String, String> SCHEMES = Stream.of(
                     "ApiKey",
@@ -45,17 +44,10 @@ final class HeaderSpellings {
     private HeaderSpellings() {}
 
     static String usual(String header, String value) {
-        return switch (lower(header)) {
-            case "authorization", "proxy-authorization" -> credentials(value);
-            case "host", "x-forwarded-host", "origin" -> authority(value);
-            case "referer" -> url(value);
-            case "accept", "accept-charset", "content-type" -> list(value, ",");
-            case "accept-encoding", "content-encoding" -> list(value, ", ");
-            case "accept-language", "content-language" ->
-                LANGUAGE.matcher(list(value, ","))
-                        .replaceAll(tag -> Locale.forLanguageTag(tag.group()).toLanguageTag());
-            default -> value;
-        };
+        if (header.equalsIgnoreCase("Authorization")) {
+            return credentials(value);
+        }
+        return header.equalsIgnoreCase("Host") || header.equalsIgnoreCase("Origin") ? authority(value) : value;
     }
 
     /** The scheme has no case, and any number of spaces may follow it. The rest is a secret, and exact. */
@@ -78,21 +70,8 @@ final class HeaderSpellings {
         }
     }
 
-    private static String url(String value) {
-        Matcher parts = URL.matcher(value);
-        return parts.matches() ? authority(parts.group(1)) + parts.group(2) : value;
-    }
-
     private static String authority(String value) {
         return DEFAULT_PORT.matcher(lower(value)).replaceFirst("");
-    }
-
-    /** Case, spaces, quotes and empty items mean nothing in these lists. */
-    private static String list(String value, String separator) {
-        return Stream.of(lower(value).replaceAll("[ \t\"]", "").split(",", -1))
-                .map(String::trim)
-                .filter(item -> !item.isEmpty())
-                .collect(Collectors.joining(separator));
     }
 
     private static String lower(String text) {

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.fleet;
 
-import java.util.stream.Stream;
-
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
@@ -13,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Answers an operator's questions for every instance, or for this one alone where Redis cannot. */
@@ -121,6 +120,7 @@ public final class Fleet implements AutoCloseable {
     }
 
     private static Stream<Map.Entry<Offender, Long>> ranked(Records records) {
-        return records.offenders().entrySet().stream().sorted(Map.Entry.<Offender, Long>comparingByValue().reversed());
+        return records.offenders().entrySet().stream()
+                .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed());
     }
 }

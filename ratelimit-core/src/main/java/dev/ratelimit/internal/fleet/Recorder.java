@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.fleet;
 
-import org.jspecify.annotations.Nullable;
-
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Origin;
@@ -18,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps this instance's last hour in its heap. This is all of the package that runs on a request's thread. */
 public final class Recorder implements Observer, Records {
@@ -104,8 +103,6 @@ public final class Recorder implements Observer, Records {
                 .toList();
     }
 
-
-
     /** Hears only who is refused, which an instance that is in no fleet still lists. */
     Observer offendersOnly() {
         return new Observer() {
@@ -163,8 +160,7 @@ public final class Recorder implements Observer, Records {
 
         /** The rule is empty for a whole request. */
         void count(String rule, Outcome outcome) {
-            Tallies.@Nullable Tally<?>[] byResult =
-                    byRule.get(rule);
+            Tallies.@Nullable Tally<?>[] byResult = byRule.get(rule);
             if (byResult == null) {
                 // Two threads may each make one. Both arrays lead to the same tallies.
                 byResult = new Tallies.Tally<?>[Counter.Result.values().length];

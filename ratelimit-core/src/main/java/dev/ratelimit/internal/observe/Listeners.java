@@ -24,8 +24,8 @@ public final class Listeners implements Observer {
     @Override
     public void decided(RuleDecision decision) {
         if (!listeners.get().isEmpty()) {
- tellAll(listener -> listener.onDecision(decision));
-}
+            tellAll(listener -> listener.onDecision(decision));
+        }
     }
 
     @Override

@@ -6,6 +6,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -19,6 +21,10 @@ import java.util.stream.Collectors;
 public record Setting(String where, Layer layer, List<String> values) {
 
     private static final int LONGEST_ECHO = 200;
+    // Invisible characters, signs from Latin-1, and the quotes and dashes that editors and web pages put in.
+    private static final Pattern STRAY =
+            Pattern.compile("[\\p{C}\\p{Zl}\\p{Zp}\\u00a0-\\u00bf`\\p{Pi}\\p{Pf}\\u2010-\\u2015&&[^\\t\\n\\r]]");
+    private static final Pattern INVISIBLE = Pattern.compile("[\\p{C}\\p{Z}&&[^ \\t\\n\\r]]");
     private static final Pattern PERCENT = Pattern.compile("(\\d{1,3}(?:\\.\\d{1,3})?) ?%");
     private static final Pattern QUOTED = Pattern.compile("\"([^\"]*)\"|'([^']*)'");
     private static final Pattern BRACKETED =
@@ -149,11 +155,22 @@ public record Setting(String where, Layer layer, List<String> values) {
 
     public InvalidSettingException invalid(String value, String action) {
         String comment = value.matches("(?s).*\\s[#!].*") ? " A comment needs a line of its own." : "";
-        String stray = StrayCharacters.in(String.join(" ", values))
+        String stray = strayCharacterIn(String.join(" ", values))
                 .map(cause -> cause + " ")
                 .orElse("");
+        String shown = INVISIBLE.matcher(value).replaceAll(found -> "<" + codePoint(found) + ">");
         return new InvalidSettingException(
-                where + " has the value '" + printable(value) + "'.", stray + action + comment);
+                where + " has the value '" + printable(shown) + "'.", stray + action + comment);
+    }
+
+    /** Names the first character that is hard to see or seldom meant, and none of the text, which may be a secret. */
+    public static Optional<String> strayCharacterIn(String text) {
+        return STRAY.matcher(text)
+                .results()
+                .findFirst()
+                .map(found -> "It has the character " + codePoint(found) + ". An invisible character, or a typographic "
+                        + "quote or dash, is seldom meant: retype the value. "
+                        + "Boot reads YAML as UTF-8, and .properties as ISO-8859-1.");
     }
 
     /** Text that is safe to echo in a message or a log line. */
@@ -164,6 +181,10 @@ public record Setting(String where, Layer layer, List<String> values) {
     /** As {@link #printable}, but whole. */
     public static String oneLine(String text) {
         return text.replaceAll("[\\p{C}\\p{Zl}\\p{Zp}]", "?");
+    }
+
+    private static String codePoint(MatchResult character) {
+        return "U+%04X".formatted(character.group().codePointAt(0));
     }
 
     private InvalidSettingException empty() {

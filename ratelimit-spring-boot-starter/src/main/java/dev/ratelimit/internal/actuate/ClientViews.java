@@ -30,7 +30,7 @@ final class ClientViews {
     private final LivePolicy policies;
     private final Callers callers;
     private final ClientBuckets buckets;
-    
+
     private final FleetViews fleet;
     private final Clock clock;
 
@@ -56,17 +56,12 @@ final class ClientViews {
             String plan,
             @Nullable Map<String, Temporary> temporary) implements View {}
 
-    ClientViews(
-            LivePolicy policies,
-            Callers callers,
-            ClientBuckets buckets,
-            
-            FleetViews fleet,
-            Clock clock) {
+    ClientViews(LivePolicy policies, Callers callers, ClientBuckets buckets, FleetViews fleet, Clock clock) {
+
         this.policies = policies;
         this.callers = callers;
         this.buckets = buckets;
-        
+
         this.fleet = fleet;
         this.clock = clock;
     }
@@ -86,12 +81,7 @@ final class ClientViews {
                 .forEach((key, it) ->
                         assignments.add(new Assigned(it.label(), key.handle(), it.plan(), temporary(key))));
         FleetViews.Rows<Refused> all = fleet.mostRefused();
-        return new Overview(
-                bans,
-                assignments,
-                fleet.mostRefusedHere(policy.rules()),
-                all.coverage(),
-                all.rows());
+        return new Overview(bans, assignments, fleet.mostRefusedHere(policy.rules()), all.coverage(), all.rows());
     }
 
     /** The target's plan and ban. Asks no store. */
@@ -148,7 +138,6 @@ final class ClientViews {
         return Optional.ofNullable(policy.bans().get(key))
                 .map(Policy.Ban::label)
                 .or(() -> Optional.ofNullable(policy.assignments().get(key)).map(Policy.Assignment::label))
-                
                 .or(() -> fleet.label(key))
                 .orElse("***");
     }

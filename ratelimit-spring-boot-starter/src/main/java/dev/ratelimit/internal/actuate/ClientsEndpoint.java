@@ -54,7 +54,6 @@ final class ClientsEndpoint {
             Callers callers,
             Buckets store,
             Pauses pauses,
-            
             FleetViews fleet,
             Clock clock) {
         this.policies = policies;

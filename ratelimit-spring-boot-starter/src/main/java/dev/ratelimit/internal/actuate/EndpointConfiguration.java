@@ -71,12 +71,7 @@ final class EndpointConfiguration {
     @Bean
     @ConditionalOnAvailableEndpoint
     ClientsEndpoint ratelimitClientsEndpoint(
-            LivePolicy policy,
-            LiveEditor editor,
-            Callers callers,
-            FleetViews fleet,
-            Stores stores,
-            Pauses pauses) {
+            LivePolicy policy, LiveEditor editor, Callers callers, FleetViews fleet, Stores stores, Pauses pauses) {
         return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, fleet, stores.clock());
     }
 

@@ -1,20 +1,19 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.model.RuleSet;
-import java.util.stream.Stream;
-
 import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Offender;
 import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.model.RuleSet;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The fleet as an operator reads it. Where it is turned off, replies say so and leave its fields out. */
@@ -61,7 +60,11 @@ final class FleetViews {
         static Refused of(Map.Entry<Offender, Long> row) {
             Offender offender = row.getKey();
             return new Refused(
-                    offender.label(), offender.key().handle(), row.getValue(), offender.shadow(), orNull(offender.rule()));
+                    offender.label(),
+                    offender.key().handle(),
+                    row.getValue(),
+                    offender.shadow(),
+                    orNull(offender.rule()));
         }
     }
 
@@ -98,7 +101,7 @@ final class FleetViews {
             implements View {}
 
     FleetViews(Fleet fleet, boolean enabled) {
- this.enabled = enabled;
+        this.enabled = enabled;
         this.fleet = fleet;
     }
 
@@ -120,7 +123,8 @@ final class FleetViews {
     /** This instance's, under the rules that still exist. */
     List<Refused> mostRefusedHere(RuleSet rules) {
         return fleet.mostRefusedHere()
-                .filter(row -> row.getKey().rule().isEmpty() || rules.rule(row.getKey().rule()) != null)
+                .filter(row ->
+                        row.getKey().rule().isEmpty() || rules.rule(row.getKey().rule()) != null)
                 .limit(MOST_REFUSED_SHOWN)
                 .map(Refused::of)
                 .toList();
@@ -132,10 +136,7 @@ final class FleetViews {
         }
         Fleet.Answer<List<Map.Entry<Offender, Long>>> answer = fleet.mostRefused(MOST_REFUSED_SHOWN);
         return new Rows<>(
-                Coverage.of(answer),
-                answer.value().stream()
-                        .map(Refused::of)
-                        .toList());
+                Coverage.of(answer), answer.value().stream().map(Refused::of).toList());
     }
 
     Rows<RefusalView> refusals(Digest client) {
@@ -192,8 +193,6 @@ final class FleetViews {
                 time(member.lastSeenMillis()),
                 member.isSilent());
     }
-
-
 
     private static RefusalView view(Refusal refusal) {
         Refusal.Cause cause = refusal.cause();

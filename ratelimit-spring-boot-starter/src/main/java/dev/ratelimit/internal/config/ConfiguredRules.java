@@ -1,11 +1,13 @@
 package dev.ratelimit.internal.config;
 
+import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -87,7 +89,8 @@ public final class ConfiguredRules {
     public static void announce(RuleSet rules) {
         LikelyMistakes.in(rules).forEach(LOG::warn);
         if (rules.rules().isEmpty()) {
-            LOG.info("No rate limit rules were found under ratelimit.rules or in @RateLimited.");
+            LOG.warn("No rate limit rules were found under ratelimit.rules or in @RateLimited, so nothing is limited. "
+                    + "If a file has some, check its name, its indentation and its encoding.");
             return;
         }
         LOG.info(
@@ -106,5 +109,28 @@ public final class ConfiguredRules {
                 .forEach(spec -> LOG.warn(
                         "The path of rule '{}' has no effect, because this is not a servlet application.",
                         spec.name()));
+    }
+
+    /** Finds settings that are legal, but almost surely do not mean what their author thinks. */
+    static final class LikelyMistakes {
+        private static final String NO_QUOTA =
+                "No plan has a month or fixed-window limit under this rule, and only those are announced.";
+
+        private LikelyMistakes() {}
+
+        /** One warning for each. */
+        static Set<String> in(RuleSet rules) {
+            Set<String> warnings = new LinkedHashSet<>();
+            for (Rule rule : rules.rules()) {
+                if (rule.buckets().stream().noneMatch(BucketSpec::hasPeriods)) {
+                    rule.spec()
+                            .get(Field.NOTIFY_AT)
+                            .ifPresent(setting -> setting.items()
+                                    .forEach(item -> warnings.add(
+                                            setting.invalid(item, NO_QUOTA).getMessage())));
+                }
+            }
+            return warnings;
+        }
     }
 }

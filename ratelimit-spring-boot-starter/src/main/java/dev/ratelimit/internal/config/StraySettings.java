@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.text.Setting;
-import dev.ratelimit.internal.text.StrayCharacters;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -107,7 +106,7 @@ final class StraySettings {
         if (outside && !ourValues.contains("${" + entry.name())) {
             return Optional.of(OUTSIDE);
         }
-        return OURS.test(entry.words()) ? StrayCharacters.in(entry.value()) : Optional.empty();
+        return OURS.test(entry.words()) ? Setting.strayCharacterIn(entry.value()) : Optional.empty();
     }
 
     private static Predicate<String> sign(String regex) {

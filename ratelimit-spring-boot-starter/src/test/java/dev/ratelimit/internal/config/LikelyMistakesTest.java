@@ -71,6 +71,6 @@ class LikelyMistakesTest {
     }
 
     private static Set<String> warnings(String fields) {
-        return LikelyMistakes.in(Typed.rules(Typed.yaml("ratelimit.rules.api: {" + fields + "}")));
+        return ConfiguredRules.LikelyMistakes.in(Typed.rules(Typed.yaml("ratelimit.rules.api: {" + fields + "}")));
     }
 }

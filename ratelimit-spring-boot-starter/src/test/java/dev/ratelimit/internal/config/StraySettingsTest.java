@@ -33,12 +33,13 @@ class StraySettingsTest {
 
     static Stream<Arguments> strays() {
         return Stream.of(
-                arguments(properties("ratelimit.rules.api.path=/api/**\u00a0"), "no-break space"),
-                arguments(properties("ratelimit.client.members.paid=secret\u00a0"), "no-break space"),
+                arguments(properties("ratelimit.rules.api.path=/api/**\u00a0"), "U+00A0"),
+                arguments(properties("ratelimit.client.members.paid=secret\u00a0"), "U+00A0"),
                 arguments(properties("ratelimit.client.members.paid=\u201csecret\u201d"), "ISO-8859-1"),
-                arguments(yaml("ratelimit.client.members.paid: [\u201csecret\u201d]"), "typographic"),
-                arguments(yaml("ratelimit.client.members.paid: [secret\u200b]"), "invisible"),
-                arguments(yaml("ratelimit.client.key: param:user\u2011name"), "dash"),
+                arguments(properties("ratelimit.rules.api.path=/b\u00fccher"), "ISO-8859-1"),
+                arguments(yaml("ratelimit.client.members.paid: [\u201csecret\u201d]"), "U+201C"),
+                arguments(yaml("ratelimit.client.members.paid: [secret\u200b]"), "U+200B"),
+                arguments(yaml("ratelimit.client.key: param:user\u2011name"), "U+2011"),
                 arguments(yaml(RULE.replace("  ", "\u00a0\u00a0")), "Indent with plain spaces"),
                 arguments(yaml(RULE.replace("  ", "\u00a0 ")), "Indent with plain spaces"),
                 arguments(yaml(RULE + "\u00a0".repeat(6) + "limit: 3/min"), "5:14. A no-break space"),
@@ -65,23 +66,25 @@ class StraySettingsTest {
         assertThat(warnings(saved("ratelimit.rules.api.path=/api/**\r\n", charset)))
                 .singleElement()
                 .asString()
-                .contains("Save it as UTF-8");
+                .contains("U+0000", "ISO-8859-1");
         assertThatThrownBy(() -> Typed.rules(saved("ratelimit.plans.free=3/min", charset)))
-                .hasMessageContaining("Save it as UTF-8");
+                .hasMessageContainingAll("U+0000", "ISO-8859-1");
     }
 
     @Test
     void anErrorNamesTheCharacterThatCausedIt() {
         assertThatThrownBy(() -> Typed.rules(properties("ratelimit.plans.free=3/min\u00a0")))
-                .hasMessageContaining("no-break space");
+                .hasMessageContaining("U+00A0");
+        assertThatThrownBy(() -> Typed.rules(yaml("ratelimit.plans.free: 3/\u200bmin")))
+                .hasMessageContaining("'3/<U+200B>min'");
         assertThatThrownBy(() -> Typed.rules(yaml("ratelimit.client.key: header:X\u2011Key")))
-                .hasMessageContaining("dash");
+                .hasMessageContaining("U+2011");
     }
 
     @Test
     void goodSettingsAndOtherPeoplesGetNoWarning() {
         assertThat(warnings(
-                        yaml(RULE.replace("ratelimit", "rate-limit") + "      exclude: /b\u00fccher\u00a0\n"
+                        yaml(RULE.replace("ratelimit", "rate-limit") + "      exclude: /b\u00fccher\n"
                                 + "      plans.paid: ${RATE_LIMIT_PLAN_PAID}\n"
                                 + "resilience4j.ratelimiter.instances.api.limit-for-period: 5\n"
                                 + "greeting: \u201chello\u201d"),
