@@ -69,9 +69,7 @@ class PlanExtendsTest {
                         + "'appliesTo':'every instance'}"));
         eventually(
                 () -> assertThat(second.read(RULES + "search", "/plans/trial")).isEqualTo("3/h"));
-        // Release 0.1.0 needs a limit in every plan entry, so it is shown none and keeps the configured limit.
-        assertThat(String.valueOf(redis.command("HGET", HASH, "plan:trial"))).isEqualTo("null");
-        assertThat(String.valueOf(redis.command("HGET", HASH, "full-plan:trial")))
+        assertThat(String.valueOf(redis.command("HGET", HASH, "plan:trial")))
                 .contains("extends=enterprise");
 
         assertThat(second.change(PLANS + "trial", "{'limit':'31/h'}")

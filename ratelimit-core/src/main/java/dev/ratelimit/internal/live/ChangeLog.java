@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.live;
 
+import dev.ratelimit.internal.model.Policy;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.model.RuleSet;
@@ -28,8 +30,8 @@ final class ChangeLog {
     private ChangeLog() {}
 
     static void edited(Edit edit, RuleSet configured) {
-        Entry before = EntryFormat.decode(edit.kind(), edit.subject(), edit.before());
-        Entry after = EntryFormat.decode(edit.kind(), edit.subject(), edit.after());
+        Entry before = Entry.of(edit.kind(), edit.subject(), edit.before());
+        Entry after = Entry.of(edit.kind(), edit.subject(), edit.after());
         LOG.info(
                 "Live change to {}{} by {}: {} -> {}{}{}",
                 Setting.printable(edit.field()),
@@ -61,23 +63,22 @@ final class ChangeLog {
     }
 
     /** What an instance finds at its first read. */
-    static void started(List<Change> changes, LivePolicy policy) {
-        Set<String> notApplied = policy.problems().keySet();
+    static void started(List<Change> changes, Set<String> notApplied, RuleSet configured, Policy policy) {
         for (Change change : changes) {
             if (!change.kind().isPerClient() && !notApplied.contains(change.field())) {
                 LOG.info(
                         "Live override in force for {}: {}{}",
                         Setting.printable(change.field()),
                         show(change.after()),
-                        hidden(change.after(), policy.configured()));
+                        hidden(change.after(), configured));
             }
         }
         if (changes.stream().anyMatch(change -> change.kind().isPerClient())) {
             LOG.info(
                     "Live plan assignments: {}. Live bans: {}.",
-                    policy.get().assignments().size(),
-                    policy.get().bans().size()
-                            + policy.get().networkBans().all().size());
+                    policy.assignments().size(),
+                    policy.bans().size()
+                            + policy.networkBans().all().size());
         }
     }
 

@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.live;
 
+import dev.ratelimit.internal.key.Digest;
+
+import static dev.ratelimit.internal.live.EntryFormat.setting;
+
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Plan;
@@ -21,6 +25,65 @@ public sealed interface Entry {
 
     /** As they are stored. */
     Map<String, String> values();
+
+    /** What the layers say; null if there are none. Values that cannot be used are {@link Damaged}. */
+    static @Nullable Entry of(Kind kind, String id, Layers layers) {
+        if (layers.isEmpty()) {
+            return null;
+        }
+        Map<String, String> values = layers.values();
+        try {
+            EntryFormat.checkLength(EntryFormat.encode(values));
+            if ((kind == Kind.ASSIGNMENT || kind == Kind.BAN) && Digest.ofHandle(id) == null) {
+                throw new InvalidSettingException("It is not stored under a client's handle.", "Delete it in the store.");
+            }
+            return switch (kind) {
+                case RULE -> rule(id, values);
+                case PLAN -> new PlanOverride(name(id, values), values.get("limit"), values.get("extends"));
+                case ASSIGNMENT ->
+                    new ClientPlan(new Policy.Assignment(
+                            setting(values, "label").text(),
+                            setting(values, "plan").text()));
+                case BAN ->
+                    new ClientBan(new Policy.Ban(
+                            setting(values, "label").text(),
+                            setting(values, "until").number(0, Long.MAX_VALUE),
+                            Digest.ofHandle(values.getOrDefault("folded", ""))));
+                case NETWORK_BAN ->
+                    new NetworkBan(block(id), setting(values, "until").number(0, Long.MAX_VALUE));
+                case SWITCHES -> new FleetSwitches(Switches.checked(values));
+            };
+        } catch (InvalidSettingException e) {
+            return Damaged.by(e, values);
+        }
+    }
+
+    private static Networks.Block block(String id) {
+        Networks.Block block = Networks.Block.parse(id);
+        if (block == null || !block.toString().equals(id)) {
+            throw new InvalidSettingException("It is not stored under a CIDR block.", "Delete it in the store.");
+        }
+        return block;
+    }
+
+    private static Entry rule(String id, Map<String, String> values) {
+        Map<String, String> settings = new TreeMap<>(values);
+        settings.keySet().removeAll(EntryFormat.IDENTIFYING);
+        if (values.containsKey("created") && !values.containsKey("path")) {
+            throw new InvalidSettingException(
+                    "The rule was created live, and has no path.", "Give it one, or delete the rule.");
+        }
+        return new RuleOverride(name(id, values), values.containsKey("created"), settings);
+    }
+
+    /** Under any other name, an entry would change a rule or plan that is not its own. */
+    private static String name(String id, Map<String, String> values) {
+        Setting name = setting(values, "name");
+        if (!Names.id(name.text()).equals(Names.id(id))) {
+            throw name.invalid("Use the name that it is stored under.");
+        }
+        return Names.checked(name.text(), "The entry");
+    }
 
     /**
      * Settings laid over a configured rule.
@@ -51,7 +114,7 @@ public sealed interface Entry {
             Map<Field, Setting> fields = new EnumMap<>(Field.class);
             Map<String, Setting> plans = new HashMap<>();
             for (String key : settings.keySet()) {
-                Setting setting = EntryFormat.setting(settings, key);
+                Setting setting = setting(settings, key);
                 if (key.startsWith(PLAN_PREFIX)) {
                     plans.put(Names.id(key.substring(PLAN_PREFIX.length())), setting);
                 } else {
@@ -82,12 +145,12 @@ public sealed interface Entry {
         Plan toPlan(RuleSet configured) {
             Plan plan = limit == null
                     ? configured.plan(name)
-                    : LimitsParser.plan(name, EntryFormat.setting(values(), "limit"))
+                    : LimitsParser.plan(name, setting(values(), "limit"))
                             .over(configured.plan(name));
             if (plan == null) {
                 throw new InvalidSettingException("That plan does not exist.", "To create it, give it a limit too.");
             }
-            return plan.extending(parent == null ? null : EntryFormat.setting(values(), "extends"));
+            return plan.extending(parent == null ? null : setting(values(), "extends"));
         }
     }
 

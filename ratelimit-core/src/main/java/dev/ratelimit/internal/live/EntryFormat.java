@@ -33,38 +33,6 @@ public final class EntryFormat {
                         .collect(Collectors.joining("&"));
     }
 
-    /** What the layers say; null if there are none. Values that cannot be used are {@link Entry.Damaged}. */
-    static @Nullable Entry decode(Kind kind, String id, Layers layers) {
-        if (layers.isEmpty()) {
-            return null;
-        }
-        Map<String, String> values = layers.values();
-        try {
-            checkLength(encode(values));
-            if ((kind == Kind.ASSIGNMENT || kind == Kind.BAN) && Digest.ofHandle(id) == null) {
-                throw new InvalidSettingException("It is not stored under a client's handle.", "Delete it in Redis.");
-            }
-            return switch (kind) {
-                case RULE -> rule(id, values);
-                case PLAN -> new Entry.PlanOverride(name(id, values), values.get("limit"), values.get("extends"));
-                case ASSIGNMENT ->
-                    new Entry.ClientPlan(new Policy.Assignment(
-                            setting(values, "label").text(),
-                            setting(values, "plan").text()));
-                case BAN ->
-                    new Entry.ClientBan(new Policy.Ban(
-                            setting(values, "label").text(),
-                            setting(values, "until").number(0, Long.MAX_VALUE),
-                            Digest.ofHandle(values.getOrDefault("folded", ""))));
-                case NETWORK_BAN ->
-                    new Entry.NetworkBan(block(id), setting(values, "until").number(0, Long.MAX_VALUE));
-                case SWITCHES -> new Entry.FleetSwitches(Switches.checked(values));
-            };
-        } catch (InvalidSettingException e) {
-            return Entry.Damaged.by(e, values);
-        }
-    }
-
     static Setting setting(Map<String, String> values, String key) {
         return new Setting(
                 "The field '" + Setting.printable(key) + "'", Setting.Layer.LIVE, values.getOrDefault(key, ""));
@@ -90,30 +58,4 @@ public final class EntryFormat {
         return values;
     }
 
-    private static Networks.Block block(String id) {
-        Networks.Block block = Networks.Block.parse(id);
-        if (block == null || !block.toString().equals(id)) {
-            throw new InvalidSettingException("It is not stored under a CIDR block.", "Delete it in Redis.");
-        }
-        return block;
-    }
-
-    private static Entry rule(String id, Map<String, String> values) {
-        Map<String, String> settings = new TreeMap<>(values);
-        settings.keySet().removeAll(IDENTIFYING);
-        if (values.containsKey("created") && !values.containsKey("path")) {
-            throw new InvalidSettingException(
-                    "The rule was created live, and has no path.", "Give it one, or delete the rule.");
-        }
-        return new Entry.RuleOverride(name(id, values), values.containsKey("created"), settings);
-    }
-
-    /** Under any other name, an entry would change a rule or plan that is not its own. */
-    private static String name(String id, Map<String, String> values) {
-        Setting name = setting(values, "name");
-        if (!Names.id(name.text()).equals(Names.id(id))) {
-            throw name.invalid("Use the name that it is stored under.");
-        }
-        return Names.checked(name.text(), "The entry");
-    }
 }

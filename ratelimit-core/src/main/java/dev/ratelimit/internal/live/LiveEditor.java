@@ -143,7 +143,7 @@ public final class LiveEditor {
         if (hasRead) {
             ChangeLog.found(changes, update.follows(version));
         } else {
-            ChangeLog.started(changes, policy);
+            ChangeLog.started(changes, policy.problems().keySet(), policy.configured(), policy.get());
         }
         adopt(update);
         hasRead = true;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.live;
 
+import dev.ratelimit.internal.support.Poller;
+
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.guard.StoreState;
 import dev.ratelimit.internal.support.Notices;
@@ -30,10 +32,11 @@ public final class LiveWatcher implements AutoCloseable {
     private final Notices notices;
     private final Runnable onFailure;
     private final Supplier<StoreState> storeState;
-    private final Thread thread = Threads.daemons("live").newThread(this::watch);
-    private final Semaphore news = new Semaphore(0);
+    private final Poller poller = new Poller("live", this::poll);
     private final CompletableFuture<Void> firstRead = new CompletableFuture<>();
-    private int failures;
+    private boolean current;
+private int skipped;
+private int failures;
     private @Nullable Level logged;
     private volatile @Nullable String problem;
 
@@ -50,9 +53,9 @@ public final class LiveWatcher implements AutoCloseable {
         this.onFailure = onFailure;
         this.storeState = storeState;
         if (editor.isShared()) {
-            notices.on(OverrideStore.CHANGED, text -> news.release());
-            notices.onGap(news::release);
-            thread.start();
+            notices.on(OverrideStore.CHANGED, text -> poller.wake());
+            notices.onGap(poller::wake);
+            poller.start();
         } else {
             firstRead.complete(null);
         }
@@ -70,26 +73,18 @@ public final class LiveWatcher implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.interrupt();
+        poller.close();
     }
 
-    private void watch() {
-        try {
-            while (true) {
-                boolean read = read();
-                firstRead.complete(null);
-                for (int skipped = 0; !news.tryAcquire(POLL_MILLIS, TimeUnit.MILLISECONDS); skipped++) {
-                    policy.endWhatIsDue();
-                    // A connection can die in silence, so an instance that has work to do does not rely on notices.
-                    if (!read || policy.wasUsed() || !notices.areHeard() || skipped == IDLE_POLLS_SKIPPED) {
-                        break;
-                    }
-                }
-                news.drainPermits();
-            }
-        } catch (InterruptedException closed) {
-            Thread.currentThread().interrupt();
+    private long poll(boolean told) {
+        policy.endWhatIsDue();
+        // A connection can die in silence, so only an instance that is idle relies on notices.
+        if (told || !current || policy.wasUsed() || !notices.areHeard() || skipped++ == IDLE_POLLS_SKIPPED) {
+            skipped = 0;
+            current = read();
+            firstRead.complete(null);
         }
+        return POLL_MILLIS;
     }
 
     private boolean read() {
@@ -103,7 +98,7 @@ public final class LiveWatcher implements AutoCloseable {
             failures = 0;
             return true;
         } catch (RuntimeException e) {
-            if (!thread.isInterrupted()) {
+            if (poller.isRunning()) {
                 failed(StoreException.of(e));
             }
             return false;

@@ -28,7 +28,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
 
     Change change(Kind kind, String field, Layers after) {
         return new Change(
-                kind, field, entries.inForce(kind).get(field), EntryFormat.decode(kind, Kind.id(field), after));
+                kind, field, entries.inForce(kind).get(field), Entry.of(kind, Kind.id(field), after));
     }
 
     /**
@@ -54,8 +54,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
         RuleSet next = rulesAt(nowMillis, change, after, "");
         // A rule must fit every plan and a plan every rule, but no rule depends on another.
         LongStream otherEnds = (change.kind() == Kind.PLAN ? Stream.of(Kind.PLAN, Kind.RULE) : Stream.of(Kind.PLAN))
-                .flatMap(kind -> entries.inForce(kind).keySet().stream())
-                .flatMapToLong(field -> layers(field).ends());
+                .flatMapToLong(kind -> entries.ends(kind, nowMillis));
         LongStream.concat(after.ends(), otherEnds)
                 .sorted()
                 .distinct()
@@ -74,9 +73,8 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
 
     /** The fields of the hash that store these layers, where they differ from what is there. Empty text deletes. */
     Map<String, String> texts(Change change, Layers after) {
-        Map<String, String> basic =
-                BasicValues.of(change.kind(), after.lasting().values(), overlay.configured());
-        return StoredEntry.of(after, basic).changesSince(entries.stored(change.field()), change.field());
+        
+        return StoredEntry.of(after).changesSince(entries.stored(change.field()), change.field());
     }
 
     /** Deletions of some bans and layers that have ended, other than this entry's. */
@@ -107,18 +105,13 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
     private RuleSet rulesAt(long millis, Change change, Layers after, String when) {
         Map<String, Entry> all = new TreeMap<>();
         for (Kind kind : List.of(Kind.RULE, Kind.PLAN)) {
-            entries.inForce(kind)
-                    .forEach((field, now) -> all.compute(
-                            field,
-                            (same, none) -> millis == nowMillis || now instanceof Entry.Damaged
-                                    ? now
-                                    : EntryFormat.decode(kind, Kind.id(field), entries.layers(field, millis))));
+            all.putAll(millis == nowMillis ? entries.inForce(kind) : entries.inForceAt(kind, millis));
         }
         Map<String, String> known = millis == nowMillis
                 ? overlay.problems()
                 : overlay.next(overlay.configured(), all).problems();
         all.compute(
-                change.field(), (field, old) -> EntryFormat.decode(change.kind(), Kind.id(field), after.at(millis)));
+                change.field(), (field, old) -> Entry.of(change.kind(), Kind.id(field), after.at(millis)));
         Overlay next = overlay.next(overlay.configured(), all);
         next.problems().forEach((field, problem) -> {
             if (field.equals(change.field())) {

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.live;
 
+import java.util.stream.LongStream;
+
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -48,9 +50,20 @@ final class StoredEntries {
         return inForce.computeIfAbsent(kind, first -> new HashMap<>());
     }
 
-    long nextEndMillis() {
-        return nextEnds.isEmpty() ? Layers.FOR_EVER : nextEnds.first().millis();
+    /** What the entries of a kind will say at that time, by field. */
+    Map<String, Entry> inForceAt(Kind kind, long millis) {
+        Map<String, Entry> then = new TreeMap<>();
+        inForce(kind).forEach((field, now) -> then.compute(field, (same, none) ->
+            now instanceof Entry.Damaged && layers(field, Long.MIN_VALUE).isEmpty() ? now : Entry.of(kind, Kind.id(field), layers(field, millis))));
+        return then;
     }
+
+    /** When the temporary layers of a kind's entries end, of those that are left at that time. */
+    LongStream ends(Kind kind, long nowMillis) {
+        return inForce(kind).keySet().stream().flatMapToLong(field -> layers(field, nowMillis).ends());
+    }
+
+    long nextEndMillis() { return nextEnds.isEmpty() ? Layers.FOR_EVER : nextEnds.first().millis(); }
 
     /** The entries whose temporary layers have all ended, and are still stored. */
     Stream<String> ended() {
@@ -115,6 +128,6 @@ final class StoredEntries {
         } else if (stored(field).temporary() != null) {
             ended.add(field);
         }
-        return EntryFormat.decode(kind, Kind.id(field), layers);
+        return Entry.of(kind, Kind.id(field), layers);
     }
 }

@@ -7,11 +7,11 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One entry in up to three fields of the hash. Release 0.1.0 may share the hash. It reads only the first, drops the
- * whole of one that it does not understand, and knows nothing of time.
+ * One entry in the fields of the store.
  *
- * @param basic the lasting values, as far as 0.1.0 understands them
- * @param full all lasting values, where there are more, and the basic text that was written with them
+ * @param basic the lasting values
+ * @param full only from release 0.2.0, which kept there the lasting values that 0.1.0 did not understand. The entry's
+ *     next edit deletes it
  * @param temporary the layers that end
  */
 record StoredEntry(
@@ -32,19 +32,8 @@ record StoredEntry(
                 : field.startsWith(TEMPORARY) ? field.substring(TEMPORARY.length()) : field;
     }
 
-    /** {@code basicValues} are those of the lasting ones that 0.1.0 is to see. */
-    static StoredEntry of(Layers layers, Map<String, String> basicValues) {
-        String basic = EntryFormat.encode(basicValues);
-        Map<String, String> full = layers.lasting().values();
-        if (full.equals(basicValues)) {
-            full.clear();
-        } else {
-            full.put(BASIC_THEN, basic);
-        }
-        return new StoredEntry(
-                orNull(basic),
-                orNull(EntryFormat.encode(full)),
-                orNull(layers.temporary().encode()));
+    static StoredEntry of(Layers layers) {
+        return new StoredEntry(orNull(layers.lasting().encode()), null, orNull(layers.temporary().encode()));
     }
 
     /** With one field of the hash replaced. Null deletes. */
@@ -88,7 +77,7 @@ record StoredEntry(
         return below.under(above).withMinutesSpeltOut();
     }
 
-    /** An operator on 0.1.0 may have edited or deleted the basic field since, and that counts too. */
+    /** The full field records the basic text that was written with it. An edit of the basic field since then counts. */
     private Map<String, String> lasting() {
         Map<String, String> now = basic == null ? new TreeMap<>() : EntryFormat.pairs(basic);
         if (full == null) {
@@ -97,7 +86,7 @@ record StoredEntry(
         Map<String, String> values = EntryFormat.pairs(full);
         String then = Objects.toString(values.remove(BASIC_THEN), "");
         Map<String, String> written = then.isEmpty() ? Map.of() : EntryFormat.pairs(then);
-        // That release cannot drop one key, so it has deleted the entry, and may have made a new one.
+        // Release 0.1.0 could not drop one key, so it had deleted the entry, and may have made a new one.
         if (!now.keySet().containsAll(written.keySet())) {
             return now;
         }

@@ -47,6 +47,12 @@ record SwitchedRules(Overlay overlay, Switches switches, RuleSet scaled, RuleSet
                 Policy.of(with(compiler, operators, suspended, Field.SHADOW, "true"), switches.mode()));
     }
 
+    /** These, unless something differs. */
+    @SuppressWarnings("ReferenceEquality") // An overlay that did not change is the same object.
+    SwitchedRules changedTo(Overlay nextOverlay, Switches nextSwitches) {
+        return nextOverlay == overlay && nextSwitches.equals(switches) ? this : of(nextOverlay, nextSwitches);
+    }
+
     /** The ids of the rules that only the mode keeps from being enforced. */
     Set<String> suspended() {
         return switches.mode() == Mode.ENFORCE

@@ -158,7 +158,7 @@ final class ClientsEndpoint {
         } else if (banFor != null && plan == null) {
             Entry ban = new Entry.ClientBan(
                     new Policy.Ban(target.label(), clock.millis() + banMillis(banFor), target.folded()));
-            // Stored as lasting, because release 0.1.0 knows how a ban ends.
+            // Stored as lasting, because a ban carries its own end.
             editor.edit(Kind.BAN, handle, Edit.Action.SET, any -> Layers.NONE.with(ban.values(), Layers.FOR_EVER), who);
         } else {
             throw new InvalidSettingException("The body must say what to do.", "Give either plan or banFor.");

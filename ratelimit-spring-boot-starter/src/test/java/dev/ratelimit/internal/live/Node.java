@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.live;
 
+import java.util.function.Consumer;
+import dev.ratelimit.internal.model.Rule;
+
 import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.key.Digest;
@@ -20,12 +23,14 @@ record Node(LivePolicy policy, LiveEditor editor) {
         return on(store, Clock.systemUTC());
     }
 
-    static Node on(OverrideStore store, Clock clock) {
+    static Node on(OverrideStore store, Clock clock) { return on(store, clock, rule -> {}); }
+
+static Node on(OverrideStore store, Clock clock, Consumer<Rule> onCompile) {
         RuleSettings settings = Settings.read(new MockEnvironment()
                         .withProperty("ratelimit.rules.api.path", "/api")
                         .withProperty("ratelimit.rules.search.path", "/search"))
                 .rules();
-        RuleCompiler compiler = settings.compiler(List.of(Routes::check));
+        RuleCompiler compiler = settings.compiler(List.of(Routes::check, onCompile));
         LivePolicy policy =
                 new LivePolicy(compiler, compiler.compile(settings.plans(), settings.specs()), clock, rules -> {});
         return new Node(policy, new LiveEditor(policy, store, clock, (before, after) -> {}));

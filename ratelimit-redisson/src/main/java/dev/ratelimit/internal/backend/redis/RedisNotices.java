@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.backend.redis;
 
+import org.jspecify.annotations.Nullable;
+import dev.ratelimit.internal.support.Poller;
+
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Threads;
@@ -31,9 +34,11 @@ public final class RedisNotices implements Notices {
     private final BooleanSupplier reachable;
     private final Map<String, Consumer<String>> handlers = new ConcurrentHashMap<>();
     private final List<Runnable> gapHandlers = new CopyOnWriteArrayList<>();
-    private final Thread subscriber = Threads.daemons("notices").newThread(this::keepSubscribed);
+    private final Poller subscriber = new Poller("notices", woken -> keepSubscribed());
     private final Queue<Runnable> removals = new ConcurrentLinkedQueue<>();
     private volatile boolean heard;
+private @Nullable String subscribedClient;
+private long retryMillis = RETRY_MILLIS;
 
     /** Redis is left alone while it is not reachable, since a client that has never connected blocks while it tries. */
     @SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost.
@@ -69,31 +74,20 @@ public final class RedisNotices implements Notices {
 
     @Override
     public void close() {
-        subscriber.interrupt();
+        subscriber.close();
         unsubscribe();
     }
 
     /** Redisson itself subscribes again after a lost connection, but a refresh can replace the client behind a proxy. */
-    private void keepSubscribed() {
-        String subscribedClient = null;
-        long pause = RETRY_MILLIS;
+    private long keepSubscribed() throws InterruptedException {
         try {
-            while (subscribedClient == null || !(client instanceof Redisson)) {
-                try {
-                    String id = reachable.getAsBoolean() ? client.getId() : null;
-                    if (id != null && !id.equals(subscribedClient)) {
-                        subscribe();
-                        subscribedClient = id;
-                        pause = RETRY_MILLIS;
-                    }
-                } catch (ExecutionException | RuntimeException denied) {
-                    pause = Math.min(2 * pause, TimeUnit.MINUTES.toMillis(1));
-                }
-                Thread.sleep(pause);
-            }
-        } catch (InterruptedException closed) {
-            Thread.currentThread().interrupt();
+            String id = reachable.getAsBoolean() ? client.getId() : null;
+            if (id != null && !id.equals(subscribedClient)) { subscribe(); subscribedClient = id; retryMillis = RETRY_MILLIS; }
+        } catch (ExecutionException | RuntimeException denied) {
+            retryMillis = Math.min(2 * retryMillis, TimeUnit.MINUTES.toMillis(1));
         }
+        if (subscribedClient != null && client instanceof Redisson) { subscriber.close(); }
+        return retryMillis;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a listener to be removed.

@@ -29,7 +29,7 @@ public final class RedisAnswers implements SharedAnswers {
     private final BooleanSupplier reachable;
     private final Runnable onWrite;
     private final Executor later =
-            CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS, Threads.bestEffort("answers", 1, 1));
+            Threads.later("answers", 200);
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile @Nullable Digest witness;
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.support.Poller;
+
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.StoreException;
@@ -30,8 +32,9 @@ final class Tidier implements AutoCloseable {
     private final StoreKeys keys;
     private final @Nullable Clock clock;
     private final LuaScript script;
-    private final ScheduledExecutorService timer = Threads.timer("sweep");
+    private final Poller poller = new Poller("sweep", woken -> poll());
     private final AtomicBoolean started = new AtomicBoolean();
+private boolean due;
 
     Tidier(RedisLink redis, StoreKeys keys, @Nullable Clock clock) {
         this.redis = redis;
@@ -41,12 +44,9 @@ final class Tidier implements AutoCloseable {
     }
 
     /** Until this is called, the application's Redis is never scanned. */
-    @SuppressWarnings("FutureReturnValueIgnored") // Closing ends it.
+    
     void sweepDaily() {
-        if (!started.get() && !started.getAndSet(true) && !timer.isShutdown()) {
-            timer.scheduleWithFixedDelay(
-                    this::sweepUnlessDone, FIRST_TRY_MINUTES, BETWEEN_TRIES_MINUTES, TimeUnit.MINUTES);
-        }
+        if (!started.get() && !started.getAndSet(true) ) { poller.start(); }
     }
 
     /** Empties every bucket. Blocks. */
@@ -68,7 +68,13 @@ final class Tidier implements AutoCloseable {
 
     @Override
     public void close() {
-        timer.shutdownNow();
+        poller.close();
+    }
+
+    private long poll() {
+        if (!due) { due = true; return TimeUnit.MINUTES.toMillis(FIRST_TRY_MINUTES); }
+        sweepUnlessDone();
+        return TimeUnit.MINUTES.toMillis(BETWEEN_TRIES_MINUTES);
     }
 
     private static boolean mayLast(String key) {

@@ -16,8 +16,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What release 0.1.0 finds in the hash, and what becomes of its edits. scripts/test-upgrade runs the release itself. */
-class OlderReleaseTest {
+/** Which fields of the store an entry takes, and what becomes of those that earlier releases wrote. */
+class StoredFieldsTest {
 
     private final Map<String, String> hash = new TreeMap<>();
     private final MutableClock clock = new MutableClock();
@@ -38,43 +38,34 @@ class OlderReleaseTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            RULE | cost=2&limit=5 per min&name=api               | cost=2&limit=5 per min&name=api
-            RULE | cost=2&name=api&notify-at=80%25&status=503    | cost=2&name=api
-            RULE | limit=5/s, 2 concurrent, 9/month&name=api     | limit=5/s&name=api
-            RULE | limit=9/month&name=api&plans.paid=2 concurrent | name=api
-            RULE | limit=0 concurrent&name=api                   | limit=0&name=api
-            RULE | key=subnet:24,param:u&name=api                | key=ip,param:u&name=api
-            RULE | created=true&limit=9/month&name=new&path=/new | created=true&limit=unlimited&name=new&path=/new
-            PLAN | extends=paid&limit=5/s, 9/month&name=free     | limit=5/s&name=free
-            PLAN | extends=paid&name=free                        |
-            PLAN | limit=9/month&name=gold                       | limit=unlimited&name=gold
+            RULE | cost=2&name=api&notify-at=80%25&status=503
+            RULE | limit=5/s, 2 concurrent, 9/month&name=api
+            RULE | key=subnet:24,param:u&name=api
+            RULE | created=true&limit=9/month&name=new&path=/new
+            PLAN | extends=paid&name=free
+            PLAN | limit=9/month&name=gold
             """)
-    void itSeesWhatItCanReadAndThisReleaseSeesAll(Kind kind, String values, String seen) {
+    void lastingValuesTakeOneField(Kind kind, String values) {
         String name = EntryFormat.pairs(values).get("name");
 
         set(kind, name, values, Layers.FOR_EVER);
 
-        assertThat(ofTheOlderKinds().values().stream().map(EntryFormat::pairs))
-                .containsExactlyElementsOf(
-                        Stream.ofNullable(seen).map(EntryFormat::pairs).toList());
+        assertThat(hash).containsOnlyKeys(kind.field(name), "history:1");
         assertThat(readAnew(kind, name)).isEqualTo(EntryFormat.pairs(values));
     }
 
     @Test
-    void everyFieldThatItLacksIsKeptFromIt() {
-        Map<String, String> all = new TreeMap<>();
-        Stream.of(Field.values()).forEach(field -> all.put(Names.of(field), field == Field.KEY ? "ip" : "1/s"));
+    void anEditJoinsTheTwoFieldsOfTheSecondRelease() {
+        storeAsTheSecondRelease();
 
-        assertThat(String.join(
-                        " ",
-                        BasicValues.of(Kind.RULE, all, node.policy().configured())
-                                .keySet()))
-                .isEqualTo("algorithm ban cost count enabled exclude key limit max-wait method on-store-failure path "
-                        + "programmatic shadow");
+        set(Kind.RULE, "api", "cost=2&name=api", Layers.FOR_EVER);
+
+        assertThat(hash).containsOnlyKeys("rule:api", "history:1");
+        assertThat(readAnew(Kind.RULE, "api")).isEqualTo(EntryFormat.pairs("cost=2&limit=5/s, 9/month&name=api&status=503"));
     }
 
     @Test
-    void itSeesNothingThatEndsAndTheNextEditDeletesThat() {
+    void theNextEditDeletesWhatHasEnded() {
         long end = clock.millis() + 1000;
         set(Kind.RULE, "api", "limit=1/h&name=api", Layers.FOR_EVER);
         set(Kind.RULE, "api", "limit=9/h&name=api", end);
@@ -83,7 +74,7 @@ class OlderReleaseTest {
         set(Kind.NETWORK_BAN, "192.0.2.0/24", "until=" + end, end);
         set(Kind.SWITCHES, Switches.ID, "mode=off", end);
 
-        assertThat(ofTheOlderKinds()).containsExactly(entry("rule:api", "limit=1%2Fh&name=api"));
+        
 
         clock.advance(Duration.ofSeconds(1));
         assertThat(readAnew(Kind.RULE, "api")).containsEntry("limit", "1/h");
@@ -100,8 +91,8 @@ class OlderReleaseTest {
             cost=2&name=api           | cost=2&name=api
                                       |
             """)
-    void itsEditsAndDeletionsCount(String written, String inForce) {
-        set(Kind.RULE, "api", "limit=5/s, 9/month&name=api&status=503", Layers.FOR_EVER);
+    void whatTheFirstReleaseDidToAnEntryOfTheSecondCounts(String written, String inForce) {
+storeAsTheSecondRelease();
 
         hash.compute("rule:api", (field, old) -> written);
 
@@ -130,16 +121,17 @@ class OlderReleaseTest {
         node.editor().edit(kind, id, Edit.Action.SET, old -> old.with(EntryFormat.pairs(values), endMillis), "olga");
     }
 
-    private Map<String, String> ofTheOlderKinds() {
-        Map<String, String> fields = new TreeMap<>(hash);
-        fields.keySet().removeIf(field -> !field.matches("(rule|plan|assignment|ban):.*"));
-        return fields;
-    }
+
 
     private Map<String, String> readAnew(Kind kind, String id) {
         Node other = Node.on(store, clock);
         other.editor().refresh();
         assertThat(other.policy().problems()).isEmpty();
         return other.policy().layers(kind, id).values();
+    }
+
+    private void storeAsTheSecondRelease() {
+        hash.put("rule:api", "limit=5%2Fs&name=api");
+        hash.put("full-rule:api", "basic=limit%3D5%252Fs%26name%3Dapi&limit=5%2Fs%2C+9%2Fmonth&name=api&status=503");
     }
 }
