@@ -1,15 +1,15 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.backend.Backend;
+import dev.ratelimit.internal.fleet.FleetStore;
+
 import dev.ratelimit.internal.actuate.StoreStatus;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Observer;
-import dev.ratelimit.internal.fleet.Applications;
 import dev.ratelimit.internal.fleet.Fleet;
-import dev.ratelimit.internal.fleet.Headcount;
+import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.fleet.Member;
-import dev.ratelimit.internal.fleet.Recorder;
-import dev.ratelimit.internal.fleet.Reporter;
 import dev.ratelimit.internal.fleet.Self;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
@@ -31,8 +31,8 @@ import org.springframework.util.ClassUtils;
 class FleetConfiguration {
 
     @Bean
-    Headcount ratelimitHeadcount() {
-        return new Headcount();
+    FleetSize ratelimitFleetSize() {
+        return new FleetSize();
     }
 
     @Bean
@@ -41,11 +41,11 @@ class FleetConfiguration {
             Stores stores,
             LivePolicy policy,
             StoreStatus store,
-            Headcount headcount,
+            FleetSize fleetSize,
             ApplicationContext context) {
         Self self = new Self(policy::configured);
         String application = settings.store().unnamed()
-                ? mainClass(context).map(Applications::identify).orElse("")
+                ? mainClass(context).map(Self::application).orElse("")
                 : "";
         Supplier<Member.Status> status = () -> {
             Map<String, Object> health = store.describe();
@@ -59,21 +59,9 @@ class FleetConfiguration {
                     own.getOrDefault(Switches.SCALE, ""),
                     application);
         };
-        Recorder recorder = new Recorder(self.id(), stores.clock());
-        Reporter reporter = stores.backend()
-                .fleet()
-                .filter(any -> settings.fleet().enabled())
-                .map(shared -> new Reporter(
-                        self.id(),
-                        status,
-                        recorder,
-                        shared,
-                        stores::isReachable,
-                        stores.backend().notices(),
-                        headcount,
-                        System::nanoTime))
-                .orElse(null);
-        return new Fleet(self.id(), status, recorder, reporter, stores.clock());
+        Backend backend = stores.backend();
+FleetStore shared = settings.fleet().enabled() ? backend.fleet().orElse(null) : null;
+return Fleet.of(self.id(), status, shared, stores::isReachable, backend.notices(), fleetSize, stores.clock());
     }
 
     @Bean

@@ -22,7 +22,7 @@ import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.WaitingRoom;
-import dev.ratelimit.internal.fleet.Headcount;
+import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.observe.DecisionCounters;
@@ -92,14 +92,14 @@ public final class RateLimitAutoConfiguration {
     }
 
     @Bean
-    Stores ratelimitStores(Settings settings, Headcount headcount, ApplicationContext context) {
+    Stores ratelimitStores(Settings settings, FleetSize fleetSize, ApplicationContext context) {
         StoreSettings store = settings.store();
         return Stores.on(
                 Backends.choose(settings, context),
                 store.timeout(),
                 store.maxBuckets(),
                 settings.fleet().fallbackShare(),
-                headcount);
+                fleetSize);
     }
 
     @Bean

@@ -18,22 +18,22 @@ import org.springframework.context.ApplicationContext;
 /** Finds Redis: {@code ratelimit.redis.url}, a {@code RedissonClient} bean, a service connection, or {@code spring.data.redis}. */
 final class RedisFinder {
 
-    private static final Duration LEAST_PATIENCE = Duration.ofSeconds(1);
+    private static final Duration LEAST_COMMAND_TIMEOUT = Duration.ofSeconds(1);
 
     private final ApplicationContext context;
     private final StoreSettings settings;
-    private final Duration patience;
+    private final Duration commandTimeout;
 
     RedisFinder(ApplicationContext context, StoreSettings settings) {
         this.context = context;
         this.settings = settings;
-        patience = settings.timeout().compareTo(LEAST_PATIENCE) > 0 ? settings.timeout() : LEAST_PATIENCE;
+        commandTimeout = settings.timeout().compareTo(LEAST_COMMAND_TIMEOUT) > 0 ? settings.timeout() : LEAST_COMMAND_TIMEOUT;
     }
 
     /** Makes no connection yet. */
     Optional<Backend> find(boolean stockProxies) {
         return settings.url()
-                .map(url -> link(RedisTarget.of(RedisUrl.parse(url.text(), url.where()))))
+                .map(url -> link(RedisUrl.parse(url.text(), url.where()).target()))
                 .or(this::applicationsClient)
                 .or(() -> new SpringDataRedis(context).target().map(this::link))
                 .map(link -> new RedisBackend(link, settings.keyPrefix()))
@@ -54,11 +54,11 @@ final class RedisFinder {
 
     private RedisLink link(RedissonClient client) {
         RedissonVersion.check();
-        return new RedisLink(client, "the application's RedissonClient", null, patience);
+        return new RedisLink(client, "the application's RedissonClient", null, commandTimeout);
     }
 
     private RedisLink link(RedisTarget target) {
         RedissonVersion.check();
-        return OwnClient.link(target, patience);
+        return OwnClient.link(target, commandTimeout);
     }
 }

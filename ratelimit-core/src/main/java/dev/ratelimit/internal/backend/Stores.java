@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.backend;
 
-import dev.ratelimit.internal.fleet.Headcount;
+import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.behind.WriteBehind;
 import dev.ratelimit.internal.store.guard.GuardedStore;
@@ -35,7 +35,7 @@ public record Stores(
             Duration timeout,
             long maxBuckets,
             Optional<BigDecimal> fallbackShare,
-            Headcount headcount) {
+            FleetSize fleetSize) {
         if (backend instanceof MemoryBackend memory) {
             return new Stores(backend, memory.clock(), memory.buckets(), memory.buckets(), null);
         }
@@ -45,13 +45,13 @@ public record Stores(
         SharedBuckets layers = new SharedBuckets(
                 guarded,
                 local,
-                () -> fallbackShare.orElse(headcount.share()),
+                () -> fallbackShare.orElse(fleetSize.share()),
                 maxBuckets,
                 backend.notices(),
                 System::nanoTime,
                 Threads.later("arrears", RETRY_MILLIS),
                 (below, background) -> WriteBehind.over(
-                        below, background, () -> headcount.isKnown() ? headcount.lastSeen() : 0, maxBuckets));
+                        below, background, () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0, maxBuckets));
         guarded.onRecovery(local::forgetOwnCounts);
         backend.onDataLoss(layers::repeat);
         return new Stores(backend, Clock.systemUTC(), layers, local, guarded);

@@ -29,12 +29,12 @@ record Counter(String rule, long step, Result result) implements Row {
     }
 
     static Counter parse(String name) {
-        List<String> fields = Fields.split(name);
+        List<String> fields = Row.split(name);
         return new Counter(fields.get(0), Long.parseLong(fields.get(1)), Result.valueOf(fields.get(2)));
     }
 
     @Override
     public String name() {
-        return Fields.join(rule, step, result);
+        return Row.join(rule, step, result);
     }
 }

@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.fleet;
 
+import java.util.function.BooleanSupplier;
+import dev.ratelimit.internal.support.FleetSize;
+import dev.ratelimit.internal.support.Notices;
+
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
@@ -14,7 +18,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Answers an operator's questions for every instance, or for this one alone where Redis cannot. */
+/** Answers an operator's questions for every instance, or for this one alone where the store cannot. */
 public final class Fleet implements AutoCloseable {
 
     private static final Duration SILENT_LISTED = Duration.ofMinutes(5);
@@ -29,7 +33,7 @@ public final class Fleet implements AutoCloseable {
      * What was asked for, and whom it covers.
      *
      * @param shared whether it covers every instance
-     * @param problem why not, unless there is no Redis to share through
+     * @param problem why not, unless there is no store to share through
      */
     public record Answer<T>(
             T value, boolean shared, @Nullable String problem) {}
@@ -37,8 +41,14 @@ public final class Fleet implements AutoCloseable {
     /** This instance comes first among the members. */
     public record Overview(List<Member> members, Counts counts) {}
 
-    /** There is no reporter without Redis. */
-    public Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter, Clock clock) {
+    /** An instance that is alone has no store. One that has leaves it alone while it is not {@code reachable}. */
+public static Fleet of(String id, Supplier<Member.Status> status, @Nullable FleetStore store, BooleanSupplier reachable, Notices notices, FleetSize size, Clock clock) {
+    Recorder own = new Recorder(id, clock);
+    Reporter reporter = store == null ? null : new Reporter(id, status, own, store, reachable, notices, size, System::nanoTime);
+    return new Fleet(id, status, own, reporter, clock);
+}
+
+Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter, Clock clock) {
         this.id = id;
         this.status = status;
         this.own = own;
@@ -61,7 +71,7 @@ public final class Fleet implements AutoCloseable {
         }
         String application = status.get().application();
         if (!application.isEmpty()) {
-            Applications.refuseToShare(application, ask(Records::members).value());
+            Self.refuseToShare(application, ask(Records::members).value(), reporter.storeName());
         }
         reporter.start();
     }
@@ -115,7 +125,7 @@ public final class Fleet implements AutoCloseable {
         } catch (StoreException e) {
             return new Answer<>(question.apply(own), false, e.reason());
         } catch (RuntimeException unreadable) {
-            return new Answer<>(question.apply(own), false, "Redis holds records that this release cannot read");
+            return new Answer<>(question.apply(own), false, reporter.storeName() + " holds records that this release cannot read");
         }
     }
 

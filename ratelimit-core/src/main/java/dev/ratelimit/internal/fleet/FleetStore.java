@@ -17,7 +17,7 @@ public interface FleetStore {
     int MOST_REFUSALS = 20;
 
     /** Who is listed. If the instance {@code isNew}, the store did not know it, and so has none of its records. */
-    record RollCall(boolean isNew, List<Member> members) {}
+    record Membership(boolean isNew, List<Member> members) {}
 
     /** One instance's count under a name, the part of it that the store lacks, and the lines that go with it. */
     record Increment(String name, long added, long total, String lines) {}
@@ -29,8 +29,11 @@ public interface FleetStore {
     record Report(
             long number, long period, List<Increment> counts, List<Increment> offenders, List<Increment> clients) {}
 
+    /** The product, for messages. */
+    String name();
+
     /** Says that the instance is there. */
-    RollCall announce(String id, Member.Status status);
+    Membership announce(String id, Member.Status status);
 
     /** False if the store does not know the instance, in which case nothing is stored. */
     boolean add(String id, Member.Status status, Report report, long keepMillis);

@@ -30,13 +30,13 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
             String application) {
 
         public String line() {
-            return Fields.join(release, storeState, degraded, fingerprint, mode, scale, application);
+            return Row.join(release, storeState, degraded, fingerprint, mode, scale, application);
         }
     }
 
     /** The line is the time, the number of its last report, and the status. */
     public static Member parse(String id, String line, long nowMillis) {
-        List<String> fields = Fields.split(line);
+        List<String> fields = Row.split(line);
         long seen = Long.parseLong(fields.get(0));
         Status status = new Status(
                 fields.get(2),
@@ -49,7 +49,7 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
         return new Member(id, status, seen, nowMillis - seen);
     }
 
-    /** It has died, or is cut off from Redis. */
+    /** It has died, or is cut off from the store. */
     public boolean isSilent() {
         return silentMillis > PRESUMED_GONE.toMillis();
     }

@@ -13,7 +13,7 @@ import java.util.Objects;
 public record Offender(Digest key, String label, String rule, boolean shadow) implements Row {
 
     static Offender parse(String name) {
-        List<String> fields = Fields.split(name);
+        List<String> fields = Row.split(name);
         return new Offender(
                 Objects.requireNonNull(Digest.ofHandle(fields.get(0))),
                 fields.get(1),
@@ -23,6 +23,6 @@ public record Offender(Digest key, String label, String rule, boolean shadow) im
 
     @Override
     public String name() {
-        return Fields.join(key.handle(), label, rule, shadow);
+        return Row.join(key.handle(), label, rule, shadow);
     }
 }

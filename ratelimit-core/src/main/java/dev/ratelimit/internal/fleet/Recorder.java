@@ -19,7 +19,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps this instance's last hour in its heap. This is all of the package that runs on a request's thread. */
-public final class Recorder implements Observer, Records {
+final class Recorder implements Observer, Records {
 
     // Any other method is a caller's own text.
     private static final Set<String> METHODS =
@@ -30,7 +30,7 @@ public final class Recorder implements Observer, Records {
     final Clock clock;
     private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE));
 
-    public Recorder(String instance, Clock clock) {
+    Recorder(String instance, Clock clock) {
         this.instance = instance;
         this.clock = clock;
     }
@@ -67,7 +67,7 @@ public final class Recorder implements Observer, Records {
         clients.add(decision.key().digest());
         origin.callers().forEach(caller -> clients.add(caller.digest()));
         for (Digest client : clients) {
-            Tallies.Tally<ClientLog> tally = period.clients().of(client, ClientLog::new);
+            Tallies.Tally<Period.ClientLog> tally = period.clients().of(client, Period.ClientLog::new);
             // In this order, or a report could take the count for sent and miss the line.
             tally.row.add(cause, now);
             tally.count.increment();

@@ -10,7 +10,7 @@ public record Refusal(Cause cause, long firstMillis, long lastMillis, long count
             String instance, String rule, String plan, String limit, String outcome, String method, String route) {}
 
     static Refusal parse(String line) {
-        List<String> fields = Fields.split(line);
+        List<String> fields = Row.split(line);
         return new Refusal(
                 new Cause(
                         fields.get(3),
@@ -27,7 +27,7 @@ public record Refusal(Cause cause, long firstMillis, long lastMillis, long count
 
     /** The script relies on the place of the last time and of the instance. */
     String line() {
-        return Fields.join(
+        return Row.join(
                 lastMillis,
                 firstMillis,
                 count,

@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.fleet;
 
+import dev.ratelimit.internal.support.FleetSize;
+import dev.ratelimit.internal.store.Reading.Status;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Notices;
@@ -21,14 +24,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends this instance's records to Redis once a second while there are new ones, and otherwise only a heartbeat. */
-public final class Reporter implements AutoCloseable {
+/** Sends this instance's records to the store once a second while there are new ones, and otherwise only a heartbeat. */
+final class Reporter implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Reporter.class);
     private static final String JOINED_OR_LEFT = "fleet";
     private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
     private static final long HEARTBEAT = 15 * SECOND;
-    // Time for the instances that are starting, or that Redis has forgotten too, to announce themselves.
+    // Time for the instances that are starting, or that the store has forgotten too, to announce themselves.
     private static final long SETTLING = 3 * SECOND;
     private static final int FAILURES_BEFORE_WARNING = 3;
     // These keep a report to a few milliseconds. A row is four arguments, and some services refuse a command with
@@ -42,11 +45,11 @@ public final class Reporter implements AutoCloseable {
     private final FleetStore store;
     private final BooleanSupplier reachable;
     private final Notices notices;
-    private final Headcount headcount;
+    private final FleetSize fleetSize;
     private final LongSupplier nanoTime;
     private final Clock clock;
     private final Poller poller = new Poller("fleet", woken -> poll());
-    private final AtomicBoolean rollChanged = new AtomicBoolean();
+    private final AtomicBoolean membersChanged = new AtomicBoolean();
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private volatile boolean closing;
     private volatile @Nullable String problem;
@@ -93,15 +96,15 @@ public final class Reporter implements AutoCloseable {
         }
     }
 
-    /** Redis is left alone while it is not {@code reachable}. */
-    public Reporter(
+    /** The store is left alone while it is not {@code reachable}. */
+    Reporter(
             String id,
             Supplier<Member.Status> status,
             Recorder recorder,
             FleetStore store,
             BooleanSupplier reachable,
             Notices notices,
-            Headcount headcount,
+            FleetSize fleetSize,
             LongSupplier nanoTime) {
         this.id = id;
         this.status = status;
@@ -110,18 +113,18 @@ public final class Reporter implements AutoCloseable {
         clock = recorder.clock;
         this.reachable = reachable;
         this.notices = notices;
-        this.headcount = headcount;
+        this.fleetSize = fleetSize;
         this.nanoTime = nanoTime;
         nextAttempt = nanoTime.getAsLong();
         joinedAt = nextAttempt;
         notices.on(JOINED_OR_LEFT, who -> {
-            if (!who.equals(id) && !rollChanged.getAndSet(true)) {
+            if (!who.equals(id) && !membersChanged.getAndSet(true)) {
                 poller.wake();
             }
         });
     }
 
-    public void start() {
+    void start() {
         poller.start();
     }
 
@@ -135,19 +138,21 @@ public final class Reporter implements AutoCloseable {
         }
     }
 
-    /** The records of every instance. Throws {@link StoreException} if Redis is away, or lacks this instance's. */
+    /** The records of every instance. Throws {@link StoreException} if the store is away, or lacks this instance's. */
     Records shared() {
-        String reason = reachable.getAsBoolean() ? problem : "Redis is not available";
+        String reason = reachable.getAsBoolean() ? problem : store.name() + " is not available";
         if (reason != null) {
             throw new StoreException(StoreException.Kind.ERROR, reason);
         }
         return new Shared(store, Period.keptAt(clock.millis()));
     }
 
-    /** One round of reporting. */
+    String storeName() { return store.name(); }
+
+/** One round of reporting. */
     void report() {
         if (!reachable.getAsBoolean()) {
-            lostTouch();
+            disconnected();
             // What failed was the start of this outage, so its end is worth an attempt at once.
             nextAttempt = nanoTime.getAsLong();
         } else if (nanoTime.getAsLong() - nextAttempt >= 0) {
@@ -190,7 +195,7 @@ public final class Reporter implements AutoCloseable {
     }
 
     private void send(Member.Status now) {
-        if (rollChanged.getAndSet(false) || !now.equals(announced) || nanoTime.getAsLong() - nextHeartbeat >= 0) {
+        if (membersChanged.getAndSet(false) || !now.equals(announced) || nanoTime.getAsLong() - nextHeartbeat >= 0) {
             announce(now);
         }
         if (!sendRecords(now)) {
@@ -200,25 +205,25 @@ public final class Reporter implements AutoCloseable {
     }
 
     private void announce(Member.Status now) {
-        FleetStore.RollCall roll = store.announce(id, now);
+        FleetStore.Membership membership = store.announce(id, now);
         long time = nanoTime.getAsLong();
         // After an outage everyone is silent, and must get the same time to answer as after a loss of data.
-        if (roll.isNew() || announced == null) {
+        if (membership.isNew() || announced == null) {
             joinedAt = time;
             notices.send(JOINED_OR_LEFT, id);
         }
-        if (roll.isNew()) {
+        if (membership.isNew()) {
             unanswered = null;
             recorder.periods().forEach(Period::markAllUnsent);
         }
         announced = now;
         boolean settled = time - joinedAt >= SETTLING;
-        int present = (int) roll.members().stream().filter(it -> !it.isSilent()).count();
-        headcount.counted(settled ? present : Math.max(present, headcount.lastSeen()), settled);
+        int present = (int) membership.members().stream().filter(it -> !it.isSilent()).count();
+        fleetSize.counted(settled ? present : Math.max(present, fleetSize.lastSeen()), settled);
         nextHeartbeat = settled ? time + HEARTBEAT : joinedAt + SETTLING;
     }
 
-    /** False if Redis has forgotten this instance. */
+    /** False if the store has forgotten this instance. */
     private boolean sendRecords(Member.Status now) {
         if (unanswered != null && !deliver(unanswered, now)) {
             return false;
@@ -261,14 +266,14 @@ public final class Reporter implements AutoCloseable {
         return known;
     }
 
-    private void lostTouch() {
+    private void disconnected() {
         announced = null;
-        headcount.doubt();
+        fleetSize.markUnknown();
     }
 
     /** The first failures may be the start of an outage, which has the circuit breaker's warning. */
     private void failed(String reason) {
-        lostTouch();
+        disconnected();
         problem = "this instance cannot report: " + reason;
         failures++;
         nextAttempt = nanoTime.getAsLong() + (failures < FAILURES_BEFORE_WARNING ? SECOND : HEARTBEAT);

@@ -13,7 +13,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts by key, for a bounded number of keys, and remembers how much of each count Redis has.
+ * Counts by key, for a bounded number of keys, and remembers how much of each count the store has.
  *
  * <p>When it is full, half goes. The quarter with the highest counts stays, so a flood cannot push out the heaviest.
  * That alone would let no newcomer in once old keys have high counts. So another quarter stays by lossy counting: a key
@@ -46,7 +46,7 @@ final class Tallies<K, R extends Row> {
         }
     }
 
-    /** A count at one moment, and the part of it that Redis lacks. */
+    /** A count at one moment, and the part of it that the store lacks. */
     record Unsent(Tally<?> tally, long total, long added) {
 
         void markSent() {
@@ -83,7 +83,7 @@ final class Tallies<K, R extends Row> {
         return byKey.values();
     }
 
-    /** Those that Redis lacks most of. The others fall further behind, and so get their turn. */
+    /** Those that the store lacks most of. The others fall further behind, and so get their turn. */
     List<Unsent> unsent(int limit) {
         List<Unsent> unsent = new ArrayList<>();
         for (Tally<R> tally : byKey.values()) {

@@ -1,4 +1,4 @@
-/** The instances that share a Redis: which there are, what they decided in the last hour, and whom they refused. */
+/** The instances that share a store: which there are, what they decided in the last hour, and whom they refused. */
 @NullMarked
 package dev.ratelimit.internal.fleet;
 

@@ -82,13 +82,13 @@ final class ChangeLog {
         }
     }
 
-    /** What a later read finds. Unless {@code edited}, Redis has gone back to an older state or to none. */
-    static void found(List<Change> changes, boolean edited) {
+    /** What a later read finds. Unless {@code edited}, the store has gone back to an older state or to none. */
+    static void found(List<Change> changes, boolean edited, String store) {
         Map<Boolean, List<Change>> lost =
                 changes.stream().collect(Collectors.partitioningBy(change -> !edited && change.before() != null));
         List<String> losses = describe(lost.getOrDefault(true, List.of()), "");
         if (!losses.isEmpty()) {
-            LOG.warn("Redis has lost the live override of {}", String.join(" | ", losses));
+            LOG.warn("{} has lost the live override of {}", store, String.join(" | ", losses));
         }
         describe(lost.getOrDefault(false, List.of()), " on another instance")
                 .forEach(line -> LOG.info("Live change to {}", line));

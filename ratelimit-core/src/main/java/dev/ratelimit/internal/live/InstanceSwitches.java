@@ -27,7 +27,7 @@ public final class InstanceSwitches {
         if (after.equals(before)) {
             return;
         }
-        Preview.checkSize(after);
+        after.checkSize();
         Edit edit = Edit.of(clock.millis(), principal, action, Kind.SWITCHES.field(Switches.ID), before, after)
                 .onOneInstance();
         policy.setOwnSwitches(after);

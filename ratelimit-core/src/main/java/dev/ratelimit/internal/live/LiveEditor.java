@@ -141,7 +141,7 @@ public final class LiveEditor {
         OverrideStore.Update update = store.read(version);
         List<Change> changes = policy.apply(update);
         if (hasRead) {
-            ChangeLog.found(changes, update.follows(version));
+            ChangeLog.found(changes, update.follows(version), store.name());
         } else {
             ChangeLog.started(changes, policy.problems().keySet(), policy.configured(), policy.get());
         }

@@ -17,8 +17,8 @@ import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
 
 /**
- * Keeps the policy current: at once when another instance says so, and by polling in case that is not heard. An
- * instance that is idle and hears its notices polls only now and then.
+ * Keeps the policy current: at once when another instance says so, and by polling in case that notice is lost. An
+ * instance that is idle and gets its notices polls only now and then.
  */
 public final class LiveWatcher implements AutoCloseable {
 
@@ -79,7 +79,7 @@ private int failures;
     private long poll(boolean told) {
         policy.endWhatIsDue();
         // A connection can die in silence, so only an instance that is idle relies on notices.
-        if (told || !current || policy.wasUsed() || !notices.areHeard() || skipped++ == IDLE_POLLS_SKIPPED) {
+        if (told || !current || policy.wasUsed() || !notices.areArriving() || skipped++ == IDLE_POLLS_SKIPPED) {
             skipped = 0;
             current = read();
             firstRead.complete(null);

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 /** Checks an edit against the entries at one moment, and works out what it writes. It changes nothing. */
 record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, long nowMillis) {
 
-    private static final int MOST_TEMPORARY = 10;
+
     // More than an edit can add, so that what has ended never piles up, and few enough to keep every edit quick.
     private static final int ENDED_PER_EDIT = 20;
 
@@ -38,7 +38,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
      *     could not be because of it
      */
     RuleSet check(Change change, Layers after) {
-        checkSize(after);
+        after.checkSize();
         if (change.after() instanceof Entry.Damaged damaged) {
             throw refusal(damaged.problem());
         }
@@ -62,14 +62,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
         return next;
     }
 
-    static void checkSize(Layers layers) {
-        if (layers.ends().count() > MOST_TEMPORARY) {
-            throw new InvalidSettingException(
-                    "One entry can have at most " + MOST_TEMPORARY + " temporary changes at a time.",
-                    "Drop them first.");
-        }
-        EntryFormat.checkLength(layers.encode());
-    }
+
 
     /** The fields of the hash that store these layers, where they differ from what is there. Empty text deletes. */
     Map<String, String> texts(Change change, Layers after) {

@@ -1,4 +1,4 @@
-/** What operators change while the application runs: kept in Redis, and laid over the configured rules. */
+/** What operators change while the application runs: kept in the store, and laid over the configured rules. */
 @NullMarked
 package dev.ratelimit.internal.live;
 

@@ -107,13 +107,13 @@ public final class FleetPauses implements Pauses, AutoCloseable {
         } else if (reachable.getAsBoolean()) {
             exchange(store, paused);
         } else {
-            throw new StoreException(StoreException.Kind.ERROR, "the store cannot be reached, so the pause stays");
+            throw new StoreException(StoreException.Kind.ERROR, store.name() + " cannot be reached, so the pause stays");
         }
     }
 
     private long poll(boolean told) throws InterruptedException {
         // A connection can die in silence, so only an instance that is idle relies on notices.
-        if (told || !inStep || used || !table.isEmpty() || !notices.areHeard() || skipped++ == IDLE_POLLS_SKIPPED) {
+        if (told || !inStep || used || !table.isEmpty() || !notices.areArriving() || skipped++ == IDLE_POLLS_SKIPPED) {
             used = false;
             skipped = 0;
             inStep = reachable.getAsBoolean() && tryExchange(Objects.requireNonNull(store), told);

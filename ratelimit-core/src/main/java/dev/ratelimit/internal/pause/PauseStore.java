@@ -11,6 +11,9 @@ public interface PauseStore {
      */
     record Snapshot(String epoch, Map<String, Long> millisLeft) {}
 
+    /** The product, for messages. */
+    String name();
+
     /** Cheaper than an exchange, since it is all that an application without pauses ever asks. */
     boolean isEmpty();
 

@@ -18,7 +18,7 @@ final class CurrentClient implements RedissonInternals.Sender {
     private static final int MOST_WAITING = 10_000;
 
     private final RedissonClient bean;
-    private final Duration patience;
+    private final Duration commandTimeout;
     private final WaitClock clock;
     private final Runnable onLostPipeline;
     // Asking a proxy can make it create a client and connect it, which no request should have to sit through.
@@ -39,11 +39,11 @@ final class CurrentClient implements RedissonInternals.Sender {
         }
     }
 
-    CurrentClient(RedissonClient bean, Duration patience, WaitClock clock, Runnable onLostPipeline) {
+    CurrentClient(RedissonClient bean, Duration commandTimeout, WaitClock clock, Runnable onLostPipeline) {
         this.clock = clock;
         this.onLostPipeline = onLostPipeline;
         this.bean = bean;
-        this.patience = patience;
+        this.commandTimeout = commandTimeout;
         found = find();
     }
 
@@ -84,6 +84,6 @@ final class CurrentClient implements RedissonInternals.Sender {
         RedissonClient twin = RedissonInternals.areReachable(bean)
                 ? null
                 : Redisson.create(new Config(bean.getConfig()).setLazyInitialization(true));
-        return new Found(id, new RedissonInternals(twin == null ? bean : twin, patience, clock, onLostPipeline), twin);
+        return new Found(id, new RedissonInternals(twin == null ? bean : twin, commandTimeout, clock, onLostPipeline), twin);
     }
 }

@@ -48,7 +48,7 @@ public final class LuaScript {
 
     /**
      * A script whose runs share one connection. If the network loses a reply there, runs get one another's, so the caller
-     * must recognise its own and report any other to {@link RedisLink#mixedUp}.
+     * must recognise its own and report any other to {@link RedisLink#closePipelines}.
      */
     public static LuaScript pipelined(RedisLink redis, Codec codec, Class<?> owner, String... files) {
         return new LuaScript(redis, codec, Sharing.PIPELINED, owner, files);

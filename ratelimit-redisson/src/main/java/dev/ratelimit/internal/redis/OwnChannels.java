@@ -1,5 +1,13 @@
 package dev.ratelimit.internal.redis;
 
+import dev.ratelimit.internal.store.WaitClock;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.util.concurrent.CompletableFuture;
+import org.redisson.client.NettyHook;
+
 import dev.ratelimit.internal.support.Causes;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -20,12 +28,16 @@ final class OwnChannels extends DefaultNettyHook {
 
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
 
-    @Override
-    public void afterChannelInitialization(Channel channel) {
-        open.add(channel);
+    private final WaitClock clock;
+private volatile boolean everAnswered;
+
+OwnChannels(WaitClock clock) { this.clock = clock; }
+
+@Override
+public void afterChannelInitialization(Channel channel) { if (!everAnswered) { runClockUntilFirstReply(channel); } open.add(channel);
         ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
         if (tls != null) {
-            channel.pipeline().addAfter(tls.name(), null, new Muffler());
+            channel.pipeline().addAfter(tls.name(), null, new TlsLogFilter());
         }
     }
 
@@ -35,8 +47,23 @@ final class OwnChannels extends DefaultNettyHook {
         open.close();
     }
 
-    /** The breaker reports a failing TLS handshake once. Redisson would log a stack trace for each attempt as well. */
-    private static final class Muffler extends ChannelInboundHandlerAdapter {
+    /** Lets start-up tell a silent server from a cold JVM. */
+    private void runClockUntilFirstReply(Channel channel) {
+        CompletableFuture<Void> answered = new CompletableFuture<>();
+        channel.closeFuture().addListener(closed -> answered.complete(null));
+        channel.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
+            @Override
+            public void channelRead(ChannelHandlerContext context, Object bytes) {
+                everAnswered = true;
+                answered.complete(null);
+                context.fireChannelRead(bytes);
+            }
+        });
+        clock.runUntil(answered, channel.eventLoop());
+    }
+
+/** The breaker reports a failing TLS handshake once. Redisson would log a stack trace for each attempt as well. */
+    private static final class TlsLogFilter extends ChannelInboundHandlerAdapter {
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
             if (Causes.find(failure, SSLException.class).isPresent()) {
@@ -46,4 +73,6 @@ final class OwnChannels extends DefaultNettyHook {
             }
         }
     }
+
+
 }

@@ -34,9 +34,9 @@ public final class OwnClient {
 
     private OwnClient() {}
 
-    public static RedisLink link(RedisTarget target, Duration patience) {
-        OwnChannels channels = new OwnChannels();
+    public static RedisLink link(RedisTarget target, Duration commandTimeout) {
         WaitClock clock = new WaitClock();
+OwnChannels channels = new OwnChannels(clock);
         // Daemons all, so that the limiter never keeps a JVM from ending.
         ExecutorService listeners = Executors.newSingleThreadExecutor(Threads.daemons("redis-listener"));
         Config config = new Config()
@@ -49,7 +49,7 @@ public final class OwnClient {
                 .setTcpKeepAliveIdle(KEEP_ALIVE_SECONDS)
                 .setTcpKeepAliveInterval(KEEP_ALIVE_SECONDS)
                 .setTcpKeepAliveCount(3)
-                .setNettyHook(new FirstReplies(clock, channels))
+                .setNettyHook(channels)
                 .setUsername(target.login().username())
                 .setPassword(target.login().password());
         RedisTarget.Tls tls = target.tls();
@@ -66,11 +66,11 @@ public final class OwnClient {
         BaseConfig<?> servers = servers(config, target);
         servers.setRetryAttempts(0);
         // Longer than the time between pings: a ping that ran into this timeout would be logged as an error.
-        servers.setTimeout((int) patience.multipliedBy(2).toMillis());
+        servers.setTimeout((int) commandTimeout.multipliedBy(2).toMillis());
         servers.setConnectTimeout(CONNECT_MILLIS);
         servers.setReconnectionDelay(new ConstantDelay(RECONNECT_DELAY));
         // Pings keep a dead connection from holding up the scans. A single server has none, so TCP's probes will do.
-        servers.setPingConnectionInterval(config.isSingleConfig() ? 0 : (int) patience.toMillis());
+        servers.setPingConnectionInterval(config.isSingleConfig() ? 0 : (int) commandTimeout.toMillis());
         RedissonClient client = Redisson.create(config);
         makeTimerADaemon(client);
         Runnable shutdown = () -> {
@@ -78,7 +78,7 @@ public final class OwnClient {
             client.shutdown(0, 2, TimeUnit.SECONDS);
             listeners.shutdown();
         };
-        return new RedisLink(client, target.toString(), shutdown, patience, clock);
+        return new RedisLink(client, target.toString(), shutdown, commandTimeout, clock);
     }
 
     /** Redisson lets every thread be configured but this one. It has not started in a client that has yet to connect. */

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.redis;
 
+import dev.ratelimit.internal.redis.RedissonInternals.Master;
+
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
@@ -34,30 +36,30 @@ public final class RedisLink implements AutoCloseable {
     private final RedissonClient client;
     private final String description;
     private final @Nullable Runnable shutdown;
-    private final Duration patience;
+    private final Duration commandTimeout;
     private final WaitClock waitClock;
     private final CurrentClient current;
     private volatile boolean closed;
-    private final List<Runnable> doubters = new CopyOnWriteArrayList<>();
+    private final List<Runnable> dataLossListeners = new CopyOnWriteArrayList<>();
     private final AtomicBoolean answered = new AtomicBoolean();
 
     /** @param shutdown closes a client that the starter made; null for the application's */
-    public RedisLink(RedissonClient client, String description, @Nullable Runnable shutdown, Duration patience) {
-        this(client, description, shutdown, patience, new WaitClock());
+    public RedisLink(RedissonClient client, String description, @Nullable Runnable shutdown, Duration commandTimeout) {
+        this(client, description, shutdown, commandTimeout, new WaitClock());
     }
 
     RedisLink(
             RedissonClient client,
             String description,
             @Nullable Runnable shutdown,
-            Duration patience,
+            Duration commandTimeout,
             WaitClock waitClock) {
         this.client = client;
         this.waitClock = waitClock;
         this.description = description;
         this.shutdown = shutdown;
-        this.patience = patience;
-        current = new CurrentClient(client, patience, waitClock, this::doubt);
+        this.commandTimeout = commandTimeout;
+        current = new CurrentClient(client, commandTimeout, waitClock, this::suspectDataLoss);
     }
 
     public RedissonClient client() {
@@ -70,8 +72,8 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** How long a command waits for its reply. Requests give up sooner, on their own deadline. */
-    public Duration patience() {
-        return patience;
+    public Duration commandTimeout() {
+        return commandTimeout;
     }
 
     /** Runs while Redis owes a reply to any command of the starter's. */
@@ -104,8 +106,8 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** Adds what runs when Redis may have lost data, as whenever the connection to a master ends. It must not block. */
-    public void onDoubt(Runnable action) {
-        doubters.add(action);
+    public void onPossibleDataLoss(Runnable action) {
+        dataLossListeners.add(action);
     }
 
     public boolean isClosed() {
@@ -113,12 +115,12 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** Redis may have lost data. */
-    public void doubt() {
-        doubters.forEach(Runnable::run);
+    public void suspectDataLoss() {
+        dataLossListeners.forEach(Runnable::run);
     }
 
     /** A pipelined call got another call's reply, as would every later one on that connection. */
-    public void mixedUp() {
+    public void closePipelines() {
         current.internals().closePipelines();
     }
 
@@ -153,10 +155,10 @@ public final class RedisLink implements AutoCloseable {
                 await(() -> current.internals().tell("SET", storedName(key), "1", "NX", "PX", life.toMillis())), "OK");
     }
 
-    /** Waits for a reply as long as the {@link #patience}. Throws {@code StoreException}. */
+    /** Waits for a reply as long as the {@link #commandTimeout}. Throws {@code StoreException}. */
     public <T> T await(Supplier<? extends CompletionStage<T>> command) {
         try {
-            return Threads.await(command.get().toCompletableFuture(), patience.toNanos());
+            return Threads.await(command.get().toCompletableFuture(), commandTimeout.toNanos());
         } catch (ExecutionException | TimeoutException | RuntimeException e) {
             throw RedisErrors.explain(e);
         }
@@ -165,7 +167,7 @@ public final class RedisLink implements AutoCloseable {
     /** Gives the {@link #storedName} of each key that matches a glob, on every master, to a command. Blocks. */
     public void forEachKey(String pattern, Function<String, CompletableFuture<?>> command) {
         RedissonInternals redis = current.internals();
-        long nanos = patience.multipliedBy(2).toNanos();
+        long nanos = commandTimeout.multipliedBy(2).toNanos();
         try {
             for (Master master : redis.masters()) {
                 Object cursor = "0";

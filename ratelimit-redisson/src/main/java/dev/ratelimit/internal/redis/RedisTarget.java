@@ -73,15 +73,7 @@ public record RedisTarget(
         }
     }
 
-    public static RedisTarget of(RedisUrl url) {
-        return new RedisTarget(
-                Topology.SINGLE,
-                List.of(url.node()),
-                url.database(),
-                url.login(),
-                url.tls() ? new Tls(null, true) : null,
-                null);
-    }
+
 
     String[] addresses() {
         return nodes.stream()

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.List;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.redis.RedisTarget.Login;
@@ -41,7 +43,9 @@ public record RedisUrl(boolean tls, Login login, String node, int database) {
         return parse(endsInHost && FORM.matcher(beforeQuery).matches() ? beforeQuery : url, property);
     }
 
-    private static @Nullable String decoded(@Nullable String text) {
+    public RedisTarget target() { return new RedisTarget(RedisTarget.Topology.SINGLE, List.of(node), database, login, tls ? new RedisTarget.Tls(null, true) : null, null); }
+
+private static @Nullable String decoded(@Nullable String text) {
         // A plus is no space here, and a percent sign that begins no escape stands for itself.
         return text == null
                 ? null

@@ -56,7 +56,7 @@ final class RedissonInternals {
 
     private final CommandAsyncExecutor executor;
     private final ConnectionManager topology;
-    private final Duration patience;
+    private final Duration commandTimeout;
     private final WaitClock clock;
     private final Runnable onLostPipeline;
     private final Map<RedisClient, ServerConnections> servers = new ConcurrentHashMap<>();
@@ -73,12 +73,12 @@ final class RedissonInternals {
         CompletableFuture<Object> send(Command command);
     }
 
-    RedissonInternals(RedissonClient client, Duration patience, WaitClock clock, Runnable onLostPipeline) {
+    RedissonInternals(RedissonClient client, Duration commandTimeout, WaitClock clock, Runnable onLostPipeline) {
         this.clock = clock;
         this.onLostPipeline = onLostPipeline;
         executor = ((RedissonKeys) client.getKeys()).getCommandExecutor();
         topology = executor.getConnectionManager();
-        this.patience = patience;
+        this.commandTimeout = commandTimeout;
     }
 
     /** True through a proxy too, unless that also wraps the objects that the client hands out. */
@@ -114,7 +114,7 @@ final class RedissonInternals {
         return services().isShuttingDown();
     }
 
-    static Object ping(CompletableFuture<String> pong) {
+    private static Object ping(CompletableFuture<String> pong) {
         return new CommandData<>(pong, StringCodec.INSTANCE, RedisCommands.PING, new Object[0]);
     }
 
@@ -215,7 +215,7 @@ final class RedissonInternals {
         return newMasters.computeIfAbsent(address, absent -> {
             RedisClient master = topology.createClient(NodeType.MASTER, address, certifiedName);
             // Long after the next scan, and after the reply to any command that was sent before it.
-            services().newTimeout(timer -> forget(address), 2 * patience.toSeconds() + 60, TimeUnit.SECONDS);
+            services().newTimeout(timer -> forget(address), 2 * commandTimeout.toSeconds() + 60, TimeUnit.SECONDS);
             return master;
         });
     }
@@ -237,7 +237,7 @@ final class RedissonInternals {
         return servers.computeIfAbsent(
                 server,
                 absent -> new ServerConnections(
-                        () -> connect(server), patience, clock, services().getGroup(), onLostPipeline));
+                        () -> connect(server), RedissonInternals::ping, commandTimeout, clock, services().getGroup(), onLostPipeline));
     }
 
     private static CompletableFuture<Channel> connect(RedisClient server) {
@@ -295,4 +295,9 @@ final class RedissonInternals {
                     (CompletableFuture<R>) sender.send(new Command(source.getSlot(), sharing, codec, type, arguments)));
         }
     }
+
+/** One master, for commands that name no key. */
+interface Master {
+    CompletableFuture<Object> ask(String command, Object... arguments);
+}
 }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.function.Function;
+
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.WaitClock;
 import io.netty.channel.Channel;
@@ -41,7 +43,8 @@ final class ServerConnections {
     private static final AttributeKey<Boolean> TIMED_OUT = AttributeKey.valueOf(ServerConnections.class, "timedOut");
 
     private final Supplier<CompletableFuture<Channel>> connector;
-    private final Duration patience;
+    private final Function<CompletableFuture<String>, Object> ping;
+private final Duration commandTimeout;
     private final WaitClock clock;
     private final ScheduledExecutorService loops;
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
@@ -61,8 +64,7 @@ final class ServerConnections {
     }
 
     ServerConnections(
-            Supplier<CompletableFuture<Channel>> connector,
-            Duration patience,
+            Supplier<CompletableFuture<Channel>> connector, Function<CompletableFuture<String>, Object> ping, Duration commandTimeout,
             WaitClock clock,
             ScheduledExecutorService loops,
             Runnable onLostPipeline) {
@@ -70,7 +72,8 @@ final class ServerConnections {
         this.onLostPipeline = onLostPipeline;
         this.clock = clock;
         this.connector = connector;
-        this.patience = patience;
+this.ping = ping;
+        this.commandTimeout = commandTimeout;
     }
 
     /** Writes the commands back to back, once. The last of them completes {@code reply}. */
@@ -106,7 +109,7 @@ final class ServerConnections {
         long asked = clock.now();
         return connection
                 .copy()
-                .orTimeout(patience.toNanos(), TimeUnit.NANOSECONDS)
+                .orTimeout(commandTimeout.toNanos(), TimeUnit.NANOSECONDS)
                 .exceptionallyCompose(failure -> {
                     boolean stalled = failure instanceof TimeoutException && stalledSince(asked);
                     return stalled && tries > 1
@@ -153,7 +156,7 @@ final class ServerConnections {
         if (pipeline != null) {
             // Later, so that the commands on it are told that they charged nothing.
             pipeline.thenAccept(
-                    old -> old.eventLoop().schedule(() -> abort(old), patience.toNanos(), TimeUnit.NANOSECONDS));
+                    old -> old.eventLoop().schedule(() -> abort(old), commandTimeout.toNanos(), TimeUnit.NANOSECONDS));
             pipeline = null;
         }
     }
@@ -164,7 +167,7 @@ final class ServerConnections {
 
     /** On the connection's own thread, which reads the replies that have arrived before it runs its timers. */
     private void abortIfUnanswered(Channel channel, CompletableFuture<?> reply, long sent, int tries) {
-        Runnable outOfPatience = () -> {
+        Runnable onTimeout = () -> {
             if (stalledSince(sent) && tries > 1) {
                 abortIfUnanswered(channel, reply, sent, tries - 1);
             } else {
@@ -172,13 +175,13 @@ final class ServerConnections {
                 abort(channel);
             }
         };
-        Future<?> timer = channel.eventLoop().schedule(outOfPatience, patience.toNanos(), TimeUnit.NANOSECONDS);
+        Future<?> timer = channel.eventLoop().schedule(onTimeout, commandTimeout.toNanos(), TimeUnit.NANOSECONDS);
         reply.whenComplete((answer, failure) -> timer.cancel(false));
     }
 
     /** Whether a wait that ran out was mostly this JVM's doing: the server was seen to owe a reply for little of it. */
     private boolean stalledSince(long onClock) {
-        return clock.now() - onClock < patience.toNanos() / 2;
+        return clock.now() - onClock < commandTimeout.toNanos() / 2;
     }
 
     /** Opens it, unless it is open or being opened. */
@@ -207,7 +210,7 @@ final class ServerConnections {
             @Override
             protected void channelIdle(ChannelHandlerContext context, IdleStateEvent event) {
                 CompletableFuture<String> pong = new CompletableFuture<>();
-                ServerConnections.this.write(channel, Sharing.PIPELINED, List.of(RedissonInternals.ping(pong)), pong);
+                ServerConnections.this.write(channel, Sharing.PIPELINED, List.of(ping.apply(pong)), pong);
             }
         });
         return channel;
@@ -215,7 +218,7 @@ final class ServerConnections {
 
     private Channel closeWhenIdle(Channel channel) {
         channel.closeFuture().addListener(closed -> idle.remove(channel));
-        long millis = patience.plus(KEPT_IDLE).toMillis();
+        long millis = commandTimeout.plus(KEPT_IDLE).toMillis();
         channel.pipeline().addLast(new IdleStateHandler(0, millis, 0, TimeUnit.MILLISECONDS) {
             @Override
             protected void channelIdle(ChannelHandlerContext context, IdleStateEvent event) {

@@ -15,6 +15,6 @@ class ApplicationsTest {
             a.Main         | b.Main in shop    | false
             """)
     void theProjectsNameDecidesWhereBothHaveOne(String one, String other, boolean same) {
-        assertThat(Applications.areOne(one, other)).isEqualTo(same);
+        assertThat(Self.areOneApplication(one, other)).isEqualTo(same);
     }
 }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
+import dev.ratelimit.internal.support.FleetSize;
+
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.backend.redis.RedisRecords;
 import dev.ratelimit.internal.engine.Origin;
@@ -21,7 +23,7 @@ final class Node {
     final Recorder recorder;
     final RedisRecords records;
     final Fleet fleet;
-    final Headcount headcount = new Headcount();
+    final FleetSize fleetSize = new FleetSize();
     final AtomicBoolean reachable = new AtomicBoolean(true);
     private final AtomicLong nanos = new AtomicLong();
     final Reporter reporter;
@@ -30,7 +32,7 @@ final class Node {
         recorder = new Recorder(id, clock);
         records = new RedisRecords(redis, "shop");
         reporter =
-                new Reporter(id, () -> STATUS, recorder, records, reachable::get, Notices.NONE, headcount, nanos::get);
+                new Reporter(id, () -> STATUS, recorder, records, reachable::get, Notices.NONE, fleetSize, nanos::get);
         fleet = new Fleet(id, () -> STATUS, recorder, reporter, clock);
     }
 

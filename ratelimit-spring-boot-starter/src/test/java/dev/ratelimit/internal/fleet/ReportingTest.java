@@ -192,17 +192,17 @@ class ReportingTest {
     @Test
     void aYoungInstanceDoesNotBelieveThatItIsAlone() {
         one.live(1);
-        assertThat(one.headcount.isKnown()).isFalse();
+        assertThat(one.fleetSize.isKnown()).isFalse();
         two.live(1);
         one.live(3);
-        assertThat(one.headcount.isKnown()).isTrue();
-        assertThat(one.headcount.lastSeen()).isEqualTo(2);
+        assertThat(one.fleetSize.isKnown()).isTrue();
+        assertThat(one.fleetSize.lastSeen()).isEqualTo(2);
 
         REDIS.command("FLUSHALL");
         one.refuse("ann", 1);
         one.live(1);
-        assertThat(one.headcount.isKnown()).isFalse();
-        assertThat(one.headcount.lastSeen()).isEqualTo(2);
+        assertThat(one.fleetSize.isKnown()).isFalse();
+        assertThat(one.fleetSize.lastSeen()).isEqualTo(2);
     }
 
     @Test
@@ -210,7 +210,7 @@ class ReportingTest {
         two.live(1);
         lastSeenAgo("two", Duration.ofSeconds(40));
         one.live(5);
-        assertThat(one.headcount.lastSeen()).isEqualTo(1);
+        assertThat(one.fleetSize.lastSeen()).isEqualTo(1);
         assertThat(one.fleet.overview().value().members())
                 .extracting(Member::isSilent)
                 .containsExactly(false, true);
@@ -244,9 +244,9 @@ class ReportingTest {
 
     @Test
     void aSixthOfSixtyIsTen() {
-        one.headcount.counted(6, true);
+        one.fleetSize.counted(6, true);
 
-        assertThat(new Limit(60, 1000, 60).scaled(one.headcount.share()).count())
+        assertThat(new Limit(60, 1000, 60).scaled(one.fleetSize.share()).count())
                 .isEqualTo(10);
     }
 

@@ -110,7 +110,7 @@ class ManyEntriesTest {
         List<String> heard = new CopyOnWriteArrayList<>();
         try (Notices notices = new RedisNotices(link, "news:live", () -> true)) {
             notices.on(OverrideStore.CHANGED, text -> news.incrementAndGet());
-            Awaitility.await().until(notices::areHeard);
+            Awaitility.await().until(notices::areArriving);
             link.client()
                     .getTopic("news:live", StringCodec.INSTANCE)
                     .addListener(String.class, (channel, message) -> heard.add(message));

@@ -99,7 +99,7 @@ class StoredEntriesFuzzTest {
             Map<String, String> texts = new HashMap<>(BYSTANDERS);
             texts.put(field, text);
 
-            ChangeLog.found(policy.apply(new OverrideStore.Update("v" + round, true, texts)), true);
+            ChangeLog.found(policy.apply(new OverrideStore.Update("v" + round, true, texts)), true, "The store");
 
             Policy now = policy.get();
             Map<String, String> problems = policy.problems();

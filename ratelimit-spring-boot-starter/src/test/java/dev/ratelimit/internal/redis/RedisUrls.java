@@ -7,6 +7,6 @@ public final class RedisUrls {
 
     /** The address as the log shows it. */
     public static String describe(String url, String property) {
-        return RedisTarget.of(RedisUrl.parse(url, property)).toString();
+        return RedisUrl.parse(url, property).target().toString();
     }
 }

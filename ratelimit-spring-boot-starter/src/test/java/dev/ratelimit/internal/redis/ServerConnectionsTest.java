@@ -25,8 +25,7 @@ class ServerConnectionsTest {
     void send() {
         channel.freezeTime();
         new ServerConnections(
-                        () -> CompletableFuture.completedFuture(channel),
-                        PATIENCE,
+                        () -> CompletableFuture.completedFuture(channel), pong -> "PING", PATIENCE,
                         clock,
                         channel.eventLoop(),
                         () -> {})

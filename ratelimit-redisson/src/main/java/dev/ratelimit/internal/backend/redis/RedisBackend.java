@@ -93,7 +93,7 @@ public final class RedisBackend implements Backend {
 
     @Override
     public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
-        redis.onDoubt(() -> action.accept(buckets::reminders));
+        redis.onPossibleDataLoss(() -> action.accept(buckets::reminders));
     }
 
     @Override

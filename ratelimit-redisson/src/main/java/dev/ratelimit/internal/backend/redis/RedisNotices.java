@@ -36,7 +36,7 @@ public final class RedisNotices implements Notices {
     private final List<Runnable> gapHandlers = new CopyOnWriteArrayList<>();
     private final Poller subscriber = new Poller("notices", woken -> keepSubscribed());
     private final Queue<Runnable> removals = new ConcurrentLinkedQueue<>();
-    private volatile boolean heard;
+    private volatile boolean arriving;
 private @Nullable String subscribedClient;
 private long retryMillis = RETRY_MILLIS;
 
@@ -68,8 +68,8 @@ private long retryMillis = RETRY_MILLIS;
     }
 
     @Override
-    public boolean areHeard() {
-        return heard;
+    public boolean areArriving() {
+        return arriving;
     }
 
     @Override
@@ -92,7 +92,7 @@ private long retryMillis = RETRY_MILLIS;
 
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a listener to be removed.
     private void subscribe() throws ExecutionException, InterruptedException {
-        if (heard) {
+        if (arriving) {
             noteGap();
         }
         unsubscribe();
@@ -112,13 +112,13 @@ private long retryMillis = RETRY_MILLIS;
     }
 
     private void noteGap() {
-        heard = false;
+        arriving = false;
         gapHandlers.forEach(Runnable::run);
     }
 
     private void receive(String message) {
-        if (!heard) {
-            heard = true;
+        if (!arriving) {
+            arriving = true;
             gapHandlers.forEach(Runnable::run);
         }
         String[] topicAndText = message.split(" ", 2);

@@ -33,6 +33,9 @@ public final class RedisOverrides implements OverrideStore {
         name = prefix + ":live";
     }
 
+@Override
+public String name() { return "Redis"; }
+
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // If the message is lost, polling finds the change.
     public Update read(String knownVersion) {
@@ -41,7 +44,7 @@ public final class RedisOverrides implements OverrideStore {
             reply = run(List.of("restore", knownVersion, UUID.randomUUID().toString(), copyAsLines()));
             LOG.warn("Redis had lost live changes, as after a restart or a failover. They have been put back.");
             redis.publish(name, CHANGED);
-            redis.doubt();
+            redis.suspectDataLoss();
         }
         Map<String, String> texts = new HashMap<>();
         for (int i = 2; i < reply.size(); i += 2) {

@@ -24,6 +24,9 @@ final class RedisPauses implements PauseStore {
         key = keyPrefix + ":pauses";
     }
 
+@Override
+public String name() { return "Redis"; }
+
     @Override
     public boolean isEmpty() {
         return !redis.await(() -> redis.client().getBucket(key).isExistsAsync());

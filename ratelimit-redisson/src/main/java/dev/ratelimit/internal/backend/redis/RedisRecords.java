@@ -20,7 +20,7 @@ import org.redisson.client.codec.StringCodec;
 /** The fleet's members and records in Redis. */
 public final class RedisRecords implements FleetStore {
 
-    private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final LuaScript script;
     private final String prefix;
@@ -32,10 +32,13 @@ public final class RedisRecords implements FleetStore {
         prefix = keyPrefix + ":fleet{1}:";
     }
 
+@Override
+public String name() { return "Redis"; }
+
     @Override
-    public RollCall announce(String id, Member.Status status) {
+    public Membership announce(String id, Member.Status status) {
         List<String> reply = run(List.of(instances()), List.of("announce", id, status.line()));
-        return new RollCall(reply.get(0).equals("new"), members(reply.subList(1, reply.size())));
+        return new Membership(reply.get(0).equals("new"), members(reply.subList(1, reply.size())));
     }
 
     @Override
@@ -98,7 +101,7 @@ public final class RedisRecords implements FleetStore {
     private List<String> run(List<Object> keys, List<Object> arguments) {
         try {
             Object[] texts = arguments.stream().map(String::valueOf).toArray();
-            return Threads.await(script.run(RScript.ReturnType.LIST, keys, texts), PATIENCE_NANOS);
+            return Threads.await(script.run(RScript.ReturnType.LIST, keys, texts), TIMEOUT_NANOS);
         } catch (ExecutionException | TimeoutException | RuntimeException e) {
             throw RedisErrors.explain(e);
         }

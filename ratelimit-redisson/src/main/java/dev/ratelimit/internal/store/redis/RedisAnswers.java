@@ -63,7 +63,7 @@ public final class RedisAnswers implements SharedAnswers {
 
     @Override
     public void onLoss(Runnable action) {
-        redis.onDoubt(() -> {
+        redis.onPossibleDataLoss(() -> {
             if (witness != null && !looking.getAndSet(true)) {
                 later.execute(() -> lookForLoss(action));
             }
@@ -73,7 +73,7 @@ public final class RedisAnswers implements SharedAnswers {
     /** One answer stands for all: if the latest is gone, Redis has come back without it. */
     private void lookForLoss(Runnable action) {
         CompletableFuture<List<String>> reply = run(Objects.requireNonNull(witness), "read", "", 0);
-        if (!Threads.completes(reply, redis.patience().toNanos())
+        if (!Threads.completes(reply, redis.commandTimeout().toNanos())
                 || reply.join().isEmpty()) {
             if (!redis.isClosed()) {
                 later.execute(() -> lookForLoss(action));
@@ -102,7 +102,7 @@ public final class RedisAnswers implements SharedAnswers {
                 .thenApply(reply -> {
                     // After a proxy loses a reply, the next one on that connection is taken for it.
                     if (!(reply instanceof List<?> items && !items.isEmpty() && nonce.equals(items.get(0)))) {
-                        redis.mixedUp();
+                        redis.closePipelines();
                         return List.of();
                     }
                     return items.stream().map(String::valueOf).toList();

@@ -65,7 +65,7 @@ public final class RedisStore implements BucketStore {
         coalescer = new Coalescer(this::send, redis.waitClock());
         script = LuaScript.pipelined(redis, ByteArrayCodec.INSTANCE, RedisStore.class, FILES);
         tidier = new Tidier(redis, keys, clock);
-        redis.onDoubt(() -> sightings.doubt(now()));
+        redis.onPossibleDataLoss(() -> sightings.doubt(now()));
     }
 
     /** The charges that have Redis put back the months that this instance has seen. They cost nothing. */
@@ -158,7 +158,7 @@ public final class RedisStore implements BucketStore {
             }
             return readings;
         } catch (StoreException anothersReply) {
-            redis.mixedUp();
+            redis.closePipelines();
             throw anothersReply;
         }
     }
@@ -170,7 +170,7 @@ public final class RedisStore implements BucketStore {
         if (foundLossAt - before >= ONE_LOSS_NANOS) {
             LOG.warn(
                     "Redis has lost monthly counts, as after a restart, a failover or an eviction. This instance puts back those that it has seen.");
-            redis.doubt();
+            redis.suspectDataLoss();
         }
     }
 

@@ -24,7 +24,7 @@ public final class StockProxies implements ProxyBackend {
         manager = redis.stockProxies()
                 .backwardCompatibleWith(Bucket4jBuckets.FORMAT)
                 .clientClock(clock)
-                .requestTimeout(redis.patience().plus(StoreDeadline.LONGEST_STALL))
+                .requestTimeout(redis.commandTimeout().plus(StoreDeadline.LONGEST_STALL))
                 .expirationAfterWrite(
                         ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(1)))
                 .build();
