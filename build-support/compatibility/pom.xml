@@ -20,6 +20,7 @@
     <module>redisson-starter</module>
     <module>jersey</module>
     <module>no-web</module>
+    <module>no-redis</module>
     <module>integrations</module>
     <module>spring-cloud</module>
     <module>unsupported</module>

@@ -14,7 +14,19 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -72,6 +84,85 @@ class ArchitectureTest {
             .map(name -> "dev.ratelimit" + name)
             .toList();
 
+    /** Packages whose classes still depend on one another in circles. */
+    private static final Set<String> TANGLED = Set.of(
+            "dev.ratelimit.internal.caller",
+            "dev.ratelimit.internal.engine",
+            "dev.ratelimit.internal.model",
+            "dev.ratelimit.internal.observe",
+            "dev.ratelimit.internal.store.memory",
+            "dev.ratelimit.internal.text");
+
+    @Test
+    void noPackageIsSplitAcrossModules() {
+        assertThat(Stream.of("annotations", "core", "redisson", "spring-boot-starter")
+                        .flatMap(module -> packagesOf(module).stream()))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void theCoreKnowsNoFrameworkAndNoDriver() {
+        assertKnowsOnly("core", packagesOf("core"));
+    }
+
+    @Test
+    void theRedisBackendKnowsTheCoreAndItsDriver() {
+        List<String> known = new ArrayList<>(List.of("org.redisson..", "io.netty.."));
+        known.addAll(packagesOf("core"));
+        known.addAll(packagesOf("redisson"));
+        assertKnowsOnly("redisson", known);
+    }
+
+    /** An application may exclude the Redis module, and these two are not loaded, or not that far, without it. */
+    @Test
+    void theStarterKnowsRedisOnlyToFindIt() {
+        List<String> redis = new ArrayList<>(List.of("org.redisson..", "io.netty.."));
+        redis.addAll(packagesOf("redisson"));
+        noClasses()
+                .that()
+                .resideInAnyPackage(packagesOf("spring-boot-starter").toArray(String[]::new))
+                .and()
+                .haveNameNotMatching(".*\\.(RedisFinder|SpringDataRedis)(\\$.*)?")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(redis.toArray(String[]::new))
+                .check(MAIN);
+    }
+
+    /** The jars are shaded one by one, and a build may mix a shaded module with one that is not. */
+    @Test
+    void noCaffeineTypeIsPublic() {
+        assertThat(MAIN.stream()
+                        .flatMap(type -> type.getMembers().stream())
+                        .filter(member -> member.getModifiers().contains(JavaModifier.PUBLIC)
+                                && member.getOwner().getModifiers().contains(JavaModifier.PUBLIC))
+                        .filter(member -> member.getDescriptor().contains("/caffeine/")))
+                .isEmpty();
+    }
+
+    @Test
+    void classesOfOnePackageFormNoCycles() {
+        Map<JavaClass, Set<JavaClass>> uses = new HashMap<>();
+        for (JavaClass type : MAIN) {
+            type.getDirectDependenciesFromSelf().stream()
+                    .map(dependency -> topLevel(dependency.getTargetClass().getBaseComponentType()))
+                    .filter(used -> used.getPackageName().equals(type.getPackageName()) && !used.equals(topLevel(type)))
+                    .forEach(used -> uses.computeIfAbsent(topLevel(type), first -> new HashSet<>())
+                            .add(used));
+        }
+        Map<String, Set<String>> inCycles = new TreeMap<>();
+        for (JavaClass type : uses.keySet()) {
+            if (reachable(type, uses, new HashSet<>()).contains(type)) {
+                inCycles.computeIfAbsent(type.getPackageName(), first -> new TreeSet<>())
+                        .add(type.getSimpleName());
+            }
+        }
+        // A decision throws the exception that carries it, and both are public API.
+        inCycles.remove("dev.ratelimit", Set.of("Decision", "RateLimitExceededException"));
+        inCycles.keySet().removeAll(TANGLED);
+        assertThat(inCycles).isEmpty();
+    }
+
     @Test
     void dependenciesPointDown() {
         classes().should().resideInAnyPackage(LAYERS.toArray(String[]::new)).check(MAIN);
@@ -87,24 +178,16 @@ class ArchitectureTest {
     }
 
     @Test
-    void decidingNeedsNeitherHttpNorRedisNorMeters() {
+    void theAspectNeedsNeitherHttpNorMeters() {
         noClasses()
                 .that()
-                .resideInAnyPackage(
-                        "..engine",
-                        "..model",
-                        "..caller",
-                        "..store",
-                        "..store.guard",
-                        "..store.memory",
-                        "..internal.aspect")
+                .resideInAPackage("..internal.aspect")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
                         "jakarta.servlet..",
                         "org.springframework.web..",
                         "org.springframework.http..",
-                        "org.redisson..",
                         "io.micrometer..")
                 .check(MAIN);
     }
@@ -146,5 +229,43 @@ class ArchitectureTest {
                         "KeyResolver",
                         "RateLimitInterceptor",
                         "RejectionWriter");
+    }
+
+    private static void assertKnowsOnly(String module, List<String> packages) {
+        Stream<String> libraries = Stream.of(
+                "java..", "javax.net..", "io.github.bucket4j..", "..caffeine..", "org.slf4j..", "org.jspecify..");
+        classes()
+                .that()
+                .resideInAnyPackage(packagesOf(module).toArray(String[]::new))
+                .should()
+                .onlyDependOnClassesThat()
+                .resideInAnyPackage(Stream.concat(libraries, packages.stream()).toArray(String[]::new))
+                .check(MAIN);
+    }
+
+    /** From the sources, which are in the same place however the classes were built. */
+    private static List<String> packagesOf(String module) {
+        Path root = Path.of("../ratelimit-" + module + "/src/main/java");
+        try (Stream<Path> files = Files.walk(root)) {
+            return files.filter(Files::isRegularFile)
+                    .map(file -> root.relativize(file.getParent()).toString().replace(File.separatorChar, '.'))
+                    .distinct()
+                    .toList();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static JavaClass topLevel(JavaClass type) {
+        return type.getEnclosingClass().map(ArchitectureTest::topLevel).orElse(type);
+    }
+
+    private static Set<JavaClass> reachable(JavaClass from, Map<JavaClass, Set<JavaClass>> uses, Set<JavaClass> found) {
+        for (JavaClass used : uses.getOrDefault(from, Set.of())) {
+            if (found.add(used)) {
+                reachable(used, uses, found);
+            }
+        }
+        return found;
     }
 }

@@ -1,19 +1,18 @@
 package dev.ratelimit.autoconfigure;
 
-import dev.ratelimit.internal.backend.Backend;
-import dev.ratelimit.internal.fleet.FleetStore;
-
 import dev.ratelimit.internal.actuate.StoreStatus;
+import dev.ratelimit.internal.backend.Backend;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.fleet.Fleet;
-import dev.ratelimit.internal.support.FleetSize;
+import dev.ratelimit.internal.fleet.FleetStore;
 import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Self;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.support.FleetSize;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -60,8 +59,8 @@ class FleetConfiguration {
                     application);
         };
         Backend backend = stores.backend();
-FleetStore shared = settings.fleet().enabled() ? backend.fleet().orElse(null) : null;
-return Fleet.of(self.id(), status, shared, stores::isReachable, backend.notices(), fleetSize, stores.clock());
+        FleetStore shared = settings.fleet().enabled() ? backend.fleet().orElse(null) : null;
+        return Fleet.of(self.id(), status, shared, stores::isReachable, backend.notices(), fleetSize, stores.clock());
     }
 
     @Bean

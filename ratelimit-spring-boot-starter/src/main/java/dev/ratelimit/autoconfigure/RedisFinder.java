@@ -27,7 +27,8 @@ final class RedisFinder {
     RedisFinder(ApplicationContext context, StoreSettings settings) {
         this.context = context;
         this.settings = settings;
-        commandTimeout = settings.timeout().compareTo(LEAST_COMMAND_TIMEOUT) > 0 ? settings.timeout() : LEAST_COMMAND_TIMEOUT;
+        commandTimeout =
+                settings.timeout().compareTo(LEAST_COMMAND_TIMEOUT) > 0 ? settings.timeout() : LEAST_COMMAND_TIMEOUT;
     }
 
     /** Makes no connection yet. */

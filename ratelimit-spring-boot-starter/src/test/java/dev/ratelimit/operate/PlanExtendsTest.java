@@ -69,8 +69,7 @@ class PlanExtendsTest {
                         + "'appliesTo':'every instance'}"));
         eventually(
                 () -> assertThat(second.read(RULES + "search", "/plans/trial")).isEqualTo("3/h"));
-        assertThat(String.valueOf(redis.command("HGET", HASH, "plan:trial")))
-                .contains("extends=enterprise");
+        assertThat(String.valueOf(redis.command("HGET", HASH, "plan:trial"))).contains("extends=enterprise");
 
         assertThat(second.change(PLANS + "trial", "{'limit':'31/h'}")
                         .get("extends")

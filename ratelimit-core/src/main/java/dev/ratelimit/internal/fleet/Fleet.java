@@ -1,18 +1,17 @@
 package dev.ratelimit.internal.fleet;
 
-import java.util.function.BooleanSupplier;
-import dev.ratelimit.internal.support.FleetSize;
-import dev.ratelimit.internal.support.Notices;
-
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.FleetSize;
+import dev.ratelimit.internal.support.Notices;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -42,13 +41,21 @@ public final class Fleet implements AutoCloseable {
     public record Overview(List<Member> members, Counts counts) {}
 
     /** An instance that is alone has no store. One that has leaves it alone while it is not {@code reachable}. */
-public static Fleet of(String id, Supplier<Member.Status> status, @Nullable FleetStore store, BooleanSupplier reachable, Notices notices, FleetSize size, Clock clock) {
-    Recorder own = new Recorder(id, clock);
-    Reporter reporter = store == null ? null : new Reporter(id, status, own, store, reachable, notices, size, System::nanoTime);
-    return new Fleet(id, status, own, reporter, clock);
-}
+    public static Fleet of(
+            String id,
+            Supplier<Member.Status> status,
+            @Nullable FleetStore store,
+            BooleanSupplier reachable,
+            Notices notices,
+            FleetSize size,
+            Clock clock) {
+        Recorder own = new Recorder(id, clock);
+        Reporter reporter =
+                store == null ? null : new Reporter(id, status, own, store, reachable, notices, size, System::nanoTime);
+        return new Fleet(id, status, own, reporter, clock);
+    }
 
-Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter, Clock clock) {
+    Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter, Clock clock) {
         this.id = id;
         this.status = status;
         this.own = own;
@@ -125,7 +132,8 @@ Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporte
         } catch (StoreException e) {
             return new Answer<>(question.apply(own), false, e.reason());
         } catch (RuntimeException unreadable) {
-            return new Answer<>(question.apply(own), false, reporter.storeName() + " holds records that this release cannot read");
+            return new Answer<>(
+                    question.apply(own), false, reporter.storeName() + " holds records that this release cannot read");
         }
     }
 

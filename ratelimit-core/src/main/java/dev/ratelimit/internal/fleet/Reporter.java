@@ -1,10 +1,8 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.support.FleetSize;
-import dev.ratelimit.internal.store.Reading.Status;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.support.Threads;
@@ -147,9 +145,11 @@ final class Reporter implements AutoCloseable {
         return new Shared(store, Period.keptAt(clock.millis()));
     }
 
-    String storeName() { return store.name(); }
+    String storeName() {
+        return store.name();
+    }
 
-/** One round of reporting. */
+    /** One round of reporting. */
     void report() {
         if (!reachable.getAsBoolean()) {
             disconnected();
@@ -218,7 +218,8 @@ final class Reporter implements AutoCloseable {
         }
         announced = now;
         boolean settled = time - joinedAt >= SETTLING;
-        int present = (int) membership.members().stream().filter(it -> !it.isSilent()).count();
+        int present =
+                (int) membership.members().stream().filter(it -> !it.isSilent()).count();
         fleetSize.counted(settled ? present : Math.max(present, fleetSize.lastSeen()), settled);
         nextHeartbeat = settled ? time + HEARTBEAT : joinedAt + SETTLING;
     }

@@ -1,14 +1,13 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.text.InvalidSettingException;
-import dev.ratelimit.internal.text.Setting;
-
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.support.Releases;
+import dev.ratelimit.internal.text.InvalidSettingException;
+import dev.ratelimit.internal.text.Setting;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +22,7 @@ public final class Self {
 
     private static final String IN = " in ";
 
-// The variable, because looking the name up can wait for DNS. The suffix tells a restart from its predecessor.
+    // The variable, because looking the name up can wait for DNS. The suffix tells a restart from its predecessor.
     private final String id =
             Objects.requireNonNullElse(System.getenv("HOSTNAME"), "instance").replaceAll("[^\\w.-]", "") + "-"
                     + UUID.randomUUID().toString().substring(0, 8);
@@ -79,8 +78,6 @@ public final class Self {
                 rule.tolerance());
     }
 
-    
-
     /**
      * Tells apart applications that have no name, and so have one key prefix: their rules cannot, since a deploy may
      * change any of them. It is the class, and the title of its jar if it has one, where most builds put the project's name.
@@ -95,7 +92,8 @@ public final class Self {
         List<String> running = running(members);
         if (!running.isEmpty() && running.stream().noneMatch(other -> areOneApplication(own, other))) {
             throw new InvalidSettingException(
-                    "Another application, " + Setting.printable(running.get(0)) + ", is running on this " + store + ". Neither has a name, so they would share their buckets, bans and off switch.",
+                    "Another application, " + Setting.printable(running.get(0)) + ", is running on this " + store
+                            + ". Neither has a name, so they would share their buckets, bans and off switch.",
                     "Set spring.application.name, which gives this one keys of its own. If it is the same application "
                             + "renamed, or they are meant to share, set ratelimit.redis.key-prefix=rl:application.");
         }
@@ -116,6 +114,4 @@ public final class Self {
                 .filter(application -> !application.isEmpty())
                 .toList();
     }
-
-
 }

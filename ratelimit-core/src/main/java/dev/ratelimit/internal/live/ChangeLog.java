@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.model.Policy;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
@@ -77,8 +76,7 @@ final class ChangeLog {
             LOG.info(
                     "Live plan assignments: {}. Live bans: {}.",
                     policy.assignments().size(),
-                    policy.bans().size()
-                            + policy.networkBans().all().size());
+                    policy.bans().size() + policy.networkBans().all().size());
         }
     }
 

@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.key.Digest;
-
 import static dev.ratelimit.internal.live.EntryFormat.setting;
 
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Plan;
@@ -35,7 +34,8 @@ public sealed interface Entry {
         try {
             EntryFormat.checkLength(EntryFormat.encode(values));
             if ((kind == Kind.ASSIGNMENT || kind == Kind.BAN) && Digest.ofHandle(id) == null) {
-                throw new InvalidSettingException("It is not stored under a client's handle.", "Delete it in the store.");
+                throw new InvalidSettingException(
+                        "It is not stored under a client's handle.", "Delete it in the store.");
             }
             return switch (kind) {
                 case RULE -> rule(id, values);
@@ -145,8 +145,7 @@ public sealed interface Entry {
         Plan toPlan(RuleSet configured) {
             Plan plan = limit == null
                     ? configured.plan(name)
-                    : LimitsParser.plan(name, setting(values(), "limit"))
-                            .over(configured.plan(name));
+                    : LimitsParser.plan(name, setting(values(), "limit")).over(configured.plan(name));
             if (plan == null) {
                 throw new InvalidSettingException("That plan does not exist.", "To create it, give it a limit too.");
             }

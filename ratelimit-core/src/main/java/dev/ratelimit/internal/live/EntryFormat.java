@@ -2,11 +2,7 @@ package dev.ratelimit.internal.live;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.key.Networks;
-import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.text.InvalidSettingException;
-import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
@@ -14,7 +10,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** Entries as they are stored: form-encoded, as in {@code limit=100%2Fmin&name=api}. */
 public final class EntryFormat {
@@ -57,5 +52,4 @@ public final class EntryFormat {
         }
         return values;
     }
-
 }

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.text.InvalidSettingException;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +23,7 @@ public record Layers(List<Layer> layers) {
     public static final long FOR_EVER = Long.MAX_VALUE;
 
     private static final int MOST_TEMPORARY = 10;
-private static final String ENDS = "ends";
+    private static final String ENDS = "ends";
     private static final Pattern WITH_PERIODS = Pattern.compile("limit|ban|max-wait|plans\\..*");
     private static final Pattern CAPITAL_M = Pattern.compile("(?<![A-Za-z][\\d.]{0,14})M\\b");
 
@@ -146,10 +145,16 @@ private static final String ENDS = "ends";
         return new Layers(Stream.concat(layers.stream(), others.layers.stream()).toList());
     }
 
-    void checkSize() { if (ends().count() > MOST_TEMPORARY) { throw new InvalidSettingException("One entry can have at most " + MOST_TEMPORARY + " temporary changes at a time.", "Drop them first."); }
-EntryFormat.checkLength(encode()); }
+    void checkSize() {
+        if (ends().count() > MOST_TEMPORARY) {
+            throw new InvalidSettingException(
+                    "One entry can have at most " + MOST_TEMPORARY + " temporary changes at a time.",
+                    "Drop them first.");
+        }
+        EntryFormat.checkLength(encode());
+    }
 
-private Layers only(Predicate<Layer> kept) {
+    private Layers only(Predicate<Layer> kept) {
         return new Layers(layers.stream().filter(kept).toList());
     }
 

@@ -1,23 +1,22 @@
 package dev.ratelimit.internal.live;
 
-import java.util.concurrent.Executor;
-import java.util.stream.LongStream;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.ratelimit.internal.support.Threads;
-
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.rules.RuleCompiler;
+import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The policy that the live entries make with the configured rules. Nothing here calls the store: {@link LiveEditor}
@@ -39,8 +38,8 @@ public final class LivePolicy implements Supplier<Policy> {
     private Map<String, String> fleetSwitches = Map.of();
     private Layers ownSwitches = Layers.NONE;
     private Timeline timeline;
-private long installedAt = Long.MIN_VALUE;
-private volatile SwitchedRules rules;
+    private long installedAt = Long.MIN_VALUE;
+    private volatile SwitchedRules rules;
     private volatile Policy policy;
     private volatile long nextEndMillis = Layers.FOR_EVER;
     private volatile boolean used;
@@ -52,16 +51,22 @@ private volatile SwitchedRules rules;
             NavigableMap<Long, SwitchedRules> rules = new TreeMap<>(Map.of(Long.MIN_VALUE, first));
             SwitchedRules last = first;
             for (Stage stage : stages) {
-                if (rules.size() > ENDS_COMPILED_AHEAD) { return new Timeline(rules, stage.fromMillis); }
+                if (rules.size() > ENDS_COMPILED_AHEAD) {
+                    return new Timeline(rules, stage.fromMillis);
+                }
                 last = last.changedTo(last.overlay().after(stage.rulesAndPlans), stage.switches);
                 rules.put(stage.fromMillis, last);
             }
             return new Timeline(rules, Layers.FOR_EVER);
         }
 
-        SwitchedRules at(long millis) { return Objects.requireNonNull(rules.floorEntry(millis)).getValue(); }
+        SwitchedRules at(long millis) {
+            return Objects.requireNonNull(rules.floorEntry(millis)).getValue();
+        }
 
-        long nextAfter(long millis) { return Objects.requireNonNullElse(rules.higherKey(millis), untilMillis); }
+        long nextAfter(long millis) {
+            return Objects.requireNonNullElse(rules.higherKey(millis), untilMillis);
+        }
     }
 
     /** What is left when a temporary change ends. */
@@ -71,8 +76,9 @@ private volatile SwitchedRules rules;
     public LivePolicy(RuleCompiler compiler, RuleSet configured, Clock clock, Consumer<RuleSet> onNewRules) {
         this.clock = clock;
         this.onNewRules = onNewRules;
-        rules = SwitchedRules.of(new Overlay(compiler, configured, configured, Map.of(), Map.of(), Map.of()), Switches.NORMAL);
-timeline = Timeline.of(rules, List.of());
+        rules = SwitchedRules.of(
+                new Overlay(compiler, configured, configured, Map.of(), Map.of(), Map.of()), Switches.NORMAL);
+        timeline = Timeline.of(rules, List.of());
         onNewRules.accept(configured);
         policy = clients.policy(rules);
     }
@@ -109,8 +115,8 @@ timeline = Timeline.of(rules, List.of());
     /** Replaces the configured rules, as when a bean made late brings annotations. */
     public synchronized void configure(RuleSet configured) {
         long now = expire();
-compile(rules.overlay().next(configured, rulesAndPlans()), now);
-install(List.of(), now);
+        compile(rules.overlay().next(configured, rulesAndPlans()), now);
+        install(List.of(), now);
     }
 
     /** Why entries are not applied, by field. */
@@ -146,9 +152,9 @@ install(List.of(), now);
 
     synchronized void setOwnSwitches(Layers layers) {
         long now = expire();
-ownSwitches = layers;
-compile(rules.overlay(), now);
-install(List.of(), now);
+        ownSwitches = layers;
+        compile(rules.overlay(), now);
+        install(List.of(), now);
     }
 
     /** Runs the work while nothing changes. */
@@ -167,14 +173,18 @@ install(List.of(), now);
     /** Brings the copy up to date, and says what differed. */
     synchronized List<Change> apply(OverrideStore.Update update) {
         long now = expire();
-List<Change> changes = entries.apply(update, now);
-// Also where nothing differs yet: the change may lie beneath a temporary one.
-if (update.whole() || update.texts().keySet().stream().map(StoredEntry::entryOf).map(Kind::of).anyMatch(kind -> kind != null && !kind.isPerClient())) {
-    Overlay overlay = rules.overlay();
-    Map<String, Entry> wanted = rulesAndPlans();
-    compile(wanted.equals(overlay.entries()) ? overlay : overlay.next(overlay.configured(), wanted), now);
-}
-install(changes, now);
+        List<Change> changes = entries.apply(update, now);
+        // Also where nothing differs yet: the change may lie beneath a temporary one.
+        if (update.whole()
+                || update.texts().keySet().stream()
+                        .map(StoredEntry::entryOf)
+                        .map(Kind::of)
+                        .anyMatch(kind -> kind != null && !kind.isPerClient())) {
+            Overlay overlay = rules.overlay();
+            Map<String, Entry> wanted = rulesAndPlans();
+            compile(wanted.equals(overlay.entries()) ? overlay : overlay.next(overlay.configured(), wanted), now);
+        }
+        install(changes, now);
         return changes;
     }
 
@@ -203,8 +213,10 @@ install(changes, now);
                 compile(rules.overlay().after(rulesAndPlans()), now);
             }
             boolean movesOn = timeline.nextAfter(installedAt) <= now;
-install(changes, now);
-if (movesOn && timeline.nextAfter(now) != Layers.FOR_EVER) { background.execute(this::compileFurther); }
+            install(changes, now);
+            if (movesOn && timeline.nextAfter(now) != Layers.FOR_EVER) {
+                background.execute(this::compileFurther);
+            }
         }
         return now;
     }
@@ -212,7 +224,8 @@ if (movesOn && timeline.nextAfter(now) != Layers.FOR_EVER) { background.execute(
     private void compile(Overlay overlay, long now) {
         Switches switches = switchesOf(entries.inForce(Kind.SWITCHES), now);
         timeline = Timeline.of(rules.changedTo(overlay, switches), stagesAfter(now));
-installedAt = now; }
+        installedAt = now;
+    }
 
     /** Compiles without the lock, which a request takes when the next change is due. */
     @SuppressWarnings("ReferenceEquality") // An edit meanwhile has made a timeline of its own.
@@ -226,14 +239,25 @@ installedAt = now; }
             first = rules;
         }
         Timeline further = Timeline.of(first, stages);
-        synchronized (this) { if (timeline == before) { timeline = further; } }
+        synchronized (this) {
+            if (timeline == before) {
+                timeline = further;
+            }
+        }
     }
 
     /** One more than is compiled ahead, since that one ends the timeline. */
     private List<Stage> stagesAfter(long now) {
         LongStream shared = COMPILED.stream().flatMapToLong(kind -> entries.ends(kind, now));
-        return LongStream.concat(shared, ownSwitches.at(now).ends()).sorted().distinct().limit(ENDS_COMPILED_AHEAD + 1)
-            .mapToObj(end -> new Stage(end, rulesAndPlans(kind -> entries.inForceAt(kind, end)), switchesOf(entries.inForceAt(Kind.SWITCHES, end), end))).toList();
+        return LongStream.concat(shared, ownSwitches.at(now).ends())
+                .sorted()
+                .distinct()
+                .limit(ENDS_COMPILED_AHEAD + 1)
+                .mapToObj(end -> new Stage(
+                        end,
+                        rulesAndPlans(kind -> entries.inForceAt(kind, end)),
+                        switchesOf(entries.inForceAt(Kind.SWITCHES, end), end)))
+                .toList();
     }
 
     private Switches switchesOf(Map<String, Entry> fleet, long millis) {
@@ -251,32 +275,40 @@ installedAt = now; }
     private void install(List<Change> changes, long now) {
         SwitchedRules before = rules;
         // What has ended stays so if the clock is set back.
-installedAt = Math.max(installedAt, now);
-SwitchedRules next = timeline.at(installedAt);
+        installedAt = Math.max(installedAt, now);
+        SwitchedRules next = timeline.at(installedAt);
         Map<String, String> problems = new TreeMap<>(next.overlay().problems());
         problems.entrySet().removeAll(before.overlay().problems().entrySet());
         List<String> alreadyMissing = clients.missingPlans(before.scaled());
         for (Change change : changes) {
             if (change.after() instanceof Entry.Damaged damaged) {
                 // Its last good value stays in force.
-                if (change.kind() != Kind.RULE && change.kind() != Kind.PLAN) { problems.put(change.field(), damaged.problem()); }
-            } else if (change.kind().isPerClient()) { clients.apply(change); }
+                if (change.kind() != Kind.RULE && change.kind() != Kind.PLAN) {
+                    problems.put(change.field(), damaged.problem());
+                }
+            } else if (change.kind().isPerClient()) {
+                clients.apply(change);
+            }
         }
         fleetSwitches = lastGood(entries.inForce(Kind.SWITCHES).get(SWITCHES));
-        if (next != before) { onNewRules.accept(next.overlay().rules()); rules = next; }
+        if (next != before) {
+            onNewRules.accept(next.overlay().rules());
+            rules = next;
+        }
         policy = clients.policy(next);
         nextEndMillis = Math.min(entries.nextEndMillis(), timeline.nextAfter(installedAt));
-ChangeLog.switched(before.switches(), next.switches());
+        ChangeLog.switched(before.switches(), next.switches());
         for (String plan : clients.missingPlans(next.scaled())) {
-            if (!alreadyMissing.contains(plan)) { clients.assignedTo(plan).forEach(field -> problems.put(field, ClientEntries.undefined(plan))); }
+            if (!alreadyMissing.contains(plan)) {
+                clients.assignedTo(plan).forEach(field -> problems.put(field, ClientEntries.undefined(plan)));
+            }
         }
         ChangeLog.notApplied(problems);
-        
     }
 
-
-
-    private Map<String, Entry> rulesAndPlans() { return rulesAndPlans(entries::inForce); }
+    private Map<String, Entry> rulesAndPlans() {
+        return rulesAndPlans(entries::inForce);
+    }
 
     private static Map<String, Entry> rulesAndPlans(Function<Kind, Map<String, Entry>> ofKind) {
         Map<String, Entry> both = new TreeMap<>(ofKind.apply(Kind.RULE));

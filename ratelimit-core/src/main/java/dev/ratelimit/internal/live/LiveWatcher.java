@@ -1,15 +1,11 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.support.Poller;
-
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.guard.StoreState;
 import dev.ratelimit.internal.support.Notices;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Poller;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,8 +31,8 @@ public final class LiveWatcher implements AutoCloseable {
     private final Poller poller = new Poller("live", this::poll);
     private final CompletableFuture<Void> firstRead = new CompletableFuture<>();
     private boolean current;
-private int skipped;
-private int failures;
+    private int skipped;
+    private int failures;
     private @Nullable Level logged;
     private volatile @Nullable String problem;
 

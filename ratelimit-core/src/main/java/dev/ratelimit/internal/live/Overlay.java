@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.live;
 
-import java.util.Objects;
-
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
@@ -11,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 
 /**
@@ -23,14 +22,17 @@ import java.util.TreeMap;
 record Overlay(
         RuleCompiler compiler,
         RuleSet configured,
-        RuleSet rules, Map<String, Entry> entries, Map<String, Entry> applied,
+        RuleSet rules,
+        Map<String, Entry> entries,
+        Map<String, Entry> applied,
         Map<String, String> problems) {
 
     /** The overlay of these entries on that base, with this one's entries as the last good values. */
     Overlay next(RuleSet base, Map<String, Entry> all) {
         Overlay next = new Overlay(compiler, base, base, all, Map.of(), new TreeMap<>());
         Map<String, Entry> wanted = new TreeMap<>();
-        all.forEach((field, entry) -> { if (entry instanceof Entry.RuleOverride rule && !rule.created() && base.rule(rule.name()) == null) {
+        all.forEach((field, entry) -> {
+            if (entry instanceof Entry.RuleOverride rule && !rule.created() && base.rule(rule.name()) == null) {
                 next.problems.put(field, "It overrides a rule that is no longer configured.");
             } else {
                 wanted.put(field, entry);
@@ -48,7 +50,9 @@ record Overlay(
 
     /** With what is left once changes have ended. One that has must not stay in force as an entry's last good value. */
     Overlay after(Map<String, Entry> left) {
-        if (left.equals(entries)) { return this; }
+        if (left.equals(entries)) {
+            return this;
+        }
         Map<String, Entry> kept = new TreeMap<>(applied);
         kept.keySet().removeIf(field -> !Objects.equals(entries.get(field), left.get(field)));
         return new Overlay(compiler, configured, rules, entries, kept, problems).next(configured, left);

@@ -45,7 +45,9 @@ public interface OverrideStore {
     }
 
     /** The product, for messages. */
-    default String name() { return "The store"; }
+    default String name() {
+        return "The store";
+    }
 
     /** The version of an empty store is the empty string. */
     Update read(String knownVersion);

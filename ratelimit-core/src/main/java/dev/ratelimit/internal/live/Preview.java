@@ -16,7 +16,6 @@ import java.util.stream.Stream;
 /** Checks an edit against the entries at one moment, and works out what it writes. It changes nothing. */
 record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, long nowMillis) {
 
-
     // More than an edit can add, so that what has ended never piles up, and few enough to keep every edit quick.
     private static final int ENDED_PER_EDIT = 20;
 
@@ -27,8 +26,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
     }
 
     Change change(Kind kind, String field, Layers after) {
-        return new Change(
-                kind, field, entries.inForce(kind).get(field), Entry.of(kind, Kind.id(field), after));
+        return new Change(kind, field, entries.inForce(kind).get(field), Entry.of(kind, Kind.id(field), after));
     }
 
     /**
@@ -62,11 +60,9 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
         return next;
     }
 
-
-
     /** The fields of the hash that store these layers, where they differ from what is there. Empty text deletes. */
     Map<String, String> texts(Change change, Layers after) {
-        
+
         return StoredEntry.of(after).changesSince(entries.stored(change.field()), change.field());
     }
 
@@ -103,8 +99,7 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
         Map<String, String> known = millis == nowMillis
                 ? overlay.problems()
                 : overlay.next(overlay.configured(), all).problems();
-        all.compute(
-                change.field(), (field, old) -> Entry.of(change.kind(), Kind.id(field), after.at(millis)));
+        all.compute(change.field(), (field, old) -> Entry.of(change.kind(), Kind.id(field), after.at(millis)));
         Overlay next = overlay.next(overlay.configured(), all);
         next.problems().forEach((field, problem) -> {
             if (field.equals(change.field())) {

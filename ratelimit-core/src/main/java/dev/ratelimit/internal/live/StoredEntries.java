@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.live;
 
-import java.util.stream.LongStream;
-
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,6 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -53,17 +52,25 @@ final class StoredEntries {
     /** What the entries of a kind will say at that time, by field. */
     Map<String, Entry> inForceAt(Kind kind, long millis) {
         Map<String, Entry> then = new TreeMap<>();
-        inForce(kind).forEach((field, now) -> then.compute(field, (same, none) ->
-            now instanceof Entry.Damaged && layers(field, Long.MIN_VALUE).isEmpty() ? now : Entry.of(kind, Kind.id(field), layers(field, millis))));
+        inForce(kind)
+                .forEach((field, now) -> then.compute(
+                        field,
+                        (same, none) -> now instanceof Entry.Damaged
+                                        && layers(field, Long.MIN_VALUE).isEmpty()
+                                ? now
+                                : Entry.of(kind, Kind.id(field), layers(field, millis))));
         return then;
     }
 
     /** When the temporary layers of a kind's entries end, of those that are left at that time. */
     LongStream ends(Kind kind, long nowMillis) {
-        return inForce(kind).keySet().stream().flatMapToLong(field -> layers(field, nowMillis).ends());
+        return inForce(kind).keySet().stream()
+                .flatMapToLong(field -> layers(field, nowMillis).ends());
     }
 
-    long nextEndMillis() { return nextEnds.isEmpty() ? Layers.FOR_EVER : nextEnds.first().millis(); }
+    long nextEndMillis() {
+        return nextEnds.isEmpty() ? Layers.FOR_EVER : nextEnds.first().millis();
+    }
 
     /** The entries whose temporary layers have all ended, and are still stored. */
     Stream<String> ended() {

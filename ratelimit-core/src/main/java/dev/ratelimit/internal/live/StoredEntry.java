@@ -33,7 +33,10 @@ record StoredEntry(
     }
 
     static StoredEntry of(Layers layers) {
-        return new StoredEntry(orNull(layers.lasting().encode()), null, orNull(layers.temporary().encode()));
+        return new StoredEntry(
+                orNull(layers.lasting().encode()),
+                null,
+                orNull(layers.temporary().encode()));
     }
 
     /** With one field of the hash replaced. Null deletes. */

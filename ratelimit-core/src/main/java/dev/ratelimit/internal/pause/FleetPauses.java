@@ -107,7 +107,8 @@ public final class FleetPauses implements Pauses, AutoCloseable {
         } else if (reachable.getAsBoolean()) {
             exchange(store, paused);
         } else {
-            throw new StoreException(StoreException.Kind.ERROR, store.name() + " cannot be reached, so the pause stays");
+            throw new StoreException(
+                    StoreException.Kind.ERROR, store.name() + " cannot be reached, so the pause stays");
         }
     }
 

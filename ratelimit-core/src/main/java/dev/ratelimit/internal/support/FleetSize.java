@@ -4,7 +4,6 @@ import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;
 
-
 /** How many instances share the store, as they were last counted. Asking costs a volatile read, so a request may. */
 public final class FleetSize {
 

@@ -84,6 +84,7 @@ final class CurrentClient implements RedissonInternals.Sender {
         RedissonClient twin = RedissonInternals.areReachable(bean)
                 ? null
                 : Redisson.create(new Config(bean.getConfig()).setLazyInitialization(true));
-        return new Found(id, new RedissonInternals(twin == null ? bean : twin, commandTimeout, clock, onLostPipeline), twin);
+        return new Found(
+                id, new RedissonInternals(twin == null ? bean : twin, commandTimeout, clock, onLostPipeline), twin);
     }
 }

@@ -1,13 +1,6 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.store.WaitClock;
-import io.netty.bootstrap.Bootstrap;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelInboundHandlerAdapter;
-import java.util.concurrent.CompletableFuture;
-import org.redisson.client.NettyHook;
-
 import dev.ratelimit.internal.support.Causes;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -16,6 +9,7 @@ import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.ImmediateEventExecutor;
+import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLException;
 import org.redisson.client.DefaultNettyHook;
 import org.slf4j.Logger;
@@ -29,12 +23,18 @@ final class OwnChannels extends DefaultNettyHook {
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
 
     private final WaitClock clock;
-private volatile boolean everAnswered;
+    private volatile boolean everAnswered;
 
-OwnChannels(WaitClock clock) { this.clock = clock; }
+    OwnChannels(WaitClock clock) {
+        this.clock = clock;
+    }
 
-@Override
-public void afterChannelInitialization(Channel channel) { if (!everAnswered) { runClockUntilFirstReply(channel); } open.add(channel);
+    @Override
+    public void afterChannelInitialization(Channel channel) {
+        if (!everAnswered) {
+            runClockUntilFirstReply(channel);
+        }
+        open.add(channel);
         ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
         if (tls != null) {
             channel.pipeline().addAfter(tls.name(), null, new TlsLogFilter());
@@ -62,7 +62,7 @@ public void afterChannelInitialization(Channel channel) { if (!everAnswered) { r
         clock.runUntil(answered, channel.eventLoop());
     }
 
-/** The breaker reports a failing TLS handshake once. Redisson would log a stack trace for each attempt as well. */
+    /** The breaker reports a failing TLS handshake once. Redisson would log a stack trace for each attempt as well. */
     private static final class TlsLogFilter extends ChannelInboundHandlerAdapter {
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
@@ -73,6 +73,4 @@ public void afterChannelInitialization(Channel channel) { if (!everAnswered) { r
             }
         }
     }
-
-
 }

@@ -36,7 +36,7 @@ public final class OwnClient {
 
     public static RedisLink link(RedisTarget target, Duration commandTimeout) {
         WaitClock clock = new WaitClock();
-OwnChannels channels = new OwnChannels(clock);
+        OwnChannels channels = new OwnChannels(clock);
         // Daemons all, so that the limiter never keeps a JVM from ending.
         ExecutorService listeners = Executors.newSingleThreadExecutor(Threads.daemons("redis-listener"));
         Config config = new Config()

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.redis.RedissonInternals.Master;
-
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;

@@ -73,8 +73,6 @@ public record RedisTarget(
         }
     }
 
-
-
     String[] addresses() {
         return nodes.stream()
                 .map(node -> (tls == null ? "redis://" : "rediss://") + node)

@@ -1,12 +1,11 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.List;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.redis.RedisTarget.Login;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.net.URLDecoder;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -43,9 +42,17 @@ public record RedisUrl(boolean tls, Login login, String node, int database) {
         return parse(endsInHost && FORM.matcher(beforeQuery).matches() ? beforeQuery : url, property);
     }
 
-    public RedisTarget target() { return new RedisTarget(RedisTarget.Topology.SINGLE, List.of(node), database, login, tls ? new RedisTarget.Tls(null, true) : null, null); }
+    public RedisTarget target() {
+        return new RedisTarget(
+                RedisTarget.Topology.SINGLE,
+                List.of(node),
+                database,
+                login,
+                tls ? new RedisTarget.Tls(null, true) : null,
+                null);
+    }
 
-private static @Nullable String decoded(@Nullable String text) {
+    private static @Nullable String decoded(@Nullable String text) {
         // A plus is no space here, and a percent sign that begins no escape stands for itself.
         return text == null
                 ? null

@@ -237,7 +237,12 @@ final class RedissonInternals {
         return servers.computeIfAbsent(
                 server,
                 absent -> new ServerConnections(
-                        () -> connect(server), RedissonInternals::ping, commandTimeout, clock, services().getGroup(), onLostPipeline));
+                        () -> connect(server),
+                        RedissonInternals::ping,
+                        commandTimeout,
+                        clock,
+                        services().getGroup(),
+                        onLostPipeline));
     }
 
     private static CompletableFuture<Channel> connect(RedisClient server) {
@@ -296,8 +301,8 @@ final class RedissonInternals {
         }
     }
 
-/** One master, for commands that name no key. */
-interface Master {
-    CompletableFuture<Object> ask(String command, Object... arguments);
-}
+    /** One master, for commands that name no key. */
+    interface Master {
+        CompletableFuture<Object> ask(String command, Object... arguments);
+    }
 }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.function.Function;
-
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.WaitClock;
 import io.netty.channel.Channel;
@@ -25,6 +23,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +43,7 @@ final class ServerConnections {
 
     private final Supplier<CompletableFuture<Channel>> connector;
     private final Function<CompletableFuture<String>, Object> ping;
-private final Duration commandTimeout;
+    private final Duration commandTimeout;
     private final WaitClock clock;
     private final ScheduledExecutorService loops;
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
@@ -64,7 +63,9 @@ private final Duration commandTimeout;
     }
 
     ServerConnections(
-            Supplier<CompletableFuture<Channel>> connector, Function<CompletableFuture<String>, Object> ping, Duration commandTimeout,
+            Supplier<CompletableFuture<Channel>> connector,
+            Function<CompletableFuture<String>, Object> ping,
+            Duration commandTimeout,
             WaitClock clock,
             ScheduledExecutorService loops,
             Runnable onLostPipeline) {
@@ -72,7 +73,7 @@ private final Duration commandTimeout;
         this.onLostPipeline = onLostPipeline;
         this.clock = clock;
         this.connector = connector;
-this.ping = ping;
+        this.ping = ping;
         this.commandTimeout = commandTimeout;
     }
 

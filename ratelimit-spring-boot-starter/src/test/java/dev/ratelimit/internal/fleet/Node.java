@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.support.FleetSize;
-
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.backend.redis.RedisRecords;
 import dev.ratelimit.internal.engine.Origin;
@@ -9,6 +7,7 @@ import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.redis.RedisLink;
+import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
 import java.time.Clock;
 import java.time.Duration;

@@ -1,12 +1,13 @@
 package dev.ratelimit.internal.live;
 
-import java.util.concurrent.ConcurrentHashMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.testing.MutableClock;
 import java.time.Duration;
 import java.util.Map;
-import dev.ratelimit.testing.MutableClock;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A temporary change ends to the millisecond, and the thread that finds it due compiles nothing. */
 class CompiledAheadTest {
@@ -20,8 +21,16 @@ class CompiledAheadTest {
         setCost("api", 2, 0);
         setCost("api", 3, 3000);
         setCost("api", 4, 1000);
-        node.editor().edit(Kind.SWITCHES, Switches.ID, Edit.Action.SET, old -> old.with(Map.of("scale", "2"), clock.millis() + 2000), "olga");
-        node.editor().thisInstance().edit(Edit.Action.SET, old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000), "olga");
+        node.editor()
+                .edit(
+                        Kind.SWITCHES,
+                        Switches.ID,
+                        Edit.Action.SET,
+                        old -> old.with(Map.of("scale", "2"), clock.millis() + 2000),
+                        "olga");
+        node.editor()
+                .thisInstance()
+                .edit(Edit.Action.SET, old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000), "olga");
         compiling.clear();
 
         assertThat(costAfter(999)).isEqualTo(4);
@@ -59,7 +68,13 @@ class CompiledAheadTest {
 
     private void setCost(String rule, int cost, long forMillis) {
         long end = forMillis == 0 ? Layers.FOR_EVER : clock.millis() + forMillis;
-        node.editor().edit(Kind.RULE, rule, Edit.Action.SET, old -> old.with(Map.of("name", rule, "cost", "" + cost), end), "olga");
+        node.editor()
+                .edit(
+                        Kind.RULE,
+                        rule,
+                        Edit.Action.SET,
+                        old -> old.with(Map.of("name", rule, "cost", "" + cost), end),
+                        "olga");
     }
 
     private long costAfter(long millis) {

@@ -1,16 +1,15 @@
 package dev.ratelimit.internal.live;
 
-import java.util.function.Consumer;
-import dev.ratelimit.internal.model.Rule;
-
 import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import java.time.Clock;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.mock.env.MockEnvironment;
 
@@ -23,9 +22,11 @@ record Node(LivePolicy policy, LiveEditor editor) {
         return on(store, Clock.systemUTC());
     }
 
-    static Node on(OverrideStore store, Clock clock) { return on(store, clock, rule -> {}); }
+    static Node on(OverrideStore store, Clock clock) {
+        return on(store, clock, rule -> {});
+    }
 
-static Node on(OverrideStore store, Clock clock, Consumer<Rule> onCompile) {
+    static Node on(OverrideStore store, Clock clock, Consumer<Rule> onCompile) {
         RuleSettings settings = Settings.read(new MockEnvironment()
                         .withProperty("ratelimit.rules.api.path", "/api")
                         .withProperty("ratelimit.rules.search.path", "/search"))

@@ -1,17 +1,13 @@
 package dev.ratelimit.internal.live;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.entry;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Field;
-import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.testing.MutableClock;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -61,7 +57,8 @@ class StoredFieldsTest {
         set(Kind.RULE, "api", "cost=2&name=api", Layers.FOR_EVER);
 
         assertThat(hash).containsOnlyKeys("rule:api", "history:1");
-        assertThat(readAnew(Kind.RULE, "api")).isEqualTo(EntryFormat.pairs("cost=2&limit=5/s, 9/month&name=api&status=503"));
+        assertThat(readAnew(Kind.RULE, "api"))
+                .isEqualTo(EntryFormat.pairs("cost=2&limit=5/s, 9/month&name=api&status=503"));
     }
 
     @Test
@@ -73,8 +70,6 @@ class StoredFieldsTest {
         set(Kind.ASSIGNMENT, new Digest(0, 1).handle(), "label=***&plan=paid", end);
         set(Kind.NETWORK_BAN, "192.0.2.0/24", "until=" + end, end);
         set(Kind.SWITCHES, Switches.ID, "mode=off", end);
-
-        
 
         clock.advance(Duration.ofSeconds(1));
         assertThat(readAnew(Kind.RULE, "api")).containsEntry("limit", "1/h");
@@ -92,7 +87,7 @@ class StoredFieldsTest {
                                       |
             """)
     void whatTheFirstReleaseDidToAnEntryOfTheSecondCounts(String written, String inForce) {
-storeAsTheSecondRelease();
+        storeAsTheSecondRelease();
 
         hash.compute("rule:api", (field, old) -> written);
 
@@ -120,8 +115,6 @@ storeAsTheSecondRelease();
     private void set(Kind kind, String id, String values, long endMillis) {
         node.editor().edit(kind, id, Edit.Action.SET, old -> old.with(EntryFormat.pairs(values), endMillis), "olga");
     }
-
-
 
     private Map<String, String> readAnew(Kind kind, String id) {
         Node other = Node.on(store, clock);

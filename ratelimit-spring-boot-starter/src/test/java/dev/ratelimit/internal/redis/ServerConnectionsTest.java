@@ -25,7 +25,9 @@ class ServerConnectionsTest {
     void send() {
         channel.freezeTime();
         new ServerConnections(
-                        () -> CompletableFuture.completedFuture(channel), pong -> "PING", PATIENCE,
+                        () -> CompletableFuture.completedFuture(channel),
+                        pong -> "PING",
+                        PATIENCE,
                         clock,
                         channel.eventLoop(),
                         () -> {})

@@ -1,11 +1,8 @@
 package dev.ratelimit.internal.backend.redis;
 
-import org.jspecify.annotations.Nullable;
-import dev.ratelimit.internal.support.Poller;
-
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.Notices;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Poller;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -16,6 +13,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.redisson.Redisson;
 import org.redisson.api.RTopic;
 import org.redisson.api.RedissonClient;
@@ -37,8 +35,8 @@ public final class RedisNotices implements Notices {
     private final Poller subscriber = new Poller("notices", woken -> keepSubscribed());
     private final Queue<Runnable> removals = new ConcurrentLinkedQueue<>();
     private volatile boolean arriving;
-private @Nullable String subscribedClient;
-private long retryMillis = RETRY_MILLIS;
+    private @Nullable String subscribedClient;
+    private long retryMillis = RETRY_MILLIS;
 
     /** Redis is left alone while it is not reachable, since a client that has never connected blocks while it tries. */
     @SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost.
@@ -82,11 +80,17 @@ private long retryMillis = RETRY_MILLIS;
     private long keepSubscribed() throws InterruptedException {
         try {
             String id = reachable.getAsBoolean() ? client.getId() : null;
-            if (id != null && !id.equals(subscribedClient)) { subscribe(); subscribedClient = id; retryMillis = RETRY_MILLIS; }
+            if (id != null && !id.equals(subscribedClient)) {
+                subscribe();
+                subscribedClient = id;
+                retryMillis = RETRY_MILLIS;
+            }
         } catch (ExecutionException | RuntimeException denied) {
             retryMillis = Math.min(2 * retryMillis, TimeUnit.MINUTES.toMillis(1));
         }
-        if (subscribedClient != null && client instanceof Redisson) { subscriber.close(); }
+        if (subscribedClient != null && client instanceof Redisson) {
+            subscriber.close();
+        }
         return retryMillis;
     }
 

@@ -33,8 +33,10 @@ public final class RedisOverrides implements OverrideStore {
         name = prefix + ":live";
     }
 
-@Override
-public String name() { return "Redis"; }
+    @Override
+    public String name() {
+        return "Redis";
+    }
 
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // If the message is lost, polling finds the change.

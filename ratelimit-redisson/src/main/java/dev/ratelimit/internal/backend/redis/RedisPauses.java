@@ -24,8 +24,10 @@ final class RedisPauses implements PauseStore {
         key = keyPrefix + ":pauses";
     }
 
-@Override
-public String name() { return "Redis"; }
+    @Override
+    public String name() {
+        return "Redis";
+    }
 
     @Override
     public boolean isEmpty() {

@@ -32,8 +32,10 @@ public final class RedisRecords implements FleetStore {
         prefix = keyPrefix + ":fleet{1}:";
     }
 
-@Override
-public String name() { return "Redis"; }
+    @Override
+    public String name() {
+        return "Redis";
+    }
 
     @Override
     public Membership announce(String id, Member.Status status) {

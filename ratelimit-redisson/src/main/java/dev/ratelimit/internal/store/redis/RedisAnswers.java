@@ -13,7 +13,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +27,7 @@ public final class RedisAnswers implements SharedAnswers {
     private final StoreKeys keys;
     private final BooleanSupplier reachable;
     private final Runnable onWrite;
-    private final Executor later =
-            Threads.later("answers", 200);
+    private final Executor later = Threads.later("answers", 200);
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile @Nullable Digest witness;
 

@@ -1,16 +1,13 @@
 package dev.ratelimit.internal.store.redis;
 
-import dev.ratelimit.internal.support.Poller;
-
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Poller;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +31,7 @@ final class Tidier implements AutoCloseable {
     private final LuaScript script;
     private final Poller poller = new Poller("sweep", woken -> poll());
     private final AtomicBoolean started = new AtomicBoolean();
-private boolean due;
+    private boolean due;
 
     Tidier(RedisLink redis, StoreKeys keys, @Nullable Clock clock) {
         this.redis = redis;
@@ -44,9 +41,10 @@ private boolean due;
     }
 
     /** Until this is called, the application's Redis is never scanned. */
-    
     void sweepDaily() {
-        if (!started.get() && !started.getAndSet(true) ) { poller.start(); }
+        if (!started.get() && !started.getAndSet(true)) {
+            poller.start();
+        }
     }
 
     /** Empties every bucket. Blocks. */
@@ -72,7 +70,10 @@ private boolean due;
     }
 
     private long poll() {
-        if (!due) { due = true; return TimeUnit.MINUTES.toMillis(FIRST_TRY_MINUTES); }
+        if (!due) {
+            due = true;
+            return TimeUnit.MINUTES.toMillis(FIRST_TRY_MINUTES);
+        }
         sweepUnlessDone();
         return TimeUnit.MINUTES.toMillis(BETWEEN_TRIES_MINUTES);
     }

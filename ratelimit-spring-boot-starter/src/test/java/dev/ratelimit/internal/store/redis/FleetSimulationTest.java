@@ -178,7 +178,7 @@ class FleetSimulationTest {
                 "0");
         traffic();
         clock.advance(Duration.ofMinutes(1));
-        link.doubt();
+        link.suspectDataLoss();
         REDIS.command(
                 "EVAL",
                 "for _, key in ipairs(redis.call('KEYS', '*-old')) do redis.call('RENAME', key, key:sub(1, -5)) end",
