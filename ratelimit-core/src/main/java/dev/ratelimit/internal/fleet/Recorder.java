@@ -159,6 +159,7 @@ final class Recorder implements Observer, Records {
         }
 
         /** The rule is empty for a whole request. */
+        @SuppressWarnings("EnumOrdinal") // Only as an index into an array in memory.
         void count(String rule, Outcome outcome) {
             Tallies.@Nullable Tally<?>[] byResult = byRule.get(rule);
             if (byResult == null) {

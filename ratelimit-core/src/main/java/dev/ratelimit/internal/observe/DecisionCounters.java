@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Counts this instance's decisions since it started. */
+@SuppressWarnings("EnumOrdinal") // Only as an index into an array in memory.
 public final class DecisionCounters implements Observer {
 
     private final Map<Series, LongAdder> counts = new ConcurrentHashMap<>();
