@@ -3,8 +3,10 @@ package dev.ratelimit.faults;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Tag;
 import org.redisson.api.RedissonClient;
 
+@Tag("servers")
 class ApplicationsClientOutageTest extends OutageContract {
 
     @Override

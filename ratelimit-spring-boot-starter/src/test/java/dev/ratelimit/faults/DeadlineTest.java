@@ -9,11 +9,13 @@ import dev.ratelimit.testing.RedisProcess;
 import dev.ratelimit.testing.Relay;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 /** The timeout is long, because a delay has to fall between one round trip and two, on a busy machine too. */
+@Tag("servers")
 class DeadlineTest {
 
     @RestController

@@ -13,11 +13,13 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
 /** What callers see once Redis has gone, with half of each limit allowed locally. */
+@Tag("servers")
 class FailureModesTest {
 
     private static final String EXHAUSTED = newClient();

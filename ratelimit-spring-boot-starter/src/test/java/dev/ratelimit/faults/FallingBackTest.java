@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,6 +38,7 @@ import org.springframework.context.annotation.Bean;
 
 /** A Redis that is neither well nor gone, at the default timeout. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class FallingBackTest {
 
     static class OwnManager {

@@ -15,9 +15,11 @@ import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The timeout is long, because a delay has to fall between one round trip and two, on a busy machine too. */
+@Tag("servers")
 class FloodTest {
 
     private static RedisProcess redis;

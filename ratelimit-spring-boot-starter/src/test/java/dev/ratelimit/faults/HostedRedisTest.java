@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +27,7 @@ import org.springframework.util.StringUtils;
 
 /** Servers as companies and hosting services run them. The user is the one in the manual, who may do little. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class HostedRedisTest {
 
     private static final List<String> ALGORITHMS =

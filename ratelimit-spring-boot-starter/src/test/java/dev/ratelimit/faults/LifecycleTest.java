@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,6 +22,7 @@ import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
 
 /** Starting and stopping, with Redis there and away. */
+@Tag("servers")
 class LifecycleTest {
 
     @ParameterizedTest

@@ -26,6 +26,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,6 +36,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 
 /** What was counted or decided stays, and when Redis is back, so is service. With the default timeout. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class LostCountsTest {
     private static final Client ANN = Client.of("ann");
 

@@ -1,5 +1,8 @@
 package dev.ratelimit.faults;
 
+import org.junit.jupiter.api.Tag;
+
+@Tag("servers")
 class ProxyStoreOutageTest extends OutageContract {
 
     @Override

@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -29,6 +30,7 @@ import org.redisson.config.CredentialsResolver;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 
 /** The starter as a guest on the application's RedissonClient. */
+@Tag("servers")
 class SharedClientTest {
 
     @AutoClose

@@ -18,10 +18,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A healthy Redis and the default timeout, under an application that is cold, short of CPU, or paused. */
+@Tag("servers")
 class SlowApplicationTest {
 
     private static final int BURST = 100;

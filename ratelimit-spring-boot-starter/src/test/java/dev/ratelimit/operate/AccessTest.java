@@ -12,6 +12,7 @@ import dev.ratelimit.app.Echo;
 import dev.ratelimit.app.Reply;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,6 +36,7 @@ import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.web.client.RestClient;
 
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class AccessTest {
 
     private static final String[] OLGA = {"Authorization", "Basic " + HttpHeaders.encodeBasicAuth("olga", "pw", null)};

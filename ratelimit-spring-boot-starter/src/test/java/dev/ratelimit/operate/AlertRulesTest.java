@@ -9,9 +9,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** promtool tests the rules on made-up series. This holds those to what an instance really exports. */
+@Tag("servers")
 class AlertRulesTest {
 
     @Test

@@ -5,9 +5,11 @@ import static dev.ratelimit.operate.Instance.ok;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.testing.RedisProcess;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A {@code param:} key ignores case, and other keys do not. */
+@Tag("servers")
 class BannedNamesTest {
 
     private static final String[] LOGIN = {"ratelimit.rules.login.path=/login", "ratelimit.rules.login.key=param:u"};

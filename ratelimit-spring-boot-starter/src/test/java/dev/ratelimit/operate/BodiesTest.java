@@ -23,12 +23,14 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.env.Environment;
 
 /** What is posted to the endpoints, and what they answer, in an application with JSON settings of its own. */
+@Tag("servers")
 class BodiesTest {
 
     private static final HttpClient HTTP =

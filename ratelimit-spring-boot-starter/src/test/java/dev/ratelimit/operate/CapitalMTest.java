@@ -7,6 +7,7 @@ import dev.ratelimit.app.Reply;
 import dev.ratelimit.autoconfigure.RateLimitAutoConfiguration;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -15,6 +16,7 @@ import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import tools.jackson.databind.JsonNode;
 
 /** A period of {@code M} means minutes to some people, and months to others. */
+@Tag("servers")
 class CapitalMTest {
 
     private static final String QUESTION = "M could mean minutes or months";

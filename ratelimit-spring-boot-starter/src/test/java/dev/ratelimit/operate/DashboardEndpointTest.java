@@ -13,12 +13,14 @@ import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.app.Reply;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** What the server does for the dashboard. */
+@Tag("servers")
 class DashboardEndpointTest {
 
     private static final String PAGE = "/actuator/ratelimitui";

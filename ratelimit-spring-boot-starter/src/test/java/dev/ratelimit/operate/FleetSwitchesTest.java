@@ -17,10 +17,12 @@ import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.util.StringUtils;
 import tools.jackson.databind.JsonNode;
 
+@Tag("servers")
 class FleetSwitchesTest {
 
     private static final String[] CONFIGURATION = {

@@ -10,11 +10,9 @@ import static dev.ratelimit.operate.Instance.ok;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.app.Parallel;
-import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -23,7 +21,8 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 @ExtendWith(OutputCaptureExtension.class)
-class FleetTest {
+@Tag("servers")
+class FleetTest extends TwoInstances {
 
     private static final String[] CONFIGURATION = {
         // Commands are counted here, and Redis does not say which are a report's.
@@ -35,22 +34,8 @@ class FleetTest {
         "ratelimit.rules.search.limit=9/h"
     };
 
-    private static RedisProcess redis;
-    private static Instance first;
-    private static Instance second;
-
-    @BeforeAll
-    static void start() {
-        redis = RedisProcess.start();
-        first = Instance.on(redis, CONFIGURATION);
-        second = Instance.on(redis, CONFIGURATION);
-    }
-
-    @AfterAll
-    static void stop() {
-        first.close();
-        second.close();
-        redis.close();
+    FleetTest() {
+        super(CONFIGURATION);
     }
 
     @Test

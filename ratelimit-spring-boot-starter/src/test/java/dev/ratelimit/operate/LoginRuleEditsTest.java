@@ -16,6 +16,7 @@ import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,6 +29,7 @@ import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.web.SecurityFilterChain;
 
 /** No live edit moves a rule behind Spring Security, which answers a login itself. */
+@Tag("servers")
 class LoginRuleEditsTest {
 
     @AutoClose

@@ -13,9 +13,11 @@ import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
+@Tag("servers")
 class ManyRulesTest {
 
     private static final int RULES = 5000;

@@ -9,17 +9,16 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.engine.WaitingRoom;
-import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Two instances that share a Redis. Each test has a client of its own. */
-class PausesTest {
+@Tag("servers")
+class PausesTest extends TwoInstances {
 
     private static final Duration HOUR = Duration.ofHours(1);
     private static final String[] RULES = {
@@ -30,21 +29,8 @@ class PausesTest {
         "ratelimit.rules.patient.max-wait=30s"
     };
 
-    private static RedisProcess redis;
-    private static Instance first;
-    private static Instance second;
-
-    @BeforeAll
-    static void start() {
-        redis = RedisProcess.start();
-        first = Instance.on(redis, RULES);
-        second = Instance.on(redis, RULES);
-    }
-
-    @AfterAll
-    static void stop() {
-        List.of(first, second).forEach(Instance::close);
-        redis.close();
+    PausesTest() {
+        super(RULES);
     }
 
     @Test

@@ -10,15 +10,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.internal.config.Settings;
-import dev.ratelimit.testing.RedisProcess;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.mock.env.MockEnvironment;
 
-class PlanExtendsTest {
+@Tag("servers")
+class PlanExtendsTest extends TwoInstances {
 
     private static final String[] CONFIGURATION = {
         "ratelimit.plans.enterprise=70/h",
@@ -36,22 +35,8 @@ class PlanExtendsTest {
         "ratelimit.rules.export.plans.enterprise=5/h"
     };
 
-    private static RedisProcess redis;
-    private static Instance first;
-    private static Instance second;
-
-    @BeforeAll
-    static void start() {
-        redis = RedisProcess.start();
-        first = Instance.on(redis, CONFIGURATION);
-        second = Instance.on(redis, CONFIGURATION);
-    }
-
-    @AfterAll
-    static void stop() {
-        first.close();
-        second.close();
-        redis.close();
+    PlanExtendsTest() {
+        super(CONFIGURATION);
     }
 
     @Test

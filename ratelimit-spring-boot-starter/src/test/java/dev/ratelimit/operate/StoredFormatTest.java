@@ -8,10 +8,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Users' Redis servers hold this text, so every later release must pass with it unchanged. */
+@Tag("servers")
 class StoredFormatTest {
 
     @Test

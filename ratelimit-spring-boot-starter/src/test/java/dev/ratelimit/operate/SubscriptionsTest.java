@@ -19,6 +19,7 @@ import java.time.ZonedDateTime;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,6 +34,7 @@ import org.springframework.web.bind.annotation.RestController;
 
 /** Plans from the application's database: on one instance in memory, and on two that share a Redis. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class SubscriptionsTest {
 
     private static final Database DATABASE = new Database();

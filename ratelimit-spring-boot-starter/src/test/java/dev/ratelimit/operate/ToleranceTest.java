@@ -11,18 +11,17 @@ import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.support.FleetSize;
-import dev.ratelimit.testing.RedisProcess;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Charges that reach a real Redis after their request, from real servers. */
-class ToleranceTest {
+@Tag("servers")
+class ToleranceTest extends TwoInstances {
 
     private static final String[] CONFIGURATION = {
         "ratelimit.tolerance=10%",
@@ -39,22 +38,8 @@ class ToleranceTest {
         "ratelimit.rules.open.on-store-failure=open"
     };
 
-    private static RedisProcess redis;
-    private static Instance first;
-    private static Instance second;
-
-    @BeforeAll
-    static void start() {
-        redis = RedisProcess.start();
-        first = Instance.on(redis, CONFIGURATION);
-        second = Instance.on(redis, CONFIGURATION);
-    }
-
-    @AfterAll
-    static void stop() {
-        first.close();
-        second.close();
-        redis.close();
+    ToleranceTest() {
+        super(CONFIGURATION);
     }
 
     @BeforeEach

@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,6 +25,7 @@ import org.springframework.util.StringUtils;
 
 /** Not knowing a customer's plan is not the free plan. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class UnknownPlansTest {
     private static final String[] PLANS = {
         "ratelimit.plans.free=60/min, 10/month",

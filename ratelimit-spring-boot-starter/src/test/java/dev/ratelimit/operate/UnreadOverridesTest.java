@@ -7,6 +7,7 @@ import static dev.ratelimit.operate.Instance.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.testing.RedisProcess;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.test.system.CapturedOutput;
@@ -15,6 +16,7 @@ import tools.jackson.databind.JsonNode;
 
 /** Redis serves the buckets, but not the live hash. */
 @ExtendWith(OutputCaptureExtension.class)
+@Tag("servers")
 class UnreadOverridesTest {
 
     private static final String NONE = "This instance has no live overrides";

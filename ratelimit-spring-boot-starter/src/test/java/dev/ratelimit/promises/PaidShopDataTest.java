@@ -15,10 +15,12 @@ import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
 /** What release 0.2.0 stored for {@link PaidShop} opens whole. Each test has clients of its own. */
+@Tag("servers")
 class PaidShopDataTest {
 
     private static final Snapshot RELEASED = new Snapshot(Released.lines("0.2.0/redis-contents.txt"));

@@ -7,11 +7,13 @@ import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.util.stream.LongStream;
 import org.awaitility.Awaitility;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The released properties, routes, reply fields, headers and meters still do what they did. */
+@Tag("servers")
 class RepliesTest {
 
     @ParameterizedTest

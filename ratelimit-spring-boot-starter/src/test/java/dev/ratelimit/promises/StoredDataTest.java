@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.app.App;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What the release wrote to Redis opens whole, and is still written where the release would look for it. */
+@Tag("servers")
 class StoredDataTest {
 
     private static final Snapshot RELEASED = new Snapshot(Released.lines("redis-contents.txt"));

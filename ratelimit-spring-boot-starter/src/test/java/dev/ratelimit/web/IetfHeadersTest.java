@@ -16,6 +16,7 @@ import java.util.stream.IntStream;
 import org.greenbytes.http.sfv.ListElement;
 import org.greenbytes.http.sfv.Parser;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -26,6 +27,7 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.servlet.ModelAndView;
 
 /** Both drafts' fields, read back by an independent structured-fields parser, and the jitter on a retry time. */
+@Tag("servers")
 class IetfHeadersTest {
 
     @AutoClose

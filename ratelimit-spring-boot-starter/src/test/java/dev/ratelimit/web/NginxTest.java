@@ -10,6 +10,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Callers at several loopback addresses, a real NGINX at 127.0.0.1, and Tomcat as Boot sets it up on Kubernetes. */
 @EnabledOnOs(value = OS.LINUX, disabledReason = "Elsewhere, 127.0.0.1 is the only loopback address.")
+@Tag("servers")
 class NginxTest {
 
     private static final String EXEMPT = "127.0.0.8";

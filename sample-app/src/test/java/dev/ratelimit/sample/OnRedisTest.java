@@ -6,6 +6,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.testing.RedisProcess;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
@@ -20,6 +21,7 @@ import org.springframework.test.web.servlet.assertj.MvcTestResult;
 @SpringBootTest(properties = "ratelimit.redis.timeout=5s")
 @AutoConfigureMockMvc
 @DirtiesContext
+@Tag("servers")
 class OnRedisTest {
 
     private static final RedisProcess REDIS = RedisProcess.start();

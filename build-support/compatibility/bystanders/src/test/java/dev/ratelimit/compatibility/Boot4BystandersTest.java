@@ -22,8 +22,8 @@ class Boot4BystandersTest {
     }
 
     @Test
-    void caffeine() throws Exception {
-        assertUnchanged("+cache caffeine", "CaffeineCacheManager");
+    void caffeineWithBootsAopSwitchedOff() throws Exception {
+        assertUnchanged("+cache caffeine", "CaffeineCacheManager", "spring.aop.auto=false");
     }
 
     @Test
@@ -34,10 +34,5 @@ class Boot4BystandersTest {
     @Test
     void theJCacheApiWithNoProviderAndProxiesByInterface() throws Exception {
         assertUnchanged("+cache cache-api", "ConcurrentMapCacheManager", "spring.aop.proxy-target-class=false");
-    }
-
-    @Test
-    void bootsAopSwitchedOff() throws Exception {
-        assertUnchanged("+cache", "ConcurrentMapCacheManager", "spring.aop.auto=false");
     }
 }

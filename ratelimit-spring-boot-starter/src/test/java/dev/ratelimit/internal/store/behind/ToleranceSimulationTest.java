@@ -20,6 +20,7 @@ import java.util.Random;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * Holds the promise of a tolerance against an ideal bucket, which is charged whatever the fleet admits at the moment it
  * does. The fleet is within its tolerance over every interval exactly if that bucket never overflows by more.
  */
+@Tag("servers")
 class ToleranceSimulationTest {
 
     private static final long CAPACITY = 10_000;

@@ -20,8 +20,10 @@ import java.time.Duration;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("servers")
 class WriteBehindTest {
 
     private static final BigDecimal TEN_PERCENT = new BigDecimal("0.1");

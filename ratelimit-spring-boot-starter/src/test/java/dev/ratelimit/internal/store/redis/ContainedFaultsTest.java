@@ -23,10 +23,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.redisson.config.ReadMode;
 
 /** One bad connection, rule or shard costs only the calls that it concerns. The links here wait 30 s for a reply. */
+@Tag("servers")
 class ContainedFaultsTest {
 
     private static final StoreKeys KEYS = new StoreKeys("rl");

@@ -40,10 +40,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The script against its oracles, on seeded random timelines: Bucket4j for the bytes, the memory store for the rest. */
+@Tag("servers")
 class DifferentialTest {
 
     private static final long DAY = 86_400_000;

@@ -47,6 +47,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.mock.env.MockEnvironment;
@@ -56,6 +57,7 @@ import org.springframework.mock.env.MockEnvironment;
  * can, instances come and go, and some callers' plans are unknown. No customer may be refused, and each month must end up
  * at what was served.
  */
+@Tag("servers")
 class FleetSimulationTest {
     private static final int CUSTOMERS = 4;
 

@@ -21,12 +21,14 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.redisson.api.RScript;
 import org.redisson.client.codec.ByteArrayCodec;
 
 /** The instance's clock only says which ends of months the script may choose from. */
+@Tag("servers")
 class MonthClocksTest {
 
     @ParameterizedTest

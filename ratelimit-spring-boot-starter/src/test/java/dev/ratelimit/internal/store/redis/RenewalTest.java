@@ -28,6 +28,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -35,6 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Between two of their renewal dates a customer gets one allowance, in memory and in Redis alike. */
 @ParameterizedClass
 @ValueSource(booleans = {false, true})
+@Tag("servers")
 class RenewalTest {
     @AutoClose
     private static final RedisProcess REDIS = RedisProcess.start();

@@ -21,10 +21,12 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.redisson.client.codec.ByteArrayCodec;
 
 /** What a release has written must keep opening. These literals are that promise, so they are never updated. */
+@Tag("servers")
 class StoredFormatTest {
 
     private static final String OWNER = "rl:shop:{G2Yeoj2xHWAeKPibgg7NXQ}:";

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.testing.RedisProcess;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 
@@ -11,6 +12,7 @@ import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
         named = "VALKEY_SERVER",
         matches = ".+",
         disabledReason = "scripts/test found no valkey-server")
+@Tag("servers")
 class ValkeyStoreTest extends RedisStoreTest {
 
     @Override
