@@ -6,7 +6,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** Edits the mode and scale of this instance alone. It never waits for the store, so it works in an outage. */
-public final class InstanceSwitches {
+final class InstanceSwitches {
 
     private final LivePolicy policy;
     private final History history;
@@ -21,7 +21,7 @@ public final class InstanceSwitches {
     }
 
     /** Throws {@link InvalidSettingException} if the result cannot be used, in which case nothing has changed. */
-    public synchronized void edit(Edit.Action action, UnaryOperator<Layers> change, String principal) {
+    synchronized void edit(Edit.Action action, UnaryOperator<Layers> change, String principal) {
         Layers before = policy.ownSwitches();
         Layers after = change.apply(before);
         if (after.equals(before)) {

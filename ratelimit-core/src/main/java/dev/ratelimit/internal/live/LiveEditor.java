@@ -53,8 +53,9 @@ public final class LiveEditor {
         return !store.equals(OverrideStore.NONE);
     }
 
-    public InstanceSwitches thisInstance() {
-        return own;
+    /** Changes the mode and scale of this instance alone, which works in an outage too. Throws for a bad value. */
+    public void editThisInstance(Edit.Action action, UnaryOperator<Layers> edit, String principal) {
+        own.edit(action, edit, principal);
     }
 
     /** Newest first. */

@@ -156,8 +156,12 @@ public final class RedisLink implements AutoCloseable {
 
     /** Waits for a reply as long as the {@link #commandTimeout}. Throws {@code StoreException}. */
     public <T> T await(Supplier<? extends CompletionStage<T>> command) {
+        return await(commandTimeout, command);
+    }
+
+    public static <T> T await(Duration timeout, Supplier<? extends CompletionStage<T>> command) {
         try {
-            return Threads.await(command.get().toCompletableFuture(), commandTimeout.toNanos());
+            return Threads.await(command.get().toCompletableFuture(), timeout.toNanos());
         } catch (ExecutionException | TimeoutException | RuntimeException e) {
             throw RedisErrors.explain(e);
         }

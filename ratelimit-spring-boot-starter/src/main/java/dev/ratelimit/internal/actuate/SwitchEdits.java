@@ -43,7 +43,7 @@ record SwitchEdits(LivePolicy policies, LiveEditor editor) {
             return edit(scope, dropped.action(), drop, principal);
         }
         boolean hadItsOwn = !policies.ownSwitches().isEmpty();
-        editor.thisInstance().edit(Edit.Action.CLEAR, drop, principal);
+        editor.editThisInstance(Edit.Action.CLEAR, drop, principal);
         try {
             return edit(null, Edit.Action.CLEAR, drop, principal);
         } catch (StoreException outage) {
@@ -70,7 +70,7 @@ record SwitchEdits(LivePolicy policies, LiveEditor editor) {
 
     private String edit(@Nullable String scope, Edit.Action action, UnaryOperator<Layers> change, String principal) {
         if (scope != null && Replies.field("scope", scope).choice(Scope.class) == Scope.INSTANCE) {
-            editor.thisInstance().edit(action, change, principal);
+            editor.editThisInstance(action, change, principal);
             return THIS_INSTANCE;
         }
         editor.edit(Kind.SWITCHES, Switches.ID, action, change, principal);

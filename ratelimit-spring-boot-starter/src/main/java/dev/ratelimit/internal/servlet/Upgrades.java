@@ -21,8 +21,7 @@ final class Upgrades {
 
     private final Set<Upgrade> open = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean scheduled = new AtomicBoolean();
-    private final Executor later = CompletableFuture.delayedExecutor(
-            LOOK_EVERY_MILLIS, TimeUnit.MILLISECONDS, Threads.bestEffort("upgrades", 1, 1));
+    private final Executor later = Threads.later("upgrades", LOOK_EVERY_MILLIS);
 
     private record Upgrade(
             Key address, BooleanSupplier closed, Runnable end, AtomicBoolean ending, CompletableFuture<Void> ended) {}

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.Decision.Outcome;
-import dev.ratelimit.internal.backend.redis.RedisRecords;
+import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.key.Key;
@@ -20,7 +20,7 @@ final class Node {
     static final Member.Status STATUS = new Member.Status("1.0", "up", false, "abc", "", "", "");
 
     final Recorder recorder;
-    final RedisRecords records;
+    final FleetStore records;
     final Fleet fleet;
     final FleetSize fleetSize = new FleetSize();
     final AtomicBoolean reachable = new AtomicBoolean(true);
@@ -29,7 +29,7 @@ final class Node {
 
     Node(String id, RedisLink redis, Clock clock) {
         recorder = new Recorder(id, clock);
-        records = new RedisRecords(redis, "shop");
+        records = new RedisBackend(redis, "shop").fleet().orElseThrow();
         reporter =
                 new Reporter(id, () -> STATUS, recorder, records, reachable::get, Notices.NONE, fleetSize, nanos::get);
         fleet = new Fleet(id, () -> STATUS, recorder, reporter, clock);

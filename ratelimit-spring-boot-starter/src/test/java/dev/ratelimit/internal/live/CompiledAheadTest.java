@@ -29,8 +29,8 @@ class CompiledAheadTest {
                         old -> old.with(Map.of("scale", "2"), clock.millis() + 2000),
                         "olga");
         node.editor()
-                .thisInstance()
-                .edit(Edit.Action.SET, old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000), "olga");
+                .editThisInstance(
+                        Edit.Action.SET, old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000), "olga");
         compiling.clear();
 
         assertThat(costAfter(999)).isEqualTo(4);

@@ -4,8 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.ratelimit.app.Parallel;
-import dev.ratelimit.internal.backend.redis.RedisNotices;
-import dev.ratelimit.internal.backend.redis.RedisOverrides;
+import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.redis.RedisLink;
@@ -110,7 +109,9 @@ class ManyEntriesTest {
     void onlyTheWordChangedIsNews() {
         AtomicInteger news = new AtomicInteger();
         List<String> heard = new CopyOnWriteArrayList<>();
-        try (Notices notices = new RedisNotices(link, "news:live", () -> true)) {
+        RedisBackend backend = new RedisBackend(link, "news");
+        backend.start(() -> true);
+        try (Notices notices = backend.notices()) {
             notices.on(OverrideStore.CHANGED, text -> news.incrementAndGet());
             Awaitility.await().until(notices::areArriving);
             link.client()
@@ -161,7 +162,7 @@ class ManyEntriesTest {
     }
 
     private static Node node(String prefix) {
-        Node node = Node.on(new RedisOverrides(link, prefix));
+        Node node = Node.on(new RedisBackend(link, prefix).liveEntries());
         node.editor().refresh();
         return node;
     }

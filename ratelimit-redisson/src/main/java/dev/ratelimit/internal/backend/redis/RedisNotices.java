@@ -21,7 +21,7 @@ import org.redisson.api.listener.StatusListener;
 import org.redisson.client.codec.StringCodec;
 
 /** Notices on a Redis channel, each as its topic, a space and its text. This is the instance's one subscription. */
-public final class RedisNotices implements Notices {
+final class RedisNotices implements Notices {
 
     private static final long RETRY_MILLIS = 200;
     private static final String HELLO = "hello";
@@ -40,7 +40,7 @@ public final class RedisNotices implements Notices {
 
     /** Redis is left alone while it is not reachable, since a client that has never connected blocks while it tries. */
     @SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost.
-    public RedisNotices(RedisLink redis, String channel, BooleanSupplier reachable) {
+    RedisNotices(RedisLink redis, String channel, BooleanSupplier reachable) {
         client = redis.client();
         this.channel = channel;
         publisher = message -> redis.publish(channel, message);

@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * Live entries in one Redis hash, with a channel of the same name that says when it has changed. It keeps a copy, and puts
  * that back when Redis has lost it. One call at a time.
  */
-public final class RedisOverrides implements OverrideStore {
+final class RedisOverrides implements OverrideStore {
     private static final Logger LOG = LoggerFactory.getLogger(RedisOverrides.class);
 
     private final LuaScript script;
@@ -27,7 +27,7 @@ public final class RedisOverrides implements OverrideStore {
     private final String name;
     private final Map<String, String> copy = new HashMap<>();
 
-    public RedisOverrides(RedisLink redis, String prefix) {
+    RedisOverrides(RedisLink redis, String prefix) {
         script = new LuaScript(redis, StringCodec.INSTANCE, RedisOverrides.class, "overrides.lua");
         this.redis = redis;
         name = prefix + ":live";

@@ -3,29 +3,25 @@ package dev.ratelimit.internal.backend.redis;
 import dev.ratelimit.internal.fleet.FleetStore;
 import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.redis.LuaScript;
-import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.support.Threads;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;
 import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
 /** The fleet's members and records in Redis. */
-public final class RedisRecords implements FleetStore {
+final class RedisRecords implements FleetStore {
 
-    private static final long TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final Duration TIMEOUT = Duration.ofSeconds(1);
 
     private final LuaScript script;
     private final String prefix;
 
-    public RedisRecords(RedisLink redis, String keyPrefix) {
+    RedisRecords(RedisLink redis, String keyPrefix) {
         script = new LuaScript(redis, StringCodec.INSTANCE, RedisRecords.class, "fleet.lua");
         // The braces hold the format's number, and keep the keys in one Cluster slot. No colon comes before them,
         // since resetAll deletes what begins that way.
@@ -101,12 +97,8 @@ public final class RedisRecords implements FleetStore {
     }
 
     private List<String> run(List<Object> keys, List<Object> arguments) {
-        try {
-            Object[] texts = arguments.stream().map(String::valueOf).toArray();
-            return Threads.await(script.run(RScript.ReturnType.LIST, keys, texts), TIMEOUT_NANOS);
-        } catch (ExecutionException | TimeoutException | RuntimeException e) {
-            throw RedisErrors.explain(e);
-        }
+        Object[] texts = arguments.stream().map(String::valueOf).toArray();
+        return RedisLink.await(TIMEOUT, () -> script.run(RScript.ReturnType.LIST, keys, texts));
     }
 
     /** From Redis's time, and then ids and lines in turn. */
