@@ -28,6 +28,7 @@ import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.observe.Listeners;
 import dev.ratelimit.internal.openapi.OpenApiConfiguration;
 import dev.ratelimit.internal.security.SecurityIdentity;
+import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.InvalidSettingException;

@@ -139,7 +139,7 @@ final class ClientsEndpoint {
             if (what == null) {
                 return reset(target, rule, who);
             }
-            drop(ofPlan ? Kind.ASSIGNMENT : Kind.BAN, target, Dropped.of(null, temporary), who);
+            drop(ofPlan ? Kind.ASSIGNMENT : Kind.BAN, target, Deletion.of(null, temporary), who);
             return views.standing(target).written(editor);
         });
     }
@@ -170,7 +170,7 @@ final class ClientsEndpoint {
         List<Rule> rules = rules(target, rule);
         buckets.reset(callers.call(policies.get(), target), rules);
         if (rule == null) {
-            drop(Kind.BAN, target, Dropped.of(null, null), who);
+            drop(Kind.BAN, target, Deletion.of(null, null), who);
         }
         editor.noteReset(
                 target.digest(),
@@ -180,8 +180,8 @@ final class ClientsEndpoint {
         return views.detail(target, rules).written(editor);
     }
 
-    private void drop(Kind kind, Target target, Dropped dropped, String who) {
-        editor.edit(kind, target.digest().handle(), dropped.action(), dropped.from(Stream.empty()), who);
+    private void drop(Kind kind, Target target, Deletion deletion, String who) {
+        editor.edit(kind, target.digest().handle(), deletion.action(), deletion.from(Stream.empty()), who);
     }
 
     private List<Rule> rules(Target target, @Nullable String name) {

@@ -170,7 +170,7 @@ final class RateLimitEndpoint {
     @DeleteOperation
     public WebEndpointResponse<View> dropSwitches(
             @Nullable String field, @Nullable String temporary, @Nullable String scope, @Nullable Principal principal) {
-        return Replies.of(() -> switched(switches.drop(Dropped.of(field, temporary), scope, Replies.name(principal))));
+        return Replies.of(() -> switched(switches.drop(Deletion.of(field, temporary), scope, Replies.name(principal))));
     }
 
     @ReadOperation
@@ -212,7 +212,7 @@ final class RateLimitEndpoint {
             @Nullable String temporary,
             @Nullable Principal principal) {
         return Replies.of(() -> {
-            edits.drop(kind(section), entryName, Dropped.of(field, temporary), Replies.name(principal));
+            edits.drop(kind(section), entryName, Deletion.of(field, temporary), Replies.name(principal));
             return echo(kind(section), entryName);
         });
     }

@@ -74,14 +74,14 @@ final class RuleEdits {
                 principal);
     }
 
-    void drop(Kind kind, String name, Dropped dropped, String principal) {
+    void drop(Kind kind, String name, Deletion deletion, String principal) {
         RuleSet configured = policies.configured();
         boolean known = (kind == Kind.RULE ? configured.rule(name) : configured.plan(name)) != null;
-        UnaryOperator<Layers> drop = dropped.from(kind == Kind.RULE ? ruleFields() : Stream.of("limit", "extends"));
+        UnaryOperator<Layers> drop = deletion.from(kind == Kind.RULE ? ruleFields() : Stream.of("limit", "extends"));
         editor.edit(
                 kind,
                 Names.id(name),
-                dropped.action(),
+                deletion.action(),
                 existing -> {
                     if (!known && !policies.has(kind, Names.id(name))) {
                         throw new Replies.NotFound(Names.of(kind), name);

@@ -37,10 +37,10 @@ record SwitchEdits(LivePolicy policies, LiveEditor editor) {
         }
     }
 
-    String drop(Dropped dropped, @Nullable String scope, String principal) {
-        UnaryOperator<Layers> drop = dropped.from(Stream.of(Switches.MODE, Switches.SCALE));
-        if (scope != null || dropped.action() != Edit.Action.CLEAR) {
-            return edit(scope, dropped.action(), drop, principal);
+    String drop(Deletion deletion, @Nullable String scope, String principal) {
+        UnaryOperator<Layers> drop = deletion.from(Stream.of(Switches.MODE, Switches.SCALE));
+        if (scope != null || deletion.action() != Edit.Action.CLEAR) {
+            return edit(scope, deletion.action(), drop, principal);
         }
         boolean hadItsOwn = !policies.ownSwitches().isEmpty();
         editor.editThisInstance(Edit.Action.CLEAR, drop, principal);

@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.openapi;
 
-import dev.ratelimit.internal.config.ResponseSettings.Style;
+import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
 import dev.ratelimit.internal.model.Rule;
 import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.headers.Header;

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
-import dev.ratelimit.internal.route.Template.MatchBudget;
+import dev.ratelimit.internal.route.PathTemplate.MatchBudget;
 import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -49,7 +49,7 @@ public final class Routes {
     }
 
     /** One path of a rule. The order is that of the rules, then of each rule's paths. */
-    private record Route(int order, Rule rule, Template path, List<Template> excludes) {
+    private record Route(int order, Rule rule, PathTemplate path, List<PathTemplate> excludes) {
 
         boolean takes(String method) {
             Set<String> methods = rule.route().methods();
@@ -58,8 +58,8 @@ public final class Routes {
         }
 
         boolean excludes(PathContainer given, MatchBudget budget) {
-            for (Template exclude : excludes) {
-                if (exclude.test(given, budget) == Template.Answer.YES) {
+            for (PathTemplate exclude : excludes) {
+                if (exclude.test(given, budget) == PathTemplate.Answer.YES) {
                     return true;
                 }
             }
@@ -77,11 +77,11 @@ public final class Routes {
         int order = 0;
         for (Rule rule : rules.rules()) {
             if (rule.hasPath() && rule.enabled()) {
-                List<Template> excludes = rule.route().excludes().stream()
-                        .map(path -> new Template(path, parser))
+                List<PathTemplate> excludes = rule.route().excludes().stream()
+                        .map(path -> new PathTemplate(path, parser))
                         .toList();
                 for (String text : rule.route().paths()) {
-                    Template path = new Template(text, parser);
+                    PathTemplate path = new PathTemplate(text, parser);
                     index.add(path.prefix(), new Route(order++, rule, path, excludes));
                 }
             }
@@ -122,12 +122,12 @@ public final class Routes {
             if (route.rule() == settled || !route.takes(method)) {
                 continue;
             }
-            Template template = route.path();
-            Template.Answer answer = template.test(path, budget);
-            if (answer != Template.Answer.NO) {
+            PathTemplate template = route.path();
+            PathTemplate.Answer answer = template.test(path, budget);
+            if (answer != PathTemplate.Answer.NO) {
                 settled = route.rule();
                 if (!route.excludes(path, budget) && !waiver.waives(route.rule(), path, method)) {
-                    PathPattern pattern = answer == Template.Answer.YES ? template.pattern() : template.outline();
+                    PathPattern pattern = answer == PathTemplate.Answer.YES ? template.pattern() : template.outline();
                     matches.add(new Match(route.rule(), pattern, path));
                 }
             }
@@ -148,14 +148,14 @@ public final class Routes {
 
     /** Whether one of the application's own patterns matches. One for which the path is too hard does not. */
     public static boolean reaches(PathPattern handler, PathContainer path) {
-        Template template = new Template(handler.getPatternString(), PathPatternParser.defaultInstance);
-        return template.test(path, new MatchBudget()) != Template.Answer.TOO_HARD && handler.matches(path);
+        PathTemplate template = new PathTemplate(handler.getPatternString(), PathPatternParser.defaultInstance);
+        return template.test(path, new MatchBudget()) != PathTemplate.Answer.TOO_HARD && handler.matches(path);
     }
 
     private static void check(String path, Rule rule, Field field) {
         boolean captures;
         try {
-            captures = new Template(path, PathPatternParser.defaultInstance).capturesGroups();
+            captures = new PathTemplate(path, PathPatternParser.defaultInstance).capturesGroups();
         } catch (IllegalArgumentException e) {
             throw rule.spec()
                     .invalid(
@@ -185,7 +185,7 @@ public final class Routes {
             this.caseSensitive = caseSensitive;
         }
 
-        /** Files a value under a {@link Template#prefix}. */
+        /** Files a value under a {@link PathTemplate#prefix}. */
         void add(List<@Nullable String> prefix, T value) {
             Node<T> node = root;
             for (String element : prefix) {

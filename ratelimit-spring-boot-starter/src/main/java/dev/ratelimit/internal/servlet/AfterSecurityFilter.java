@@ -14,12 +14,12 @@ import java.io.IOException;
 import org.springframework.core.Ordered;
 
 /** The second stage, for rules that need the authenticated caller. */
-public final class AfterSecurityFilter implements Filter, Ordered {
+final class AfterSecurityFilter implements Filter, Ordered {
 
     private final Rejections rejections;
     private final int order;
 
-    public AfterSecurityFilter(Rejections rejections, int order) {
+    AfterSecurityFilter(Rejections rejections, int order) {
         this.rejections = rejections;
         this.order = order;
     }

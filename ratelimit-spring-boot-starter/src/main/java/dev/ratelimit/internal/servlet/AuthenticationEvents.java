@@ -9,7 +9,7 @@ import org.springframework.security.authentication.event.InteractiveAuthenticati
 import org.springframework.security.authentication.event.LogoutSuccessEvent;
 
 /** Tells the current request how its login or logout went. */
-public final class AuthenticationEvents implements ApplicationListener<AbstractAuthenticationEvent>, Ordered {
+final class AuthenticationEvents implements ApplicationListener<AbstractAuthenticationEvent>, Ordered {
 
     @Override
     public void onApplicationEvent(AbstractAuthenticationEvent event) {

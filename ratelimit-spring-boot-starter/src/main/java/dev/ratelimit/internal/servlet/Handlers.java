@@ -8,7 +8,7 @@ import org.springframework.util.NumberUtils;
 import org.springframework.util.StringUtils;
 
 /** What is known of the application's handlers before a request reaches one. */
-public interface Handlers {
+interface Handlers {
 
     /** For applications without Spring MVC. */
     Handlers UNKNOWN = new Handlers() {};

@@ -35,7 +35,7 @@ public final class LimitedRequests implements CurrentRequest.Finder, SmartInitia
     private final RouteCache routes;
     private final Supplier<ActuatorPaths> actuator;
 
-    public LimitedRequests(
+    LimitedRequests(
             Engine engine,
             LivePolicy policies,
             Callers callers,

@@ -27,7 +27,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.util.pattern.PathPattern;
 
 /** Reads the controllers' signatures, so that {@code 01} is {@code 1} for a {@code long} and not for a {@code String}. */
-public final class MvcHandlers implements Handlers {
+final class MvcHandlers implements Handlers {
 
     // A converter to any other type may query a database, which a request that is still to be limited must not cause.
     private static final List<Class<?>> PLAIN =
@@ -57,7 +57,7 @@ public final class MvcHandlers implements Handlers {
         }
     }
 
-    public MvcHandlers(Supplier<HandlerRoutes> routes, Supplier<ConversionService> conversions) {
+    MvcHandlers(Supplier<HandlerRoutes> routes, Supplier<ConversionService> conversions) {
         this.routes = routes;
         this.conversions = conversions;
         arguments = SingletonSupplier.of(() -> routes.get().all().stream()

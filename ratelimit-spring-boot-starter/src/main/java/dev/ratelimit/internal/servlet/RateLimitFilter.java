@@ -20,14 +20,14 @@ import java.util.function.BooleanSupplier;
 import org.springframework.http.HttpHeaders;
 
 /** The first stage, just before Spring Security. It begins the request, and ends it when the response is complete. */
-public final class RateLimitFilter implements Filter {
+final class RateLimitFilter implements Filter {
 
     private final LimitedRequests requests;
     private final LimitHeaders headers;
     private final Rejections rejections;
     private final Upgrades upgrades = new Upgrades();
 
-    public RateLimitFilter(LimitedRequests requests, LimitHeaders headers, Rejections rejections) {
+    RateLimitFilter(LimitedRequests requests, LimitHeaders headers, Rejections rejections) {
         this.requests = requests;
         this.headers = headers;
         this.rejections = rejections;

@@ -26,7 +26,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Reads ids, plans and key parts from requests. */
-public final class RequestReader {
+final class RequestReader {
 
     private static final String URI_VARIABLES = "org.springframework.web.servlet.HandlerMapping.uriTemplateVariables";
     private static final String FALLBACK = "The caller counts by address on the default plan.";
@@ -39,7 +39,7 @@ public final class RequestReader {
     private final Set<String> seenParts = ConcurrentHashMap.newKeySet();
     private final SparseLog log = new SparseLog(RequestReader.class);
 
-    public RequestReader(
+    RequestReader(
             Callers callers,
             Addresses addresses,
             Handlers handlers,

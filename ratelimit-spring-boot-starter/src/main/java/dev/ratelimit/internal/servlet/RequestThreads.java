@@ -5,7 +5,7 @@ import java.util.stream.Stream;
 import org.springframework.core.env.Environment;
 
 /** Finds how many threads the web server has, so that requests that wait for a turn cannot take them all. */
-public final class RequestThreads {
+final class RequestThreads {
 
     private static final int DEFAULT_THREADS = 200;
 

@@ -14,7 +14,7 @@ import org.springframework.web.servlet.resource.ResourceHttpRequestHandler;
 import org.springframework.web.util.ServletRequestPathUtils;
 
 /** Holds path rules to the path that Spring MVC really routed by, after forwards and rewriting filters. */
-public final class RerouteInterceptor implements HandlerInterceptor {
+final class RerouteInterceptor implements HandlerInterceptor {
 
     @Override
     public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler) {

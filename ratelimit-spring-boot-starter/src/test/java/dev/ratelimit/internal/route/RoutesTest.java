@@ -85,7 +85,7 @@ class RoutesTest {
     void pathIsTriedOnlyAgainstThePatternsThatShareItsLiterals(String pattern, String path) {
         Routes.PathIndex<Integer> index = new Routes.PathIndex<>(true);
         IntStream.range(0, 1000)
-                .forEach(i -> index.add(new Template(pattern.replace("#", "" + i), PARSER).prefix(), i));
+                .forEach(i -> index.add(new PathTemplate(pattern.replace("#", "" + i), PARSER).prefix(), i));
 
         assertThat(index.find(PathContainer.parsePath(path))).containsExactly(7);
     }
@@ -139,7 +139,7 @@ class RoutesTest {
 
     @Test
     void expressionsShareOneReserveButEachMayReadItsSegment() {
-        Template.MatchBudget budget = new Template.MatchBudget();
+        PathTemplate.MatchBudget budget = new PathTemplate.MatchBudget();
         Pattern quadratic = Pattern.compile(".*-.*\\.json");
         String dashes = "-".repeat(200);
 

@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.servlet.address;
 
-import dev.ratelimit.internal.config.AddressSettings;
+import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.support.SparseLog;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.servlet.response;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.config.ResponseSettings.Style;
+import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;

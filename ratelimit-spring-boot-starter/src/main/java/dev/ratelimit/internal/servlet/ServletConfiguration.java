@@ -1,27 +1,15 @@
-package dev.ratelimit.autoconfigure;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.config.AddressSettings;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.internal.servlet.ActuatorPaths;
-import dev.ratelimit.internal.servlet.AfterSecurityFilter;
-import dev.ratelimit.internal.servlet.AuthenticationEvents;
-import dev.ratelimit.internal.servlet.Handlers;
-import dev.ratelimit.internal.servlet.LimitedRequests;
-import dev.ratelimit.internal.servlet.MvcHandlers;
-import dev.ratelimit.internal.servlet.RateLimitFilter;
-import dev.ratelimit.internal.servlet.RequestReader;
-import dev.ratelimit.internal.servlet.RequestThreads;
-import dev.ratelimit.internal.servlet.RerouteInterceptor;
-import dev.ratelimit.internal.servlet.ServletChecks;
-import dev.ratelimit.internal.servlet.Stages;
 import dev.ratelimit.internal.servlet.address.Addresses;
 import dev.ratelimit.internal.servlet.address.ArrivalValve;
 import dev.ratelimit.internal.servlet.address.Server;
@@ -65,9 +53,9 @@ import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMappi
 /** The filters, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-class ServletConfiguration {
+public final class ServletConfiguration {
 
-    static final String FILTER = "ratelimitFilterRegistration";
+    public static final String FILTER = "ratelimitFilterRegistration";
 
     private static final int DEFAULT_SECURITY_ORDER = -100;
 

@@ -15,7 +15,7 @@ import org.springframework.web.util.pattern.PathPatternParser;
  * A path pattern that is safe to try on any path. Spring says whether it matches, but Spring turns a segment such as
  * {@code {a}-{b}.json} into a regular expression, which a hostile path can keep busy. So those are tried first, metered.
  */
-final class Template {
+final class PathTemplate {
 
     /** What stands between the braces of a variable. Its expression may hold escapes and pairs of braces. */
     private static final String VARIABLE = "\\{((?:\\\\.|[^{}]|\\{(?:\\\\.|[^{}])*+})*+)}";
@@ -45,7 +45,7 @@ final class Template {
     /** After a leading {@code /**}, any segment of the pattern can meet any segment of a path. */
     private final boolean floats;
 
-    Template(String text, PathPatternParser parser) {
+    PathTemplate(String text, PathPatternParser parser) {
         pattern = parser.parse(parser.initFullPathPattern(text));
         elements = ELEMENT.matcher(pattern.getPatternString())
                 .results()
@@ -60,7 +60,7 @@ final class Template {
         }
         outline = regexes.isEmpty()
                 ? pattern
-                : parser.parse(elements.stream().map(Template::outline).collect(Collectors.joining()));
+                : parser.parse(elements.stream().map(PathTemplate::outline).collect(Collectors.joining()));
     }
 
     PathPattern pattern() {

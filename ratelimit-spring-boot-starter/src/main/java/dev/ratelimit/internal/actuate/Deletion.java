@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param field null for all of them
  */
-record Dropped(@Nullable String field, boolean onlyTemporary) {
+record Deletion(@Nullable String field, boolean onlyTemporary) {
 
-    static Dropped of(@Nullable String field, @Nullable String temporary) {
-        return new Dropped(
+    static Deletion of(@Nullable String field, @Nullable String temporary) {
+        return new Deletion(
                 field,
                 temporary != null && Replies.field("temporary", temporary).flag());
     }
