@@ -72,6 +72,8 @@ final class Comparison {
                     "--spring.security.user.password=unused",
                     "--spring.data.redis.url=" + redis.url() + "/" + database,
                     "--ratelimit.redis.timeout=20s",
+                    // With no rule at all, the starter warns.
+                    "--ratelimit.rules.job.programmatic=true",
                     "--logging.pattern.console=%level %logger %message%n"));
             Stream.of(settings).forEach(setting -> command.add("--" + setting));
             Path log = Files.createTempFile(Path.of("target"), "bystander", ".log");
