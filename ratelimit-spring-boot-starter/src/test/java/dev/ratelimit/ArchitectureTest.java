@@ -84,15 +84,6 @@ class ArchitectureTest {
             .map(name -> "dev.ratelimit" + name)
             .toList();
 
-    /** Packages whose classes still depend on one another in circles. */
-    private static final Set<String> TANGLED = Set.of(
-            "dev.ratelimit.internal.caller",
-            "dev.ratelimit.internal.engine",
-            "dev.ratelimit.internal.model",
-            "dev.ratelimit.internal.observe",
-            "dev.ratelimit.internal.store.memory",
-            "dev.ratelimit.internal.text");
-
     @Test
     void noPackageIsSplitAcrossModules() {
         assertThat(Stream.of("annotations", "core", "redisson", "spring-boot-starter")
@@ -159,7 +150,7 @@ class ArchitectureTest {
         }
         // A decision throws the exception that carries it, and both are public API.
         inCycles.remove("dev.ratelimit", Set.of("Decision", "RateLimitExceededException"));
-        inCycles.keySet().removeAll(TANGLED);
+
         assertThat(inCycles).isEmpty();
     }
 

@@ -31,6 +31,7 @@ import dev.ratelimit.internal.security.SecurityIdentity;
 import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.usage.Usages;
 import dev.ratelimit.web.ClientResolver;
@@ -70,7 +71,7 @@ public final class RateLimitAutoConfiguration {
 
     private static final String SECURITY = "org.springframework.security.core.context.SecurityContextHolder";
 
-    private static final int SHADOW_THREADS = 16;
+    private static final int SHADOW_THREADS = 4;
     private static final int MOST_SHADOW_CHECKS = 10_000;
 
     RateLimitAutoConfiguration() {}
@@ -165,7 +166,7 @@ public final class RateLimitAutoConfiguration {
             ObjectProvider<CurrentRequest.Finder> requests) {
         Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(() -> requests.getIfAvailable(() -> () -> null));
         return new DefaultRateLimiter(
-                engine, callers, policy, usages::of, () -> finder.get().find());
+                engine, callers, policy, usages::of, () -> finder.get().find(), Waiter.BLOCKING);
     }
 
     @Bean

@@ -6,9 +6,9 @@ import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.subscription.CustomerLimits;
 import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.subscription.SubscriptionCache;
-import dev.ratelimit.internal.subscription.Terms;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -39,7 +39,7 @@ class SubscriptionConfiguration {
         }
         // Looked up late: it may need JPA, which starts after the filters are made, or the limiter itself.
         Supplier<SubscriptionLookup> lookup = SingletonSupplier.of(() -> beans.getBean(SubscriptionLookup.class));
-        Terms terms = new Terms(
+        CustomerLimits terms = new CustomerLimits(
                 rules.compiler(),
                 () -> policy.get().rules(),
                 settings.client().clients().key());
@@ -49,6 +49,7 @@ class SubscriptionConfiguration {
                 settings.client().lookupCache(),
                 stores.backend().notices(),
                 stores.backend().answers(),
+                () -> policy.get().rules().monthsInFirstFormat(),
                 health,
                 System::nanoTime);
     }

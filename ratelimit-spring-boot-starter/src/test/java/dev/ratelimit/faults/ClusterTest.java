@@ -213,6 +213,7 @@ class ClusterTest {
         return Site.start(
                 "spring.data.redis.cluster.nodes=" + cluster.nodes(),
                 "ratelimit.store=" + store,
+                "ratelimit.fallback-share=1",
                 "ratelimit.rules.everyone.path=/closed/everyone",
                 "ratelimit.rules.everyone.key=global",
                 "ratelimit.rules.everyone.limit=2/day",

@@ -15,6 +15,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.testing.RedisProcess;
 import dev.ratelimit.testing.Relay;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -106,26 +107,27 @@ class QuotaFaultsTest {
     }
 
     @Test
-    void permitWhoseReplyWasLostIsLeftToItsLease() {
+    void permitWhoseReplyWasLostIsGivenBackAndOneThatRedisLostComesBack() {
         String key = "rl:{" + Key.of(KeyValue.id(client.id())).digest() + "}:local:cc";
         RELAY.dropReplies(true);
         Decision alone = limiter.tryAcquire("local", client);
-        RELAY.dropReplies(false);
         assertThat(alone.degraded()).isTrue();
-        Site.eventually().until(() -> REDIS.command("ZCARD", key).equals(1L));
-        Object leaseEnd = REDIS.command("ZRANGE", key, "0", "0", "WITHSCORES");
-        assertThat((Long) REDIS.command("PTTL", key)).isBetween(1L, 30_000L);
-
-        // A permit that Redis has lost comes back with the next round of renewals, so its return shows that one ran.
-        Client other = Client.of(Site.newClient());
-        Site.eventually().until(() -> !limiter.peek("local", other).degraded());
-        Decision witness = limiter.tryAcquire("local", other);
-        REDIS.command("DEL", "rl:{" + Key.of(KeyValue.id(other.id())).digest() + "}:local:cc");
-        Site.eventually().until(() -> !limiter.peek("local", other).allowed());
-
-        assertThat(REDIS.command("ZRANGE", key, "0", "0", "WITHSCORES")).isEqualTo(leaseEnd);
-        witness.release();
+        RELAY.dropReplies(false);
         alone.release();
+
+        // Well within its lease of 20 s.
+        Site.eventually()
+                .atMost(Duration.ofSeconds(12))
+                .until(() -> !limiter.peek("local", client).degraded()
+                        && REDIS.command("ZCARD", key).equals(0L));
+        assertThat(REDIS.command("EXISTS", key.replace(":cc", ":month")))
+                .as("the call did arrive")
+                .isEqualTo(1L);
+
+        Decision running = limiter.tryAcquire("local", client);
+        REDIS.command("DEL", key);
+        Site.eventually().until(() -> REDIS.command("ZCARD", key).equals(1L));
+        running.release();
     }
 
     @Test

@@ -98,9 +98,9 @@ class AllowanceTest {
 
     @Test
     void requestThatEndsInAServerErrorOrInThisLimitersRefusalCostsNoMonth() {
-        assertThat(Stream.of("status/500", "status/503", "throws", "status/404", "scarce", "scarce")
+        assertThat(Stream.of("status/500", "status/503", "throws", "status/404", "scarce", "scarce", "asks")
                         .map(path -> instance.call("/api/" + path, ann).status()))
-                .containsExactly(500, 503, 500, 404, 200, 429);
+                .containsExactly(500, 503, 500, 404, 200, 429, 429);
 
         eventually(() -> assertThat(usedThisMonth(instance, ann)).isEqualTo(2));
     }
@@ -124,6 +124,18 @@ class AllowanceTest {
 
         assertThat(instance.calls(6, "/api/x", ann)).containsExactly(200, 200, 200, 200, 200, 429);
         assertThat(instance.calls(12, "/api/x", "boundless")).containsOnly(200);
+    }
+
+    @Test
+    void largerMonthUnderOneRuleGoesOnFromTheAllowanceAndIsAddedToItAfterwards() {
+
+        instance.calls(8, "/api/x", ann);
+
+        instance.change(RULES + "api", "{'plans':'paid=12/month'}");
+        assertThat(instance.calls(5, "/api/x", ann)).containsExactly(200, 200, 200, 200, 429);
+        instance.delete(RULES + "api");
+
+        eventually(() -> assertThat(usedThisMonth(instance, ann)).isEqualTo(12));
     }
 
     @Test

@@ -29,6 +29,7 @@ import org.springframework.core.env.Environment;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RestController;
 
 /** Instances of a paid API, whose accounts are in one {@link Database}. */
@@ -46,8 +47,10 @@ final class Shop implements AutoCloseable {
     static class Api {
         private final Shop shop;
         private final ObjectProvider<Reports> reports;
+        private final ObjectProvider<RateLimiter> limiter;
 
-        Api(Environment environment, ObjectProvider<Reports> reports) {
+        Api(Environment environment, ObjectProvider<Reports> reports, ObjectProvider<RateLimiter> limiter) {
+            this.limiter = limiter;
             shop = OPEN.get(environment.getRequiredProperty("shop"));
             this.reports = reports;
         }
@@ -80,6 +83,14 @@ final class Shop implements AutoCloseable {
         @GetMapping("/api/report")
         String report() {
             return reports.getObject().report();
+        }
+
+        @GetMapping("/api/asks")
+        String asks(@RequestHeader("X-API-Key") String key) {
+            return limiter.getObject()
+                    .tryAcquire("scarce", Client.of(key))
+                    .orThrow()
+                    .rule();
         }
 
         @GetMapping("/api/scarce")

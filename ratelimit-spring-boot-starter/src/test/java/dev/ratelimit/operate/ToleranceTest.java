@@ -49,7 +49,7 @@ class ToleranceTest extends TwoInstances {
 
     @Test
     void floodOverTwoInstancesGetsTheLimitAndAtMostItsTolerance() {
-        double before = admittedAlone(first);
+        double before = admittedLocally(first);
 
         List<Integer> statuses = Parallel.run(
                 1300,
@@ -58,7 +58,7 @@ class ToleranceTest extends TwoInstances {
 
         assertThat(statuses).containsOnly(200, 429);
         assertThat(Collections.frequency(statuses, 200)).isBetween(1000, 1100);
-        assertThat(admittedAlone(first)).isGreaterThan(before);
+        assertThat(admittedLocally(first)).isGreaterThan(before);
 
         ok(first.delete(CLIENTS + "?client=flood"));
         eventually(() -> assertThat(second.call("/api", "flood").remaining()).isGreaterThan(900));
@@ -85,7 +85,7 @@ class ToleranceTest extends TwoInstances {
         try (Instance third = Instance.on(redis, CONFIGURATION)) {
             awaitCount(third);
             IntStream.range(0, 5).forEach(i -> limiter(third).tryAcquire("api", Client.of("leaver")));
-            assertThat(admittedAlone(third)).isPositive();
+            assertThat(admittedLocally(third)).isPositive();
         }
 
         assertThat(limiter(first).peek("api", Client.of("leaver")).remaining()).isEqualTo(995);
@@ -120,7 +120,7 @@ class ToleranceTest extends TwoInstances {
         return instance.app().bean(RateLimiter.class);
     }
 
-    private static double admittedAlone(Instance instance) {
+    private static double admittedLocally(Instance instance) {
         return instance.app()
                 .bean(MeterRegistry.class)
                 .get("ratelimit.local.admissions")

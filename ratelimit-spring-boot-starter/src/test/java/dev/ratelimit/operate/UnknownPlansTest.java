@@ -8,6 +8,10 @@ import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.app.Reply;
+import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -147,6 +151,66 @@ class UnknownPlansTest {
 
         assertThat(first.calls(2, "/api/x", "ann")).containsOnly(200);
         assertThat(start().calls(2, "/api/x", "ann")).containsOnly(200);
+    }
+
+    @Test
+    void refusalUnderAnAnswerThatCouldNotBeRenewedAsksTheCustomerBackInSeconds() {
+        Instance instance = start("ratelimit.client.lookup-cache=1ms");
+        shop.database.put("ann", "free");
+        assertThat(instance.calls(10, "/api/x", "ann")).containsOnly(200);
+        assertThat(instance.call("/api/x", "ann").number("Retry-After")).isGreaterThan(5);
+        shop.database.down = true;
+
+        assertThat(instance.call("/api/x", "ann").number("Retry-After")).isBetween(1L, 5L);
+    }
+
+    @Test
+    void refreshDuringAnOutageReachesTheOtherInstancesAfterIt() {
+        Instance first = start();
+        Instance second = start();
+        shop.database.put("ann", "free");
+        assertThat(second.calls(11, "/api/x", "ann")).endsWith(200, 429);
+        shop.database.put("ann", "paid");
+
+        REDIS.freeze();
+        try {
+            eventually(() -> assertThat(
+                            first.call("/api/x", "other").status() + first.read("/actuator/ratelimit", "/store/state"))
+                    .endsWith("down"));
+            first.app().bean(RateLimiter.class).refresh(Client.of("ann"));
+        } finally {
+            REDIS.thaw();
+        }
+
+        eventually(() -> assertThat(second.call("/api/x", "ann").status()).isEqualTo(200));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"0", "2/day"})
+    void customersWithAMonthInTheFirstFormatAreServedAndCountedWhileTheLookupFails(String free) {
+        Instance instance = shop.start(REDIS, "ratelimit.plans.free=" + free, PLANS[1]);
+        String prefix = instance.app().bean(Settings.class).store().keyPrefix();
+        List<String> customers = List.of("ann", "bob", "cleo");
+        for (String customer : customers) {
+            shop.database.put(customer, "paid");
+            String key = prefix + ":{" + Key.of(KeyValue.id(customer)).digest() + "}:api:mo";
+            long end = Months.UTC.around(System.currentTimeMillis()).end();
+            REDIS.command(
+                    "EVAL",
+                    "redis.call('SET', KEYS[1], struct.pack('>c3i8i8', 'mo1', ARGV[1], 40))",
+                    "1",
+                    key,
+                    Long.toString(end));
+        }
+        shop.database.down = true;
+
+        assertThat(customers.stream().flatMap(customer -> instance.calls(2, "/api/x", customer).stream()))
+                .containsOnly(200);
+
+        shop.database.down = false;
+        eventually(() -> assertThat(instance.call("/api/status/500", "ann").number("X-RateLimit-Limit"))
+                .isEqualTo(5000));
+        eventually(() -> assertThat(usedThisMonth(instance, "ann")).isEqualTo(42));
     }
 
     private Instance start(String... more) {

@@ -50,8 +50,7 @@ public record Stores(
                 backend.notices(),
                 System::nanoTime,
                 Threads.later("arrears", RETRY_MILLIS),
-                (below, background) -> WriteBehind.over(
-                        below, background, () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0, maxBuckets));
+                below -> WriteBehind.over(below, () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0, maxBuckets));
         guarded.onRecovery(local::forgetOwnCounts);
         backend.onDataLoss(layers::repeat);
         return new Stores(backend, Clock.systemUTC(), layers, local, guarded);

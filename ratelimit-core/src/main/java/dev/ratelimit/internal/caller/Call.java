@@ -2,20 +2,21 @@ package dev.ratelimit.internal.caller;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
-import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.model.RuleCharge.Doubt;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -26,18 +27,26 @@ public final class Call {
     // Only a resolver that waits for another thread of its own request would take this long.
     private static final long RESOLVER_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(5);
 
+    private static final long RESOLVER_POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final AtomicReferenceFieldUpdater<Call, @Nullable Thread> RESOLVING =
+            AtomicReferenceFieldUpdater.newUpdater(Call.class, Thread.class, "resolving");
+
     private final Callers callers;
     private final Policy policy;
     private final CallSource source;
-    private final AtomicReference<@Nullable Thread> resolving = new AtomicReference<>();
-    private final CompletableFuture<Caller> caller = new CompletableFuture<>();
-    private volatile @Nullable Key address;
-    private volatile CallSource.@Nullable Credentials credentials;
+    private volatile @Nullable Thread resolving;
+    // Both are immutable, and whoever does not see them yet asks again.
+    private @Nullable Caller caller;
+    private @Nullable Key address;
 
-    Call(Callers callers, Policy policy, CallSource source) {
+    public Call(Callers callers, Policy policy, CallSource source) {
         this.callers = callers;
         this.policy = policy;
         this.source = source;
+    }
+
+    public CallSource source() {
+        return source;
     }
 
     /** The one snapshot of rules, plans and bans that this call sees. */
@@ -45,25 +54,47 @@ public final class Call {
         return policy;
     }
 
-    /** The first thread to ask resolves the caller, and any other waits for its answer. */
+    /** Blocks for the lookup, unless {@link #identify} is over. The first thread to ask resolves, and any other waits for it. */
     public Caller caller() {
-        if (resolving.compareAndSet(null, Thread.currentThread())) {
-            Caller found = null;
-            try {
-                CallSource.Credentials given = credentials();
-                credentials = given;
-                found = callers.identify(policy, given, this::anonymousKey);
-            } catch (CallSource.ResolverFailed logged) {
-                // The caller counts by address.
-            } finally {
-                caller.complete(found != null ? found : unresolved());
-            }
+        Caller known = caller;
+        if (known != null) {
+            return known;
+        } else if (RESOLVING.compareAndSet(this, null, Thread.currentThread())) {
+            Waiter.join(resolve(Waiter.BLOCKING));
+            return Objects.requireNonNull(caller);
         }
         // A resolver may itself call a limited method, which asks again. Meanwhile the caller counts by address.
-        boolean known = caller.isDone()
-                || (!Thread.currentThread().equals(resolving.get())
-                        && Threads.completes(caller, RESOLVER_PATIENCE_NANOS));
-        return known ? caller.join() : unresolved();
+        long giveUpAt = System.nanoTime() + RESOLVER_PATIENCE_NANOS;
+        while (!Thread.currentThread().equals(resolving) && caller == null && giveUpAt - System.nanoTime() > 0) {
+            LockSupport.parkNanos(RESOLVER_POLL_NANOS);
+        }
+        return Objects.requireNonNullElseGet(caller, this::unresolved);
+    }
+
+    /** Works out the caller ahead of the rules that may ask, for a waiter that must not block. */
+    public CompletableFuture<?> identify(Waiter waiter) {
+        return waiter.blocks() || !RESOLVING.compareAndSet(this, null, Thread.currentThread())
+                ? Waiter.DONE
+                : resolve(waiter);
+    }
+
+    private CompletableFuture<?> resolve(Waiter waiter) {
+        try {
+            CallSource.Credentials given = credentials();
+            Key id = given.id();
+            if (id == null || !callers.hasCustomers()) {
+                caller = callers.identify(policy, given, this::anonymousKey, Customers.Found.NOBODY);
+                return Waiter.DONE;
+            }
+            return waiter.resume(callers.find(id, this::anonymousKey))
+                    .thenAccept(found -> caller = callers.identify(policy, given, this::anonymousKey, found));
+        } catch (CallSource.ResolverFailed logged) {
+            caller = unresolved();
+            return Waiter.DONE;
+        } catch (RuntimeException | Error e) {
+            caller = unresolved();
+            throw e;
+        }
     }
 
     /** What a later version of a rule and a plan would give this caller. It does not keep the request alive. */
@@ -83,7 +114,7 @@ public final class Call {
     /** Whether the application has a record of the caller, or may have. If it keeps none, this does not work out the caller. */
     public boolean isCustomer() {
         return callers.hasCustomers()
-                && (caller().customer() != null || caller().certainty() == Customers.Certainty.UNKNOWN);
+                && (caller().customer() != null || caller().certainty().isUnknown());
     }
 
     /** The same call, with its caller still to be worked out. */
@@ -94,9 +125,8 @@ public final class Call {
     /** Whether the caller has been worked out, and presented no id. */
     public boolean isKnownAnonymous() {
         // A client has an id, which spares working out the address.
-        return caller.isDone()
-                && caller.join().client() == null
-                && caller.join().presented().equals(anonymousKey());
+        Caller known = caller;
+        return known != null && known.client() == null && known.presented().equals(anonymousKey());
     }
 
     /** The caller's address, and their id if it has been worked out. Asks no resolver. */
@@ -105,8 +135,9 @@ public final class Call {
         if (source.address() != null) {
             keys.add(address());
         }
-        if (caller.isDone() && !caller.join().presented().isShared()) {
-            keys.add(caller.join().presented());
+        Caller known = caller;
+        if (known != null && !known.presented().isShared()) {
+            keys.add(known.presented());
         }
         return keys;
     }
@@ -150,7 +181,7 @@ public final class Call {
     private RuleCharge charge(Rule rule, Caller caller, Key key, long cost) {
         KeyPart clientKey = callers.options().key();
         PlanLimits limits = callers.limits(rule, caller.plan(), caller.customer());
-        boolean lasting = key.isShared() || (caller.vouched() && rule.hasBoundedKeys(clientKey));
+
         Doubt doubt = caller.certainty() != Customers.Certainty.KNOWN
                         && (rule.dependsOnPlan() || rule.countsByClient(clientKey))
                 ? doubt(rule, caller, key, cost)
@@ -162,8 +193,13 @@ public final class Call {
                 doubt instanceof Doubt.Unknown ? limits.whileUnknown() : limits,
                 key,
                 cost,
-                lasting,
+                lasting(rule, caller, key),
                 doubt);
+    }
+
+    private boolean lasting(Rule rule, Caller caller, Key key) {
+        return key.isShared()
+                || (caller.vouched() && rule.hasBoundedKeys(callers.options().key()));
     }
 
     private Doubt doubt(Rule rule, Caller caller, Key key, long cost) {
@@ -172,8 +208,8 @@ public final class Call {
         if (caller.certainty() == Customers.Certainty.EXPIRED) {
             // Read now, since the request may be over by the time that anyone asks.
             Key anonymous = anonymousKey();
-            return new Doubt.Expired(() -> {
-                Caller renewed = callers.renewed(policy, caller, Objects.requireNonNull(credentials), anonymous);
+            return new Doubt.Expired(() -> callers.renewed(caller.presented()).thenApply(found -> {
+                Caller renewed = callers.identify(policy, caller.credentials(), () -> anonymous, found);
                 return renewed.certainty() == Customers.Certainty.EXPIRED
                         ? new RuleCharge(
                                 rule,
@@ -181,16 +217,20 @@ public final class Call {
                                 caller.plan(),
                                 callers.limits(rule, caller.plan(), caller.customer()),
                                 key,
-                                cost)
+                                cost,
+                                lasting(rule, caller, key),
+                                Doubt.UNSETTLED)
                         : charge(rule, renewed, byCaller ? renewed.key() : key, cost);
-            });
+            }));
         } else if (caller.certainty() == Customers.Certainty.NOT_ASKED) {
-            return Doubt.UNIDENTIFIED;
+            return Doubt.UNSETTLED;
         }
         // Under a key that strangers share, each plan has a month of its own.
         boolean shared =
                 rule.key().stream().allMatch(part -> part.isAddress() || part.source() == KeyPart.Source.GLOBAL);
-        return new Doubt.Unknown(byCaller ? caller.presented() : shared ? null : key);
+        return new Doubt.Unknown(
+                byCaller ? caller.presented() : shared ? null : key,
+                caller.certainty() == Customers.Certainty.SERVED_BEFORE);
     }
 
     private Key key(Rule rule, Function<KeyPart, @Nullable String> given) {

@@ -51,6 +51,21 @@ public interface CallSource {
         return false;
     }
 
+    /** A path variable's value in the spelling that the application's handler would make of it. */
+    default @Nullable String usualSpelling(KeyPart part, @Nullable String value) {
+        return value;
+    }
+
+    /** The pattern of the request's handler; empty if it has none yet. */
+    default String handlerPattern() {
+        return "";
+    }
+
+    /** Whether the address is on the block list. */
+    default boolean isBlocked() {
+        return false;
+    }
+
     /** The key that the rule counts this call by, which is usually the one made of its parts. */
     default Key key(Rule rule, Supplier<Key> ofParts) {
         return ofParts.get();

@@ -22,4 +22,5 @@ public record Caller(
         @Nullable Client client,
         Customers.@Nullable Customer customer,
         Customers.Certainty certainty,
-        boolean vouched) {}
+        boolean vouched,
+        CallSource.Credentials credentials) {}

@@ -14,8 +14,10 @@ import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.Setting;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -28,25 +30,18 @@ public final class Callers {
 
     private final ClientOptions options;
     private final Customers customers;
+    private final boolean hasCustomers;
     private final SparseLog log = new SparseLog(Callers.class);
     private final AtomicInteger unknownPlans = new AtomicInteger();
 
     public Callers(ClientOptions options, Customers customers) {
         this.customers = customers;
+        hasCustomers = !customers.equals(Customers.NONE);
         this.options = options;
     }
 
     public ClientOptions options() {
         return options;
-    }
-
-    public Call call(Policy policy, CallSource source) {
-        return new Call(this, policy, source);
-    }
-
-    /** A client whom code names. Its id stands for the rule's key. */
-    public NamedClient named(Client client, Rule rule) {
-        return new NamedClient(this, client, rule);
     }
 
     /** A call outside any request, such as a job or a message listener. It has at most a user. */
@@ -84,27 +79,36 @@ public final class Callers {
         customers.refresh(Objects.requireNonNull(idKey(client.id())));
     }
 
-    Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous) {
-        Key id = credentials.id();
-        return identify(policy, credentials, anonymous, id == null ? Found.NOBODY : customers.find(id, anonymous));
+    CompletableFuture<Found> find(Key id, Supplier<Key> address) {
+        return customers.find(id, address);
     }
 
-    /** The caller once the lookup has renewed its answer, or has had the time to. */
-    Caller renewed(Policy policy, Caller caller, Credentials credentials, Key anonymous) {
-        return identify(policy, credentials, () -> anonymous, customers.renewed(caller.presented()));
+    CompletableFuture<Found> renewed(Key id) {
+        return customers.renewed(id);
     }
 
     /** The plan is the first of: assigned, a member's, a customer's, offered, the default. */
-    private Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous, Found found) {
+    Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous, Found found) {
         Key id = credentials.id();
         Customers.Customer customer = found.customer();
         Plan listed = id == null ? null : listedPlan(policy, id);
-        boolean vouched = credentials.vouched() || listed != null || customer != null;
+        boolean vouched = credentials.vouched()
+                || listed != null
+                || customer != null
+                || found.certainty() == Certainty.SERVED_BEFORE;
         if (id != null && (vouched || !options.onlyListed())) {
             Plan subscribed = customer == null ? null : policy.rules().plan(customer.plan());
             Plan plan = listed != null ? listed : subscribed;
             boolean unknown = (plan == null && customer != null) || found.certainty() == Certainty.NOT_ASKED;
             plan = plan != null ? plan : offeredPlan(policy, credentials.plans(), options.defaultPlan());
+            if (found.certainty() == Certainty.SERVED_BEFORE
+                    && listed == null
+                    && plan.limits().zero()) {
+                plan = policy.rules().plans().stream()
+                        .filter(each -> !each.limits().zero())
+                        .min(Comparator.comparingDouble(each -> each.limits().rate()))
+                        .orElse(plan);
+            }
             if (customer != null && listed != null && !listed.equals(subscribed)) {
                 customer = customer.withoutOwnLimits();
             }
@@ -118,14 +122,15 @@ public final class Callers {
                     client,
                     customer,
                     unknown ? Certainty.UNKNOWN : found.certainty(),
-                    vouched || isVerified(options.key()));
+                    vouched || isVerified(options.key()),
+                    credentials);
         }
         Key address = anonymous.get();
         Plan plan = listedPlan(policy, address);
         if (plan == null) {
             plan = offeredPlan(policy, id == null ? credentials.plans() : List.of(), options.anonymousPlan());
         }
-        return new Caller(address, plan, id == null ? address : id, null, null, found.certainty(), false);
+        return new Caller(address, plan, id == null ? address : id, null, null, found.certainty(), false, credentials);
     }
 
     private static boolean isVerified(KeyPart key) {
@@ -148,7 +153,7 @@ public final class Callers {
     }
 
     boolean isExempt(Plan plan) {
-        return options.exemptPlans().contains(plan.id());
+        return !options.exemptPlans().isEmpty() && options.exemptPlans().contains(plan.id());
     }
 
     /** What a caller is when a resolver fails. */
@@ -160,11 +165,12 @@ public final class Callers {
                 null,
                 null,
                 Certainty.NOT_ASKED,
-                false);
+                false,
+                new Credentials(null, List.of(), false));
     }
 
     boolean hasCustomers() {
-        return !customers.equals(Customers.NONE);
+        return hasCustomers;
     }
 
     @Nullable
@@ -193,8 +199,8 @@ public final class Callers {
     /** The most generous of the offered plans, else the given one. */
     private Plan offeredPlan(Policy policy, List<String> offered, String otherwise) {
         Plan best = null;
-        for (String name : offered) {
-            Plan plan = policy.rules().plan(name);
+        for (int i = 0; i < offered.size(); i++) {
+            Plan plan = policy.rules().plan(offered.get(i));
             if (plan != null && (best == null || isMoreGenerous(plan, best))) {
                 best = plan;
             }

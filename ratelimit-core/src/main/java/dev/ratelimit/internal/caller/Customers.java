@@ -4,13 +4,14 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The clients that the application itself has a record of. */
 public interface Customers {
 
-    Customers NONE = (id, address) -> Found.NOBODY;
+    Customers NONE = (id, address) -> CompletableFuture.completedFuture(Found.NOBODY);
 
     /** How far an answer can be relied on. */
     enum Certainty {
@@ -19,8 +20,14 @@ public interface Customers {
         EXPIRED,
         /** There is none, or only one that the application has said is outdated. */
         UNKNOWN,
+        /** There is none, but the id has a month from before answers were shared, and so is not an invented one. */
+        SERVED_BEFORE,
         /** Nobody was asked: a resolver has failed, or too many invented ids have come before this one. */
-        NOT_ASKED
+        NOT_ASKED;
+
+        public boolean isUnknown() {
+            return this == UNKNOWN || this == SERVED_BEFORE;
+        }
     }
 
     /** The customer is null if the id is nobody's, as far as is known. */
@@ -41,16 +48,16 @@ public interface Customers {
         Customer withoutOwnLimits();
     }
 
-    /** Never throws, and blocks for a bounded time.
+    /** Never blocks or fails, and completes within a bounded time.
      *
      * @param id has no values if only its handle is known
      * @param address where the call comes from; {@link Key#SHARED} outside a request
      */
-    Found find(Key id, Supplier<Key> address);
+    CompletableFuture<Found> find(Key id, Supplier<Key> address);
 
-    /** Waits for an {@link Certainty#EXPIRED} answer to be renewed, as long as for a first one. */
-    default Found renewed(Key id) {
-        return Found.NOBODY;
+    /** Completes when an {@link Certainty#EXPIRED} answer has been renewed, or has had as long as a first one. */
+    default CompletableFuture<Found> renewed(Key id) {
+        return CompletableFuture.completedFuture(Found.NOBODY);
     }
 
     /** The application's record of this client has changed. */

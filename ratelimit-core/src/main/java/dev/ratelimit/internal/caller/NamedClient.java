@@ -25,7 +25,7 @@ public final class NamedClient implements CallSource {
     private final Rule rule;
     private final List<String> parts;
 
-    NamedClient(Callers callers, Client client, Rule rule) {
+    public NamedClient(Callers callers, Client client, Rule rule) {
         this.callers = callers;
         this.client = client;
         this.rule = rule;

@@ -9,22 +9,21 @@ import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
-import dev.ratelimit.internal.support.Threads;
-import java.time.Clock;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.concurrent.CancellationException;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,119 +36,47 @@ import org.jspecify.annotations.Nullable;
  *   <li>{@link #end}, which refunds the rules that do not count this ending, and reports the passes.
  * </ol>
  *
- * <p>The steps follow one another, possibly on different threads.
+ * <p>The steps follow one another, possibly on different threads. Whatever has to be waited for goes to the call's {@link
+ * Waiter}, so under one that blocks, a step is over when it returns.
  */
 public final class Admission {
-
-    // Outside a request, nothing else tells a limited call that it runs inside another.
-    private static final ThreadLocal<@Nullable Admission> WORKING = new ThreadLocal<>();
+    // A job may make any number of limited calls.
+    private static final int MOST_INNER = 1000;
+    private static final AtomicReferenceFieldUpdater<Admission, @Nullable Ending> ENDING =
+            AtomicReferenceFieldUpdater.newUpdater(Admission.class, Ending.class, "ending");
 
     private final Engine engine;
     private final Policy policy;
-    private final Clock clock;
+    private final Waiter waiter;
+    private final Supplier<Origin> origin;
     private final StoreDeadline deadline = new StoreDeadline();
-    private final List<RuleDecision> passed = new ArrayList<>(2);
-    // By rule id: the passes that a later stage may replace, each with the way to tell Deposits that it is settled.
-    private final Map<String, Runnable> deposits = new HashMap<>();
-    // Shadow rules, which are charged at the end.
-    private final List<RuleCharge> deferred = new ArrayList<>(0);
-    // A shadow rule with permits has to hold one while the call runs, so it is asked at once.
-    private final Map<String, CompletableFuture<RuleDecision>> askedShadows = new HashMap<>();
-    private Supplier<Origin> origin = () -> Origin.UNKNOWN;
-    // Taken early: when a shadow rule answers, the request may be gone.
-    private Origin originOfShadows = Origin.UNKNOWN;
-    private Bill bill = new Bill();
-    private boolean inner;
+    private List<RuleDecision> passed = List.of();
     private int committed;
-    private BooleanSupplier exempt = () -> false;
-    private BooleanSupplier callerHasLeft = () -> false;
-    private volatile Phase phase = Phase.CHECKING;
-    private volatile @Nullable Decision decision;
+    private boolean acting;
+    private @Nullable Decision decision;
+    private volatile @Nullable Ending ending;
 
-    private enum Phase {
-        CHECKING,
-        ACTING,
-        ENDED
-    }
+    // Most calls need none of these.
+    private @Nullable BooleanSupplier exempt;
+    private @Nullable Shadows shadows;
+    private @Nullable Map<String, Runnable> deposits;
+    private @Nullable Admission outer;
+    private @Nullable Bill bill;
+    private @Nullable List<RuleDecision> innerPasses;
+    private volatile boolean sawRefusal;
 
-    Admission(Engine engine, Policy policy, Clock clock) {
+    /** The origin is worked out only for a refusal or a shadow rule, on the thread of that step. */
+    public Admission(Engine engine, Policy policy, Waiter waiter, Supplier<Origin> origin) {
         this.engine = engine;
         this.policy = policy;
-        this.clock = clock;
-    }
-
-    /** Says where the call came from. That is worked out only for a refusal or a shadow rule, on the thread of that step. */
-    public Admission from(Supplier<Origin> origin) {
+        this.waiter = waiter;
         this.origin = origin;
+    }
+
+    /** Makes this call a part of another, with which it shares what it draws on the plan's allowance. */
+    public Admission within(@Nullable Admission enclosing) {
+        outer = enclosing == null || enclosing.outer == null ? enclosing : enclosing.outer;
         return this;
-    }
-
-    /** Makes this call a part of its request's, or else of the limited call that this thread is in, if there is one. */
-    public Admission within(@Nullable CurrentRequest request) {
-        Admission outer = request == null ? null : request.enclosing();
-        outer = outer != null ? outer : WORKING.get();
-        if (outer != null) {
-            bill = outer.bill;
-            inner = true;
-        }
-        return this;
-    }
-
-    /** Does the work of a call that has been admitted, and ends the call with it. Gives what to return in its place. */
-    public <E extends Throwable> @Nullable Object around(Work<E> work) throws E {
-        Admission outer = WORKING.get();
-        WORKING.set(this);
-        Object result;
-        try {
-            result = work.run();
-        } catch (Throwable failure) {
-            end(Ending.FAILURE);
-            throw failure;
-        } finally {
-            WORKING.set(outer);
-        }
-        return endAfter(result);
-    }
-
-    /** What a limited call does. */
-    public interface Work<E extends Throwable> {
-        @Nullable
-        Object run() throws E;
-    }
-
-    /** A call that waits for its turn asks this now and then, and gives back all that it took once it is true. */
-    public Admission abandonedIf(BooleanSupplier callerHasLeft) {
-        this.callerHasLeft = callerHasLeft;
-        return this;
-    }
-
-    public boolean hasEnded() {
-        return phase == Phase.ENDED;
-    }
-
-    /** Whether the call has passed this rule, and paid for it. */
-    public boolean hasPaid(Rule rule) {
-        for (RuleDecision pass : passed) {
-            if (pass.charge().rule().id().equals(rule.id())) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    public boolean holdsPermits() {
-        return !askedShadows.isEmpty()
-                || passed.stream().anyMatch(pass -> pass.charge().limits().hasPermits());
-    }
-
-    /** Whether the end may give back a permit or a token, which the caller's next call could need. */
-    public boolean mayGiveBack() {
-        for (RuleDecision pass : passed) {
-            if (pass.charge().limits().hasPermits() || pass.charge().rule().count() != Rule.Count.ALL) {
-                return true;
-            }
-        }
-        return false;
     }
 
     /** The most restrictive decision so far; null if no rule has had a say. */
@@ -163,321 +90,365 @@ public final class Admission {
         return latest == null || latest.allowed() ? null : latest;
     }
 
+    public boolean hasEnded() {
+        return ending != null;
+    }
+
+    /** Whether the call has passed this rule, and paid for it. */
+    public boolean hasPaid(Rule rule) {
+        for (int i = 0; i < passed.size(); i++) {
+            if (passed.get(i).charge().rule().id().equals(rule.id())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public boolean holdsPermits() {
+        return (shadows != null && shadows.holdPermits())
+                || anyPassed(charge -> charge.limits().hasPermits());
+    }
+
+    /** Whether the end may give back a permit or a token, which the caller's next call could need. */
+    public boolean mayGiveBack() {
+        return anyPassed(charge -> charge.limits().hasPermits() || charge.rule().count() != Rule.Count.ALL);
+    }
+
     /** Refuses a call from a blocked address. */
-    public void block(Key address) {
-        refuse(List.of(RuleDecision.barred(address, Outcome.BLOCKED, Reading.FOREVER_MILLIS)));
+    public CompletableFuture<?> block(Key address) {
+        return refuse(List.of(RuleDecision.barred(address, Outcome.BLOCKED, Reading.FOREVER_MILLIS)));
     }
 
-    /** Refuses the call if an operator has banned this key, which is worked out only if there are bans. */
-    public void refuseIfBanned(Supplier<Key> key) {
-        if (policy.hasBans(clock) && refusal() == null) {
-            refuseIfBanned(key.get(), null);
-        }
+    /** Whether an operator has any ban in force. Until then, nobody need work out who is calling. */
+    public boolean mayBeBanned() {
+        return engine.enabled() && policy.hasBans(engine.clock());
     }
 
-    /** Refuses the call if an operator has banned a block around its address, which is worked out only if there are any. */
-    public void refuseIfNetworkIsBanned(Supplier<Address> address, Supplier<Key> key) {
-        if (engine.enabled() && !policy.networkBans().isEmpty()) {
-            policy.networkBan(address.get())
-                    .map(ban -> ban.getValue() - clock.millis())
-                    .filter(millis -> millis > 0)
-                    .ifPresent(millis -> refuse(List.of(RuleDecision.barred(key.get(), Outcome.BANNED, millis))));
-        }
+    /** Refuses the call if an operator has banned this key, or a block around the address. */
+    public CompletableFuture<?> refuseIfBanned(Key key, @Nullable Address address) {
+        return refuseIfBanned(key, null, address);
     }
 
     /** Charges one stage's rules, all or none. May wait for a turn. */
-    public void admit(List<RuleCharge> stage) {
+    public CompletableFuture<?> admit(List<RuleCharge> stage) {
         if (hasEnded() && refusal() == null) {
-            // Nobody would end this admission again, so a late stage is a call of its own that is over at once.
-            Admission late = engine.open(policy).from(origin);
-            late.bill = bill;
-            late.inner = true;
-            late.admit(stage.stream().filter(charge -> !hasPaid(charge.rule())).toList());
-            late.end(Ending.UNCLEAR);
-            decision = late.refusal() != null ? late.refusal() : decision;
-            return;
+            return admitLate(stage);
+        } else if (deposits != null
+                && stage.stream()
+                        .anyMatch(charge -> Objects.requireNonNull(deposits)
+                                .containsKey(charge.rule().id()))) {
+            return returnDeposits(stage).thenCompose(returned -> admit(stage));
         }
-        if (!deposits.isEmpty()) {
-            stage.forEach(charge -> returnDeposit(charge.rule()));
-        }
-        List<RuleCharge> due = new ArrayList<>(stage.size());
-        for (RuleCharge charge : stage) {
+        List<RuleCharge> due = stage;
+        for (int i = 0; i < stage.size(); i++) {
+            RuleCharge charge = stage.get(i);
             Rule rule = charge.rule();
-            if (!applies(rule) || Engine.indexOf(rule, due) >= 0) {
-                continue;
-            }
-            deferred.removeIf(earlier -> earlier.rule().id().equals(rule.id()));
-            if (policy.holdsBans(rule)) {
-                refuseIfBanned(charge.key(), rule);
-            }
-            if (isWaived(charge) || refusal() != null) {
-                continue;
-            }
-            if (rule.shadow()) {
-                defer(charge);
-                if (charge.limits().hasPermits()) {
-                    askedShadows.computeIfAbsent(rule.id(), id -> engine.askShadow(charge, bill, true));
+            boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i;
+            if (applies && mayBeBanned() && policy.holdsBans(rule)) {
+                CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
+                if (refusal() != null) {
+                    return banned;
                 }
-            } else {
-                due.add(charge);
+            }
+            if (applies && !isWaived(charge) && rule.shadow()) {
+                shadows().add(charge, billFor(List.of(charge)), true, origin.get());
+            }
+            if (!applies || rule.shadow() || isWaived(charge)) {
+                due = without(due, charge);
             }
         }
-        if (due.isEmpty() || refusal() != null) {
-            return;
+        if (due.isEmpty()) {
+            return Waiter.DONE;
         }
-        List<RuleDecision> decisions = engine.gate().take(due, bill, deadline, callerHasLeft);
-        for (RuleDecision each : decisions) {
-            if (!each.allowed()) {
-                refuse(decisions);
-                return;
-            }
-        }
-        decisions.forEach(passed::add);
-        decision = CombinedDecision.of(passed);
+        CompletableFuture<List<RuleDecision>> taken = engine.take(stage(due));
+        return taken.isDone() ? adopt(Waiter.join(taken)) : taken.thenCompose(this::adopt);
     }
 
     /** Charges as {@link #admit} does, but a later stage that admits the same rule takes this charge's place. */
-    public void admitOnDeposit(RuleCharge charge) {
+    public CompletableFuture<?> admitOnDeposit(RuleCharge charge) {
         Rule rule = charge.rule();
         if (!applies(rule) || isWaived(charge)) {
-            return;
+            return Waiter.DONE;
+        } else if (rule.shadow()) {
+            shadows().add(charge, null, false, origin.get());
+            return Waiter.DONE;
         }
-        if (rule.shadow()) {
-            defer(charge);
-            return;
-        }
-        Runnable settled = engine.deposits()
-                .enter(charge, () -> engine.peek(charge, deadline).remaining() / Math.max(1, charge.cost()));
-        try {
-            admit(List.of(charge));
-        } finally {
-            if (hasPaid(rule) && !hasEnded()) {
-                deposits.put(rule.id(), settled);
-            } else {
-                settled.run();
-            }
-        }
+        Supplier<CompletableFuture<Long>> callsThatFit = () -> engine.decide(Operation.PEEK, stage(List.of(charge)), 0)
+                .thenApply(seen -> seen.get(0).remaining() / Math.max(1, charge.cost()));
+        return engine.deposits()
+                .enter(charge, callsThatFit, waiter)
+                .thenCompose(settled -> Waiter.DONE
+                        .thenCompose(entered -> admit(List.of(charge)))
+                        .whenComplete((admitted, failure) -> {
+                            if (hasPaid(rule) && !hasEnded()) {
+                                deposits = deposits != null ? deposits : new HashMap<>();
+                                deposits.put(rule.id(), settled);
+                            } else {
+                                settled.run();
+                            }
+                        }));
     }
 
     /**
      * The caller can be known from now on. If their plan is exempt, what they were charged before that is refunded, and
      * later stages pass them by. That is asked only when there is a charge to waive.
      */
-    public void waiveIf(BooleanSupplier callerIsExempt) {
+    public CompletableFuture<?> waiveIf(BooleanSupplier callerIsExempt) {
         exempt = callerIsExempt;
-        for (RuleCharge charge : deferred.stream().filter(this::isWaived).toList()) {
-            deferred.remove(charge);
-            Optional.ofNullable(askedShadows.remove(charge.rule().id()))
-                    .ifPresent(asked -> engine.endShadow(asked, RuleDecision::refund, unreported -> {}));
+        if (shadows != null) {
+            shadows.drop(this::isWaived);
         }
-        List<RuleDecision> notActedOn = passed.subList(committed, passed.size());
-        List<RuleDecision> waived =
-                notActedOn.stream().filter(pass -> isWaived(pass.charge())).toList();
-        if (!waived.isEmpty() && refusal() == null) {
-            engine.refund(waived, deadline);
-            notActedOn.removeAll(waived);
-            decision = passed.isEmpty() ? null : CombinedDecision.of(passed);
-        }
+        return refusal() != null
+                ? Waiter.DONE
+                : takeBack(notActedOn().stream()
+                        .filter(pass -> isWaived(pass.charge()))
+                        .toList());
     }
 
     /** The application has acted on the call, so what it has been charged so far is no longer a refusal's to refund. */
-    public synchronized void commit() {
-        if (phase != Phase.ENDED) {
-            phase = Phase.ACTING;
-            committed = passed.size();
-        }
+    public void commit() {
+        acting = true;
+        committed = passed.size();
     }
 
     /** A method's month goes back if its request is not served. A global one stands for a provider's, which was used. */
-    public void refundableByRequest() {
-        if (inner) {
-            passed.stream()
-                    .filter(pass -> pass.holdsMonth() && !pass.key().isShared())
-                    .forEach(bill::addInner);
-        }
-    }
-
-    public void end(Ending ending) {
-        end(ending, RuleDecision::keepAndRelease);
-    }
-
-    /**
-     * Ends a call that has returned this: at once, or for a {@link CompletionStage} when that completes. Gives what to
-     * return in its place.
-     */
-    @SuppressWarnings({"FutureReturnValueIgnored", "unchecked"}) // One future stands for the other.
-    private @Nullable Object endAfter(@Nullable Object result) {
-        if (!(result instanceof CompletionStage<?> stage)) {
-            end(Ending.SUCCESS);
-            return result;
-        }
-        // A future tells its latest dependant first, so the caller would call again before this call had ended.
-        CompletableFuture<@Nullable Object> afterEnd = new CompletableFuture<>();
-        // A caller may need the application's own subclass, but cannot name one of the JDK's.
-        boolean replaced = mayGiveBack()
-                && result instanceof CompletableFuture
-                && result.getClass().getName().matches("(java|jdk)\\..*");
-        stage.whenComplete((value, failure) -> {
-            try {
-                Ending ending = failure == null ? Ending.SUCCESS : Ending.FAILURE;
-                if (replaced && !Threads.isEventLoop()) {
-                    end(ending);
-                } else {
-                    endWithoutWaiting(ending);
-                }
-            } finally {
-                complete(afterEnd, value, failure);
+    public void refundableByOuter() {
+        for (int i = 0; outer != null && i < passed.size(); i++) {
+            if (Hold.of(passed.get(i)).hasMonth() && !passed.get(i).key().isShared()) {
+                outer.addInner(passed.get(i));
             }
-        });
-        if (!replaced) {
-            return result;
-        }
-        afterEnd.whenComplete(
-                (value, failure) -> complete((CompletableFuture<@Nullable Object>) stage, value, failure));
-        return afterEnd;
-    }
-
-    private static void complete(
-            CompletableFuture<@Nullable Object> future, @Nullable Object value, @Nullable Throwable failure) {
-        if (failure == null) {
-            future.complete(value);
-        } else if (failure instanceof CancellationException) {
-            future.cancel(true);
-        } else {
-            future.completeExceptionally(failure);
         }
     }
 
-    /** For code that asks first and works afterwards: everything stays charged, and its permits are its own to release. */
-    void handOver() {
-        end(Ending.UNCLEAR, RuleDecision::keep);
-    }
-
-    private void end(Ending ending, Function<RuleDecision, List<Charge>> ifCounted) {
-        // The thread that sends a reply's last byte, or cancels a subscription, may race the one that ends the call.
-        synchronized (this) {
-            if (phase == Phase.ENDED) {
-                return;
-            }
-            phase = Phase.ENDED;
-        }
-        boolean unserved = ending == Ending.SERVER_ERROR
-                || refusal() != null
-                || (bill.sawRefusal() && (ending == Ending.FAILURE || ending == Ending.NEITHER));
-        List<Charge> corrections = new ArrayList<>(0);
-        for (RuleDecision pass : passed) {
-            corrections.addAll(corrections(pass, ending, unserved, ifCounted));
-        }
-        if (unserved && !inner) {
-            bill.inner().forEach(pass -> corrections.addAll(pass.refundMonths()));
-        }
-        engine.adjust(corrections, deadline);
-        closeDeposits();
-        if (refusal() == null && !(passed.isEmpty() && deferred.isEmpty())) {
-            engine.reports().allowed();
-        }
-        passed.forEach(engine.reports()::decided);
-        Consumer<RuleDecision> shadows = null;
-        for (RuleCharge charge : deferred) {
-            boolean counts = ending.countsFor(charge.rule());
-            CompletableFuture<RuleDecision> asked =
-                    askedShadows.get(charge.rule().id());
-            shadows = shadows != null ? shadows : engine.reports().ofShadows(originOfShadows);
-            engine.endShadow(
-                    asked != null ? asked : engine.askShadow(charge, bill, counts),
-                    real -> corrections(real, ending, unserved, RuleDecision::keepAndRelease),
-                    shadows);
-        }
-    }
-
-    private static List<Charge> corrections(
-            RuleDecision pass, Ending ending, boolean unserved, Function<RuleDecision, List<Charge>> ifCounted) {
-        if (!ending.countsFor(pass.charge().rule())) {
-            return pass.refund();
-        }
-        List<Charge> kept = ifCounted.apply(pass);
-        return unserved
-                ? Stream.concat(kept.stream(), pass.refundMonths().stream()).toList()
-                : kept;
+    public CompletableFuture<?> end(Ending how) {
+        return waiter.resume(end(how, true));
     }
 
     /** As {@link #end}, on a thread that is not ours to block: refunds are sent, and not waited for. */
-    public void endWithoutWaiting(Ending ending) {
-        deadline.expire();
-        end(ending);
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void endWithoutWaiting(Ending how) {
+        end(how, true);
+    }
+
+    /** For code that asks first and works afterwards: everything stays charged, and its permits are its own to release. */
+    CompletableFuture<?> handOver() {
+        return waiter.resume(end(Ending.UNCLEAR, false));
     }
 
     /** What {@link #admit} would decide for this caller's one charge, with nothing spent or reported. */
-    public Decision peek(Key caller, RuleCharge charge) {
-        if (!engine.enabled()) {
-            return RuleDecision.unlimited(charge);
-        }
-        long banned = Math.max(
-                policy.bannedMillis(caller.digest(), null, clock),
-                policy.bannedMillis(charge.key().digest(), charge.rule(), clock));
+    CompletableFuture<RuleDecision> peek(Key caller, RuleCharge charge) {
+        long banned = !mayBeBanned()
+                ? 0
+                : Math.max(bannedMillis(caller, null, null), bannedMillis(charge.key(), charge.rule(), null));
         if (banned > 0) {
-            return RuleDecision.barred(caller, Outcome.BANNED, banned);
+            return CompletableFuture.completedFuture(RuleDecision.barred(caller, Outcome.BANNED, banned));
         }
-        return charge.rule().enabled() && !charge.rule().shadow()
-                ? engine.gate().peek(charge, deadline)
-                : RuleDecision.unlimited(charge);
+        return engine.enabled() && charge.rule().enabled() && !charge.rule().shadow()
+                ? engine.peek(stage(List.of(charge))).thenApply(decisions -> decisions.get(0))
+                : CompletableFuture.completedFuture(RuleDecision.unlimited(charge));
     }
 
-    private boolean isWaived(RuleCharge charge) {
-        return policy.mode() == Mode.OFF || (charge.rule().isWaivable() && exempt.getAsBoolean());
+    /** A call inside this one has been refused, which may be what it ends in. */
+    void noteRefusal() {
+        Objects.requireNonNullElse(outer, this).sawRefusal = true;
     }
 
-    private void defer(RuleCharge charge) {
-        deferred.add(charge);
-        originOfShadows = origin.get();
+    Waiter waiter() {
+        return waiter;
+    }
+
+    private CompletableFuture<Void> adopt(List<RuleDecision> decisions) {
+        for (int i = 0; i < decisions.size(); i++) {
+            if (!decisions.get(i).allowed()) {
+                return refuse(decisions);
+            }
+        }
+        passed = passed.isEmpty()
+                ? decisions
+                : Stream.concat(passed.stream(), decisions.stream()).toList();
+        decision = RuleDecision.fold(passed);
+        return Waiter.DONE;
+    }
+
+    private CompletableFuture<Void> refuse(List<RuleDecision> decisions) {
+        CompletableFuture<?> refunded = takeBack(notActedOn());
+        Decision refusal = RuleDecision.fold(decisions);
+        decision = refusal;
+        noteRefusal();
+        if (!acting && ENDING.compareAndSet(this, null, Ending.FAILURE) && shadows != null) {
+            shadows.drop(all -> true);
+        }
+        return refunded.thenRun(() -> {
+            closeDeposits();
+            Observer observer = engine.observer();
+            Origin from = origin.get();
+            observer.called(refusal.outcome());
+            for (RuleDecision each : decisions) {
+                if (!each.allowed()) {
+                    observer.decided(each);
+                    observer.refused(each, from);
+                }
+            }
+        });
+    }
+
+    private CompletableFuture<?> end(Ending how, boolean releasing) {
+        // The thread that sends a reply's last byte, or cancels a subscription, may race the one that ends the call.
+        if (!ENDING.compareAndSet(this, null, how)) {
+            return Waiter.DONE;
+        }
+        boolean unserved = how == Ending.SERVER_ERROR
+                || refusal() != null
+                || (how.isFailure() && Objects.requireNonNullElse(outer, this).sawRefusal);
+        CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
+        if (refusal() == null && !(passed.isEmpty() && (shadows == null || shadows.isEmpty()))) {
+            engine.observer().called(Outcome.ALLOWED);
+        }
+        for (int i = 0; i < passed.size(); i++) {
+            engine.observer().decided(passed.get(i));
+        }
+        if (shadows != null) {
+            shadows.end(how, pass -> corrections(pass, how, unserved, true).toList());
+        }
+        return deposits == null ? corrected : corrected.thenRun(this::closeDeposits);
+    }
+
+    private CompletableFuture<?> correct(Ending how, boolean unserved, boolean releasing) {
+        Stream<Charge> own = passed.stream().flatMap(pass -> corrections(pass, how, unserved, releasing));
+        Stream<Charge> inner = unserved ? innerPasses().stream().flatMap(Admission::monthsBack) : Stream.empty();
+        return engine.adjust(Stream.concat(own, inner).toList(), deadline);
+    }
+
+    private static Stream<Charge> corrections(RuleDecision pass, Ending how, boolean unserved, boolean releasing) {
+        Hold hold = Hold.of(pass);
+        if (!how.countsFor(pass.charge().rule())) {
+            return hold.refund().stream();
+        }
+        Stream<Charge> kept =
+                Stream.concat(hold.keep().stream(), releasing ? hold.endLease().stream() : Stream.empty());
+        return unserved ? Stream.concat(kept, monthsBack(pass)) : kept;
+    }
+
+    /** Failures are what a rule with {@code count: failures} is there to count, so it keeps them. */
+    private static Stream<Charge> monthsBack(RuleDecision pass) {
+        return pass.charge().rule().count() == Rule.Count.FAILURES
+                ? Stream.empty()
+                : Hold.of(pass).refundMonths().stream();
+    }
+
+    /** Nobody would end this admission again, so a late stage is a call of its own that is over at once. */
+    private CompletableFuture<?> admitLate(List<RuleCharge> stage) {
+        Admission late = new Admission(engine, policy, waiter, origin).within(this);
+        return late.admit(
+                        stage.stream().filter(charge -> !hasPaid(charge.rule())).toList())
+                .thenCompose(admitted -> late.end(Ending.UNCLEAR))
+                .thenRun(() -> decision = late.refusal() != null ? late.refusal() : decision);
+    }
+
+    private CompletableFuture<?> returnDeposits(List<RuleCharge> stage) {
+        Map<String, Runnable> held = Objects.requireNonNull(deposits);
+        Predicate<RuleDecision> replaced =
+                pass -> held.containsKey(pass.charge().rule().id())
+                        && Engine.indexOf(pass.charge().rule(), stage) >= 0;
+        CompletableFuture<?> refunded =
+                takeBack(passed.stream().filter(replaced).toList());
+        List<Runnable> settled = stage.stream()
+                .flatMap(charge -> Stream.ofNullable(held.remove(charge.rule().id())))
+                .toList();
+        return refunded.thenRun(() -> settled.forEach(Runnable::run));
+    }
+
+    private void closeDeposits() {
+        if (deposits != null) {
+            deposits.values().forEach(Runnable::run);
+            deposits.clear();
+        }
+    }
+
+    /** Refunds these passes, as if the call had never met their rules. */
+    private CompletableFuture<?> takeBack(List<RuleDecision> passes) {
+        if (passes.isEmpty()) {
+            return Waiter.DONE;
+        }
+        committed -=
+                (int) passed.stream().limit(committed).filter(passes::contains).count();
+        passed = passed.stream().filter(pass -> !passes.contains(pass)).toList();
+        decision = passed.isEmpty() ? null : RuleDecision.fold(passed);
+        return waiter.resume(engine.refund(passes, deadline));
+    }
+
+    private CompletableFuture<?> refuseIfBanned(Key key, @Nullable Rule rule, @Nullable Address address) {
+        long millis = refusal() == null && engine.enabled() ? bannedMillis(key, rule, address) : 0;
+        return millis > 0 ? refuse(List.of(RuleDecision.barred(key, Outcome.BANNED, millis))) : Waiter.DONE;
+    }
+
+    private long bannedMillis(Key key, @Nullable Rule rule, @Nullable Address address) {
+        return policy.bannedMillis(key.digest(), rule, address, engine.clock());
     }
 
     private boolean applies(Rule rule) {
         return !hasPaid(rule) && engine.enabled() && rule.enabled() && refusal() == null;
     }
 
-    private void returnDeposit(Rule rule) {
-        Runnable settled = deposits.remove(rule.id());
-        if (settled == null) {
-            return;
-        }
+    private boolean isWaived(RuleCharge charge) {
+        return policy.mode() == Mode.OFF || (exempt != null && charge.rule().isWaivable() && exempt.getAsBoolean());
+    }
+
+    private boolean anyPassed(Predicate<RuleCharge> test) {
         for (int i = 0; i < passed.size(); i++) {
-            if (passed.get(i).charge().rule().id().equals(rule.id())) {
-                engine.refund(List.of(passed.remove(i)), deadline);
-                committed -= i < committed ? 1 : 0;
-                decision = passed.isEmpty() ? null : CombinedDecision.of(passed);
-                break;
+            if (test.test(passed.get(i).charge())) {
+                return true;
             }
         }
-        settled.run();
+        return false;
     }
 
-    private void closeDeposits() {
-        deposits.values().forEach(Runnable::run);
-        deposits.clear();
+    private List<RuleDecision> notActedOn() {
+        return passed.subList(committed, passed.size());
     }
 
-    private void refuseIfBanned(Key key, @Nullable Rule rule) {
-        long millis = engine.enabled() ? policy.bannedMillis(key.digest(), rule, clock) : 0;
-        if (millis > 0) {
-            refuse(List.of(RuleDecision.barred(key, Outcome.BANNED, millis)));
+    private Engine.Stage stage(List<RuleCharge> due) {
+        return new Engine.Stage(due, billFor(due), deadline, waiter);
+    }
+
+    private @Nullable Bill billFor(List<RuleCharge> due) {
+        for (int i = 0; i < due.size(); i++) {
+            if (due.get(i).rule().sharesAllowance()) {
+                return Objects.requireNonNullElse(outer, this).bill();
+            }
+        }
+        return null;
+    }
+
+    private synchronized Bill bill() {
+        bill = bill != null ? bill : new Bill();
+        return bill;
+    }
+
+    private synchronized void addInner(RuleDecision pass) {
+        innerPasses = innerPasses != null ? innerPasses : new ArrayList<>();
+        if (innerPasses.size() < MOST_INNER) {
+            innerPasses.add(pass);
         }
     }
 
-    private void refuse(List<RuleDecision> decisions) {
-        Decision refusal = CombinedDecision.of(decisions);
-        decision = refusal;
-        bill.noteRefusal();
-        List<RuleDecision> notActedOn = passed.subList(committed, passed.size());
-        if (!notActedOn.isEmpty()) {
-            engine.refund(notActedOn, deadline);
-            notActedOn.clear();
-        }
-        closeDeposits();
-        if (phase == Phase.CHECKING) {
-            askedShadows.values().forEach(asked -> engine.endShadow(asked, RuleDecision::refund, unreported -> {}));
-            phase = Phase.ENDED;
-        }
-        engine.reports().refused(decisions, refusal.outcome(), origin.get());
+    private synchronized List<RuleDecision> innerPasses() {
+        return innerPasses == null ? List.of() : List.copyOf(innerPasses);
+    }
+
+    private Shadows shadows() {
+        shadows = shadows != null ? shadows : new Shadows(engine);
+        return shadows;
+    }
+
+    /** By identity, since a stage may name a rule twice. */
+    @SuppressWarnings("ReferenceEquality")
+    private static List<RuleCharge> without(List<RuleCharge> charges, RuleCharge one) {
+        List<RuleCharge> rest = new ArrayList<>(charges);
+        rest.remove(IntStream.range(0, rest.size())
+                .filter(i -> rest.get(i) == one)
+                .max()
+                .orElseThrow());
+        return rest;
     }
 }

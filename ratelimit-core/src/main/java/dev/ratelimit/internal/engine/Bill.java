@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * What one request has drawn on its plans' allowances, over all its stages and the limited calls inside it. Rules that
@@ -21,8 +22,6 @@ final class Bill {
     private static final int MOST_LINES = 1000;
 
     private final Map<Id, Line> lines = new HashMap<>();
-    private final List<RuleDecision> inner = new ArrayList<>(0);
-    private volatile boolean sawRefusal;
 
     private record Id(Digest owner, String name) {
         Id(Charge charge) {
@@ -56,10 +55,7 @@ final class Bill {
     }
 
     /** As {@link Operation#TAKE}, though several charges may be on one bucket. */
-    List<Reading> take(Buckets buckets, List<Charge> charges, StoreDeadline deadline) {
-        if (!drawOnAllowance(charges)) {
-            return buckets.apply(Operation.TAKE, charges, deadline);
-        }
+    CompletableFuture<List<Reading>> take(Buckets buckets, List<Charge> charges, StoreDeadline deadline) {
         List<Charge> sent = new ArrayList<>(charges.size());
         int[] places = new int[charges.size()];
         synchronized (this) {
@@ -67,52 +63,29 @@ final class Bill {
                 places[i] = merge(sent, due(charges.get(i), lines.size() < MOST_LINES));
             }
         }
-        List<Reading> answers = buckets.apply(Operation.TAKE, sent, deadline);
-        boolean taken = Reading.allFit(answers);
-        List<Reading> readings = new ArrayList<>(places.length);
-        for (int i = 0; i < places.length; i++) {
-            readings.add(answers.get(places[i]));
-            confirm(charges.get(i), sent.get(places[i]), readings.get(i), taken);
-        }
-        return readings;
+        return buckets.apply(Operation.TAKE, sent, deadline).thenApply(answers -> {
+            boolean taken = Reading.allFit(answers);
+            List<Reading> readings = new ArrayList<>(places.length);
+            for (int i = 0; i < places.length; i++) {
+                readings.add(answers.get(places[i]));
+                confirm(charges.get(i), sent.get(places[i]), readings.get(i), taken);
+            }
+            return readings;
+        });
     }
 
     /** What these corrections of single rules come to. */
-    List<Charge> due(List<Charge> corrections) {
-        if (!drawOnAllowance(corrections)) {
-            return corrections;
-        }
-        synchronized (this) {
-            return corrections.stream()
-                    .map(charge -> due(charge, false))
-                    .filter(charge -> charge.tokens() != 0)
-                    .toList();
-        }
+    synchronized List<Charge> due(List<Charge> corrections) {
+        return corrections.stream()
+                .map(charge -> due(charge, false))
+                .filter(charge -> charge.tokens() != 0)
+                .toList();
     }
 
     /** The charge, on the permit that the request really holds. */
     synchronized Charge onHeldPermit(Charge charge) {
         Line line = lines.get(new Id(charge));
         return line == null ? charge : on(line, charge, charge.tokens());
-    }
-
-    /** Adds what a call inside the request has taken, which the request's ending may give back. */
-    synchronized void addInner(RuleDecision pass) {
-        if (inner.size() < MOST_LINES) {
-            inner.add(pass);
-        }
-    }
-
-    synchronized List<RuleDecision> inner() {
-        return List.copyOf(inner);
-    }
-
-    void noteRefusal() {
-        sawRefusal = true;
-    }
-
-    boolean sawRefusal() {
-        return sawRefusal;
     }
 
     private Charge due(Charge charge, boolean mayBeginLine) {
@@ -173,14 +146,5 @@ final class Bill {
             case CLOSED -> 4;
         };
         return spec.isTally() ? -1 : ifStoreFails + (spec.banMillis() > 0 ? 1 : 0);
-    }
-
-    private static boolean drawOnAllowance(List<Charge> charges) {
-        for (Charge charge : charges) {
-            if (charge.spec().isAllowance()) {
-                return true;
-            }
-        }
-        return false;
     }
 }

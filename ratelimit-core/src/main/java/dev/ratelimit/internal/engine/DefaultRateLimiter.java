@@ -6,10 +6,11 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
-import dev.ratelimit.internal.model.Allowance;
+import dev.ratelimit.internal.caller.NamedClient;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
 import java.util.List;
@@ -23,6 +24,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     private final Engine engine;
     private final Callers callers;
+    private final Waiter waiter;
     private final CurrentRequest.Finder requests;
     private final Supplier<Policy> policies;
     private final Function<Client, List<Usage>> usages;
@@ -32,7 +34,9 @@ public final class DefaultRateLimiter implements RateLimiter {
             Callers callers,
             Supplier<Policy> policies,
             Function<Client, List<Usage>> usages,
-            CurrentRequest.Finder requests) {
+            CurrentRequest.Finder requests,
+            Waiter waiter) {
+        this.waiter = waiter;
         this.requests = requests;
         this.engine = engine;
         this.callers = callers;
@@ -65,8 +69,8 @@ public final class DefaultRateLimiter implements RateLimiter {
     public Decision peek(String rule, Client client) {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = callers.call(policy, callers.named(client, found).reachingRequests());
-        return engine.open(policy).peek(call.caller().key(), call.charge(found, found.cost()));
+        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
+        return Waiter.join(open(call).peek(call.caller().key(), call.charge(found, found.cost())));
     }
 
     @Override
@@ -76,18 +80,18 @@ public final class DefaultRateLimiter implements RateLimiter {
         }
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = callers.call(policy, callers.named(client, found).reachingRequests());
-        engine.gate().pauses().pause(call.charge(found, 0), duration);
+        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
+        engine.pauses().pause(call.charge(found, 0), duration);
     }
 
     @Override
     public void reset(String rule, Client client) {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = callers.call(policy, callers.named(client, found).reachingRequests());
+        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
         RuleCharge charge = call.charge(found, 0);
         engine.reset(charge);
-        engine.gate().pauses().lift(List.of(charge));
+        engine.pauses().lift(List.of(charge));
     }
 
     @Override
@@ -98,7 +102,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public void resetAll() {
         engine.resetAll();
-        engine.gate().pauses().liftAll();
+        engine.pauses().liftAll();
     }
 
     @Override
@@ -107,33 +111,41 @@ public final class DefaultRateLimiter implements RateLimiter {
             throws E {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = callers.call(policy, callers.named(client, found));
+        Call call = new Call(callers, policy, new NamedClient(callers, client, found));
         Admission admission = admit(call, call.charge(found, found.cost()));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
-        return (T) admission.<E>around(work::run);
+        return (T) BlockingCalls.<E>run(admission, work::run);
     }
 
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {
-        Call call = callers.call(policy, callers.named(client, rule));
+        Call call = new Call(callers, policy, new NamedClient(callers, client, rule));
         RuleCharge charge = call.charge(rule, cost);
         if (cost > 1) {
-            engine.reports().estimating(charge);
+            engine.observer().estimating(charge);
         }
         Admission admission = admit(call, charge);
-        admission.handOver();
+        Waiter.join(admission.handOver());
         Decision decision = admission.decision();
         return decision != null ? decision : RuleDecision.unlimited(charge);
     }
 
     private Admission admit(Call call, RuleCharge charge) {
-        Admission admission = engine.open(call.policy()).from(() -> Origin.of(call.knownKeys()));
-        Allowance allowance = charge.rule().allowance();
-        if (allowance != null && allowance.isSharedBy(charge.rule().id())) {
-            admission.within(requests.find());
+        Admission admission = open(call);
+        if (charge.rule().sharesAllowance()) {
+            admission.within(BlockingCalls.enclosing(requests.find()));
         }
-        admission.refuseIfBanned(() -> call.caller().key());
-        admission.admit(List.of(charge));
+        if (admission.mayBeBanned()) {
+            Waiter.join(admission.refuseIfBanned(call.caller().key(), null));
+        }
+        Waiter.join(admission.admit(List.of(charge)));
+        if (admission.refusal() != null) {
+            Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
+        }
         return admission;
+    }
+
+    private Admission open(Call call) {
+        return new Admission(engine, call.policy(), waiter, () -> Origin.of(call.knownKeys()));
     }
 
     private static Rule rule(Policy policy, String name) {

@@ -2,12 +2,12 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /**
  * This instance's calls that hold tokens only until their caller's plan is known. Those tokens usually come back within
@@ -26,25 +26,37 @@ final class Deposits {
     private record Held(int calls, CompletableFuture<Void> fewer) {}
 
     /**
-     * Returns when this call need not be refused for the others' deposits, or has waited long enough. The bucket still
+     * Completes when this call need not be refused for the others' deposits, or has waited long enough. The bucket still
      * decides. Run the result once, when the deposit has been refunded or kept.
      */
-    Runnable enter(RuleCharge charge, LongSupplier callsThatFit) {
-        Bucket bucket = new Bucket(charge.rule().id(), charge.key().digest());
-        long giveUpAt = System.nanoTime() + PATIENCE_NANOS;
-        while (held.putIfAbsent(bucket, new Held(1, new CompletableFuture<>())) != null) {
-            long room = giveUpAt - System.nanoTime() > 0 ? callsThatFit.getAsLong() : Long.MAX_VALUE;
+    CompletableFuture<Runnable> enter(
+            RuleCharge charge, Supplier<CompletableFuture<Long>> callsThatFit, Waiter waiter) {
+        return enter(
+                new Bucket(charge.rule().id(), charge.key().digest()),
+                callsThatFit,
+                waiter,
+                System.nanoTime() + PATIENCE_NANOS);
+    }
+
+    private CompletableFuture<Runnable> enter(
+            Bucket bucket, Supplier<CompletableFuture<Long>> callsThatFit, Waiter waiter, long giveUpAt) {
+        CompletableFuture<Runnable> entered = CompletableFuture.completedFuture(() -> leave(bucket));
+        if (held.putIfAbsent(bucket, new Held(1, new CompletableFuture<>())) == null) {
+            return entered;
+        }
+        long left = giveUpAt - System.nanoTime();
+        return (left > 0 ? callsThatFit.get() : CompletableFuture.completedFuture(Long.MAX_VALUE)).thenCompose(room -> {
             Held others = held.get(bucket);
             for (; others != null && others.calls() < room; others = held.get(bucket)) {
                 if (held.replace(bucket, others, new Held(others.calls() + 1, others.fewer()))) {
-                    return () -> leave(bucket);
+                    return entered;
                 }
             }
-            if (others != null) {
-                Threads.completes(others.fewer(), giveUpAt - System.nanoTime());
-            }
-        }
-        return () -> leave(bucket);
+            CompletableFuture<Void> fewer = others == null
+                    ? Waiter.DONE
+                    : others.fewer().copy().completeOnTimeout(null, left, TimeUnit.NANOSECONDS);
+            return waiter.resume(fewer).thenCompose(changed -> enter(bucket, callsThatFit, waiter, giveUpAt));
+        });
     }
 
     private void leave(Bucket bucket) {

@@ -22,6 +22,10 @@ public enum Ending {
         return status >= 500 ? SERVER_ERROR : status >= 400 ? FAILURE : SUCCESS;
     }
 
+    boolean isFailure() {
+        return this != SUCCESS && this != UNCLEAR;
+    }
+
     public boolean countsFor(Rule rule) {
         return switch (rule.count()) {
             case ALL -> true;

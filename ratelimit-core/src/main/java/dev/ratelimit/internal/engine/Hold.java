@@ -2,139 +2,144 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.store.StoreDeadline;
+import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a call has taken under one rule: tokens, with one chance to correct how many, and perhaps a permit. */
-final class Hold {
+final class Hold implements RuleDecision.Ledger {
+    private static final long UNCORRECTED = -1;
 
-    private final Engine engine;
-    private final Bill bill;
+    private final Context context;
+    private final @Nullable Bill bill;
     private final List<Charge> charges;
     private final List<Reading> readings;
     private final long takenAtMillis;
-    private final Leases.@Nullable Lease lease;
-    private boolean struck;
-    private boolean corrected;
+    private Leases.@Nullable Lease lease;
+    private long correctedCost = UNCORRECTED;
+    private boolean refunded;
     private boolean monthsRefunded;
-    private long settledCost = -1;
+    private boolean struck;
 
-    Hold(Engine engine, Bill bill, List<Charge> charges, List<Reading> readings, boolean hasPermit) {
-        this.engine = engine;
+    /** What all holds share. */
+    record Context(Buckets buckets, Leases leases, Observer observer, Clock clock) {}
+
+    /** There is a bill if the call may draw on an allowance. */
+    Hold(Context context, @Nullable Bill bill, List<Charge> charges, List<Reading> readings, long takenAtMillis) {
+        this.context = context;
         this.bill = bill;
         this.charges = charges;
         this.readings = readings;
-        takenAtMillis = engine.clock().millis();
-        lease = hasPermit
-                ? engine.leases()
-                        .begin(
-                                this,
-                                changes(index -> charges.get(index).permit() == 0 ? 0 : 1).stream()
-                                        .map(bill::onHeldPermit)
-                                        .toList())
-                : null;
+        this.takenAtMillis = takenAtMillis;
     }
 
-    long takenAtMillis() {
+    /** Of a call that was allowed. */
+    static Hold of(RuleDecision pass) {
+        return (Hold) Objects.requireNonNull(pass.ledger());
+    }
+
+    /** Keeps its permits alive from now on. */
+    synchronized void beginLease() {
+        List<Charge> permits = changes(index -> charges.get(index).permit() == 0 ? 0 : 1);
+        lease = context.leases.begin(
+                this,
+                bill == null
+                        ? permits
+                        : permits.stream().map(bill::onHeldPermit).toList());
+    }
+
+    @Override
+    public long takenAtMillis() {
         return takenAtMillis;
     }
 
-    void settle(RuleDecision decision, long actualCost) {
+    @Override
+    public synchronized boolean isRefunded() {
+        return refunded;
+    }
+
+    @Override
+    public void settle(RuleDecision decision, long actualCost) {
         List<Charge> corrections;
         synchronized (this) {
-            if (corrected) {
+            if (correctedCost != UNCORRECTED) {
                 return;
             }
             corrections = correct(actualCost);
         }
-        engine.adjust(corrections, new StoreDeadline());
-        engine.reports().settled(decision, actualCost);
+        send(corrections);
+        context.observer.settled(decision, actualCost);
     }
 
-    /** The charges that give back the permit. Empty after the first call. */
-    List<Charge> endLease() {
-        return lease == null ? List.of() : bill.due(lease.end());
-    }
-
-    void release() {
-        engine.adjust(endLease(), new StoreDeadline());
+    @Override
+    public void release() {
+        send(endLease());
     }
 
     /** The call has ended and counts. Gives the {@link Strikes} to charge for that, which most rules do not have. */
     synchronized List<Charge> keep() {
-        struck = !corrected && Strikes.haveStrikes(charges);
+        struck = correctedCost == UNCORRECTED && Strikes.haveStrikes(charges);
         return struck
                 ? Strikes.of(changes(index -> charges.get(index).tokens())).toList()
                 : List.of();
     }
 
-    /** The charges that turn what was taken into the actual cost. Empty after the first call. */
-    synchronized List<Charge> correct(long actualCost) {
-        if (corrected) {
+    /** The charges that give back the permit. Like the refunds, it is empty after the first call. */
+    synchronized List<Charge> endLease() {
+        return lease == null ? List.of() : due(lease.end());
+    }
+
+    /** The charges that give back the tokens and the permit. */
+    synchronized List<Charge> refund() {
+        refunded = true;
+        return Stream.concat(correct(0).stream(), endLease().stream()).toList();
+    }
+
+    /** The charges that give back what the call has cost its months. */
+    synchronized List<Charge> refundMonths() {
+        if (monthsRefunded) {
             return List.of();
         }
-        corrected = true;
-        settledCost = actualCost;
-        List<Charge> corrections =
-                changes(index -> monthsRefunded && isMonth(index) ? 0 : difference(index, actualCost));
-        return bill.due(
+        monthsRefunded = true;
+        return due(changes(index -> {
+            long held = correctedCost == UNCORRECTED ? charges.get(index).tokens() : correctedCost;
+            return charges.get(index).spec().isMonth() && isRunning(index) ? -held : 0;
+        }));
+    }
+
+    boolean hasMonth() {
+        return charges.stream().anyMatch(charge -> charge.spec().isMonth());
+    }
+
+    private void send(List<Charge> corrections) {
+        if (!corrections.isEmpty()) {
+            context.buckets.await(Operation.ADJUST, corrections);
+        }
+    }
+
+    private List<Charge> correct(long actualCost) {
+        if (correctedCost != UNCORRECTED) {
+            return List.of();
+        }
+        correctedCost = actualCost;
+        List<Charge> corrections = changes(index -> difference(index, actualCost));
+        return due(
                 struck
                         ? Stream.concat(corrections.stream(), Strikes.of(corrections))
                                 .toList()
                         : corrections);
     }
 
-    /** The charges that give back what the call has cost its months. Empty after the first call. */
-    synchronized List<Charge> refundMonths() {
-        if (monthsRefunded) {
-            return List.of();
-        }
-        monthsRefunded = true;
-        return bill.due(changes(index -> {
-            Charge charge = charges.get(index);
-            long held = corrected ? settledCost : charge.tokens();
-            return isMonth(index) && isRunning(index) ? -held : 0;
-        }));
-    }
-
-    boolean hasMonth() {
-        return charges.stream().anyMatch(charge -> charge.spec().algorithm() == Algorithm.MONTH);
-    }
-
-    private boolean isMonth(int index) {
-        return charges.get(index).spec().algorithm() == Algorithm.MONTH;
-    }
-
-    /** Whether the month that was charged is still the present one. A tally charges none unless one is open. */
-    private boolean isRunning(int index) {
-        Reading month = readings.get(index);
-        return month.degraded()
-                || month.resetMillis() > ageMillis()
-                || (month.resetMillis() == 0 && !charges.get(index).spec().isTally());
-    }
-
-    /** The charges that give back the tokens and the permit. */
-    List<Charge> refund() {
-        return withEndOfLease(correct(0));
-    }
-
-    /** As {@link #keep}, and those that give back the permit. */
-    List<Charge> keepAndRelease() {
-        return withEndOfLease(keep());
-    }
-
-    private List<Charge> withEndOfLease(List<Charge> due) {
-        List<Charge> permits = endLease();
-        return permits.isEmpty()
-                ? due
-                : Stream.concat(due.stream(), permits.stream()).toList();
+    private List<Charge> due(List<Charge> corrections) {
+        return bill == null ? corrections : bill.due(corrections);
     }
 
     private List<Charge> changes(IntToLongFunction tokensByIndex) {
@@ -150,32 +155,38 @@ final class Hold {
 
     private long difference(int index, long actualCost) {
         Charge charge = charges.get(index);
-        Reading reading = readings.get(index);
         BucketSpec spec = charge.spec();
-        if (spec.holdsPermits()) {
+        if (spec.holdsPermits() || (spec.isMonth() && monthsRefunded)) {
             return 0;
         }
         long mostDebt = spec.algorithm() == Algorithm.SLIDING_LOG
                 ? spec.limit().capacity()
                 : spec.limit().largestDebt();
-        long mostRefund = isMonth(index)
-                ? (isRunning(index) ? charge.tokens() : 0)
-                : reading.counted() ? notYetRefilled(spec, reading.resetMillis() - ageMillis()) : charge.tokens();
-        return Math.max(-mostRefund, Math.min(actualCost - charge.tokens(), mostDebt));
-    }
-
-    private long ageMillis() {
-        return Math.max(0, engine.clock().millis() - takenAtMillis);
+        return Math.max(-mostRefund(index), Math.min(actualCost - charge.tokens(), mostDebt));
     }
 
     /** What time has not already given back. To refund more would pay for somebody else's call. */
-    private static long notYetRefilled(BucketSpec spec, long millisUntilFull) {
-        if (millisUntilFull <= 0) {
+    private long mostRefund(int index) {
+        BucketSpec spec = charges.get(index).spec();
+        long untilFull = readings.get(index).resetMillis() - ageMillis();
+        if (spec.isMonth() ? !isRunning(index) : untilFull <= 0) {
             return 0;
         }
-        Limit limit = spec.limit();
         return spec.algorithm().isWindow()
                 ? Long.MAX_VALUE
-                : (long) Math.ceil((double) millisUntilFull * limit.count() / limit.periodMillis());
+                : (long) Math.ceil(
+                        (double) untilFull * spec.limit().count() / spec.limit().periodMillis());
+    }
+
+    /** Whether the month that was charged is still the present one. A tally charges none unless one is open. */
+    private boolean isRunning(int index) {
+        Reading month = readings.get(index);
+        return month.degraded()
+                || month.resetMillis() > ageMillis()
+                || (month.resetMillis() == 0 && !charges.get(index).spec().isTally());
+    }
+
+    private long ageMillis() {
+        return Math.max(0, context.clock.millis() - takenAtMillis);
     }
 }

@@ -4,7 +4,6 @@ import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
-import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
 import java.lang.ref.WeakReference;
@@ -90,7 +89,7 @@ final class Leases {
     private void send(Stream<Charge> charges) {
         List<Charge> all = charges.toList();
         if (!all.isEmpty()) {
-            buckets.apply(Operation.ADJUST, all, new StoreDeadline());
+            buckets.await(Operation.ADJUST, all);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.model.RuleCharge;
+import java.util.List;
 
 /** Hears each rule's decision: a refusal at once, and a pass when its call ends. It must be quick, and never throw. */
 @FunctionalInterface
@@ -23,4 +24,39 @@ public interface Observer {
 
     /** The cost of a call that was allowed has been corrected. */
     default void settled(RuleDecision decision, long actualCost) {}
+
+    /** Tells each of these in turn. */
+    static Observer all(List<Observer> each) {
+        Observer[] observers = each.toArray(Observer[]::new);
+        return new Observer() {
+            @Override
+            public void decided(RuleDecision decision) {
+                for (Observer observer : observers) {
+                    observer.decided(decision);
+                }
+            }
+
+            @Override
+            public void called(Outcome outcome) {
+                for (Observer observer : observers) {
+                    observer.called(outcome);
+                }
+            }
+
+            @Override
+            public void refused(RuleDecision decision, Origin origin) {
+                each.forEach(observer -> observer.refused(decision, origin));
+            }
+
+            @Override
+            public void estimating(RuleCharge charge) {
+                each.forEach(observer -> observer.estimating(charge));
+            }
+
+            @Override
+            public void settled(RuleDecision decision, long actualCost) {
+                each.forEach(observer -> observer.settled(decision, actualCost));
+            }
+        };
+    }
 }

@@ -4,25 +4,22 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.Plan;
-import dev.ratelimit.internal.model.PlanLimits;
-import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One rule's decision. Its figures are those of its most restrictive limit. */
+/** One rule's decision: a value, whose figures are those of its most restrictive limit. */
 public final class RuleDecision implements Decision {
-
     private final Key key;
     private final @Nullable RuleCharge charge;
     private final Outcome outcome;
@@ -31,8 +28,18 @@ public final class RuleDecision implements Decision {
     private final List<Charge> charges;
     private final List<Reading> readings;
     private final int deciding;
-    private volatile boolean refunded;
-    private final @Nullable Hold hold;
+    private final @Nullable Ledger ledger;
+
+    /** What the call has taken, which is kept apart because it changes. */
+    interface Ledger {
+        long takenAtMillis();
+
+        boolean isRefunded();
+
+        void settle(RuleDecision decision, long actualCost);
+
+        void release();
+    }
 
     private RuleDecision(
             Key key,
@@ -42,8 +49,8 @@ public final class RuleDecision implements Decision {
             boolean degraded,
             List<Charge> charges,
             List<Reading> readings,
-            @Nullable Hold hold) {
-        this.hold = hold;
+            int deciding,
+            @Nullable Ledger ledger) {
         this.key = key;
         this.charge = charge;
         this.outcome = outcome;
@@ -51,12 +58,14 @@ public final class RuleDecision implements Decision {
         this.degraded = degraded;
         this.charges = charges;
         this.readings = readings;
-        this.deciding = StrictestLimit.indexIn(charges, readings);
+        this.deciding = deciding;
+        this.ledger = ledger;
     }
 
-    /** What the buckets said. There is a hold if the tokens were taken. */
-    static RuleDecision of(RuleCharge charge, List<Charge> charges, List<Reading> readings, @Nullable Hold hold) {
-        Reading deciding = readings.get(StrictestLimit.indexIn(charges, readings));
+    /** What the buckets said. There is a ledger if the tokens were taken. */
+    static RuleDecision of(RuleCharge charge, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger) {
+        int strictest = strictest(charges, readings);
+        Reading deciding = readings.get(strictest);
         Outcome outcome = switch (deciding.status()) {
             case FITS -> Outcome.ALLOWED;
             case EXHAUSTED -> Outcome.REFUSED;
@@ -66,8 +75,7 @@ public final class RuleDecision implements Decision {
         };
         long retry = deciding.fits() ? 0 : deciding.waitMillis();
         if (!deciding.counted()) {
-            RuleDecision unchecked = uncounted(charge, outcome, retry);
-            return hold == null ? unchecked : unchecked.holding(hold);
+            return uncounted(charge, outcome, retry, ledger);
         }
         Reading.Outage outage = deciding.outage();
         // During an outage, callers are told this instance's share of the limit.
@@ -76,50 +84,58 @@ public final class RuleDecision implements Decision {
                 : charges.stream()
                         .map(each -> each.on(each.spec().scaled(outage.share())))
                         .toList();
-        return new RuleDecision(charge.key(), charge, outcome, retry, outage != null, shown, readings, hold);
+        return new RuleDecision(
+                        charge.key(), charge, outcome, retry, outage != null, shown, readings, strictest, ledger)
+                .givenDoubt();
     }
 
-    /** The decision where no bucket could change it, and otherwise null. */
-    static @Nullable RuleDecision withoutBuckets(RuleCharge charge) {
-        PlanLimits limits = charge.limits();
-        if (limits.stated().zero()) {
-            return uncounted(charge, Outcome.NO_QUOTA, Reading.FOREVER_MILLIS);
-        } else if (charge.cost() > limits.capacity()) {
-            return uncounted(charge, Outcome.COST_TOO_HIGH, Reading.FOREVER_MILLIS);
+    /** The refusal of a charge that no bucket could admit, and otherwise null. */
+    static @Nullable RuleDecision hopeless(RuleCharge charge) {
+        if (charge.cost() <= charge.limits().capacity()
+                && !charge.limits().stated().zero()) {
+            return null;
         }
-        return limits.buckets().isEmpty() ? unlimited(charge) : null;
+        Outcome outcome = charge.limits().stated().zero() ? Outcome.NO_QUOTA : Outcome.COST_TOO_HIGH;
+        return uncounted(charge, outcome, Reading.FOREVER_MILLIS, null).givenDoubt();
     }
 
     static RuleDecision unlimited(RuleCharge charge) {
-        return uncounted(charge, Outcome.ALLOWED, 0);
+        return uncounted(charge, Outcome.ALLOWED, 0, null);
+    }
+
+    static RuleDecision uncounted(RuleCharge charge, Outcome outcome, long retryMillis, @Nullable Ledger ledger) {
+        boolean degraded = outcome == Outcome.UNCHECKED || outcome == Outcome.UNAVAILABLE;
+        return new RuleDecision(charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), 0, ledger);
+    }
+
+    /** A refusal that precedes all rules. */
+    static RuleDecision barred(Key key, Outcome outcome, long retryMillis) {
+        return new RuleDecision(key, null, outcome, retryMillis, false, List.of(), List.of(), 0, null);
+    }
+
+    /** Folds at least one decision: the most restrictive decides. */
+    static Decision fold(List<RuleDecision> decisions) {
+        RuleDecision deciding = decisions.get(0);
+        if (decisions.size() == 1) {
+            return deciding;
+        }
+        for (RuleDecision decision : decisions) {
+            deciding = decision.isStricterThan(deciding) ? decision : deciding;
+        }
+        return new Several(deciding, List.copyOf(decisions));
     }
 
     /** The decision whose figures stand for all of these; null if the application made it up itself. */
     public static @Nullable RuleDecision deciding(Decision decision) {
-        if (decision instanceof CombinedDecision several) {
+        if (decision instanceof Several several) {
             return several.deciding();
         }
         return decision instanceof RuleDecision only ? only : null;
     }
 
-    /** Whether a refusal counts against the caller, as an outage and a pause do not. */
-    public boolean isCallersDoing() {
-        return outcome != Outcome.UNAVAILABLE && outcome != Outcome.PAUSED;
-    }
-
-    private static RuleDecision uncounted(RuleCharge charge, Outcome outcome, long retryMillis) {
-        boolean degraded = outcome == Outcome.UNCHECKED || outcome == Outcome.UNAVAILABLE;
-        return new RuleDecision(charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), null);
-    }
-
-    /** A refusal that precedes all rules. */
-    static RuleDecision barred(Key key, Outcome outcome, long retryMillis) {
-        return new RuleDecision(key, null, outcome, retryMillis, false, List.of(), List.of(), null);
-    }
-
     /** The same figures under another outcome. */
     RuleDecision as(Outcome other, long otherRetryMillis) {
-        return new RuleDecision(key, charge, other, otherRetryMillis, degraded, charges, readings, null);
+        return new RuleDecision(key, charge, other, otherRetryMillis, degraded, charges, readings, deciding, null);
     }
 
     @Override
@@ -161,11 +177,7 @@ public final class RuleDecision implements Decision {
 
     @Override
     public Duration resetAfter() {
-        // A ban can outlast the refill.
-        return Duration.ofMillis(
-                readings.isEmpty()
-                        ? 0
-                        : Math.max(retryMillis, readings.get(deciding).resetMillis()));
+        return Duration.ofMillis(resetMillis());
     }
 
     @Override
@@ -183,8 +195,8 @@ public final class RuleDecision implements Decision {
         if (actualCost < 0) {
             throw new IllegalArgumentException("A cost cannot be negative");
         }
-        if (hold != null) {
-            hold.settle(this, actualCost);
+        if (ledger != null) {
+            ledger.settle(this, actualCost);
         }
     }
 
@@ -195,47 +207,14 @@ public final class RuleDecision implements Decision {
 
     @Override
     public long cost() {
-        return charge != null && hold != null && !refunded ? charge.cost() : 0;
+        return charge != null && ledger != null && !ledger.isRefunded() ? charge.cost() : 0;
     }
 
     @Override
     public void release() {
-        if (hold != null) {
-            hold.release();
+        if (ledger != null) {
+            ledger.release();
         }
-    }
-
-    /** Whether the rule refuses with 503, because it is the server that is full. */
-    public boolean shedsLoad() {
-        return charge != null && charge.rule().status() == 503;
-    }
-
-    /** How long ago the tokens were taken. */
-    public long ageMillis(Clock clock) {
-        return hold == null ? 0 : Math.max(0, clock.millis() - hold.takenAtMillis());
-    }
-
-    /** When the bucket is full again, counted from the moment the tokens were taken. */
-    public long fullAtMillis(Clock clock) {
-        long millis = (hold == null ? clock.millis() : hold.takenAtMillis())
-                + resetAfter().toMillis();
-        BucketSpec spec = charges.get(deciding).spec();
-        return spec.algorithm() == Algorithm.MONTH ? spec.months().exactEnd(millis) : millis;
-    }
-
-    /** One for each of the rule's limits; none where nothing was counted. */
-    public List<Charge> charges() {
-        return charges;
-    }
-
-    /** The one of {@link #charges} whose figures this decision gives. */
-    public Optional<Charge> decidingCharge() {
-        return charges.isEmpty() ? Optional.empty() : Optional.of(charges.get(deciding));
-    }
-
-    /** In the order of {@link #charges}. */
-    public List<Reading> readings() {
-        return readings;
     }
 
     @Override
@@ -254,23 +233,66 @@ public final class RuleDecision implements Decision {
         return Objects.requireNonNull(charge);
     }
 
-    /** The charges that give back all that was taken. */
-    List<Charge> refund() {
-        refunded = true;
-        return hold == null ? List.of() : hold.refund();
+    /** One for each of the rule's limits; none where nothing was counted. */
+    public List<Charge> charges() {
+        return charges;
     }
 
-    /** Failures are what a rule with {@code count: failures} is there to count, so it keeps them. */
-    List<Charge> refundMonths() {
-        return hold == null || charge().rule().count() == Rule.Count.FAILURES ? List.of() : hold.refundMonths();
+    /** The one of {@link #charges} whose figures this decision gives. */
+    public Optional<Charge> decidingCharge() {
+        return charges.isEmpty() ? Optional.empty() : Optional.of(charges.get(deciding));
     }
 
-    boolean holdsMonth() {
-        return hold != null && hold.hasMonth();
+    /** In the order of {@link #charges}. */
+    public List<Reading> readings() {
+        return readings;
+    }
+
+    /** Whether a refusal counts against the caller, as an outage and a pause do not. */
+    public boolean isCallersDoing() {
+        return outcome != Outcome.UNAVAILABLE && outcome != Outcome.PAUSED;
+    }
+
+    /** Whether the rule refuses with 503, because it is the server that is full. */
+    public boolean shedsLoad() {
+        return charge != null && charge.rule().status() == 503;
+    }
+
+    /** How long ago the tokens were taken. */
+    public long ageMillis(Clock clock) {
+        return ledger == null ? 0 : Math.max(0, clock.millis() - ledger.takenAtMillis());
+    }
+
+    /** When the bucket is full again, counted from the moment the tokens were taken. */
+    public long fullAtMillis(Clock clock) {
+        long millis = (ledger == null ? clock.millis() : ledger.takenAtMillis()) + resetMillis();
+        BucketSpec spec = charges.get(deciding).spec();
+        return spec.isMonth() ? spec.months().exactEnd(millis) : millis;
+    }
+
+    /** How long an admitted call has to wait for its turn. */
+    public long delayMillis() {
+        long delay = 0;
+        for (int i = 0; i < readings.size(); i++) {
+            delay = Math.max(delay, readings.get(i).waitMillis());
+        }
+        return delay;
+    }
+
+    @Nullable
+    Ledger ledger() {
+        return ledger;
+    }
+
+    /** A ban can outlast the refill. */
+    private long resetMillis() {
+        return readings.isEmpty()
+                ? 0
+                : Math.max(retryMillis, readings.get(deciding).resetMillis());
     }
 
     /** A caller whose plan is in doubt may be allowed much more, so they are not sent away for long. */
-    RuleDecision givenDoubt() {
+    private RuleDecision givenDoubt() {
         Doubt doubt = charge().doubt();
         if (doubt == null || doubt instanceof Doubt.Expired || !(outcome == Outcome.REFUSED || isHopeless())) {
             return this;
@@ -280,31 +302,12 @@ public final class RuleDecision implements Decision {
         return as(othersDoing ? Outcome.UNAVAILABLE : outcome, Math.min(retryMillis, Doubt.RETRY_MILLIS));
     }
 
-    /** The charges that are due because the call is handed over to its caller, and counts. */
-    List<Charge> keep() {
-        return hold == null ? List.of() : hold.keep();
+    private boolean isHopeless() {
+        return outcome == Outcome.NO_QUOTA || outcome == Outcome.COST_TOO_HIGH;
     }
 
-    /** As {@link #keep}, and those that give back the permit. */
-    List<Charge> keepAndRelease() {
-        return hold == null ? List.of() : hold.keepAndRelease();
-    }
-
-    RuleDecision holding(@Nullable Hold other) {
-        return new RuleDecision(key, charge, outcome, retryMillis, degraded, charges, readings, other);
-    }
-
-    /** How long an admitted call has to wait for its turn. */
-    public long delayMillis() {
-        long delay = 0;
-        for (Reading reading : readings) {
-            delay = Math.max(delay, reading.waitMillis());
-        }
-        return delay;
-    }
-
-    /** Of two results, a refusal beats a pass, then the longer wait, then the fewer requests left. */
-    boolean isStricterThan(RuleDecision other) {
+    /** A refusal beats a pass, then the longer wait, then the fewer requests left. */
+    private boolean isStricterThan(RuleDecision other) {
         if (allowed() != other.allowed()) {
             return !allowed();
         }
@@ -314,11 +317,95 @@ public final class RuleDecision implements Decision {
     private long requestsLeft() {
         return charges.isEmpty()
                 ? Long.MAX_VALUE
-                : StrictestLimit.tokensLeft(charges.get(deciding), readings.get(deciding))
+                : tokensLeft(charges.get(deciding), readings.get(deciding))
                         / Math.max(1, charges.get(deciding).tokens());
     }
 
-    private boolean isHopeless() {
-        return outcome == Outcome.NO_QUOTA || outcome == Outcome.COST_TOO_HIGH;
+    /** Which of a rule's limits speaks for it, by the same order. */
+    private static int strictest(List<Charge> charges, List<Reading> readings) {
+        int most = 0;
+        for (int i = 1; i < readings.size(); i++) {
+            Reading next = readings.get(i);
+            Reading best = readings.get(most);
+            boolean stricter = next.fits()
+                    ? best.fits() && tokensLeft(charges.get(i), next) < tokensLeft(charges.get(most), best)
+                    : best.fits() || next.waitMillis() > best.waitMillis();
+            most = stricter ? i : most;
+        }
+        return most;
+    }
+
+    /** For comparing. A permit says least about what is left, since it comes back at once. */
+    private static long tokensLeft(Charge charge, Reading reading) {
+        return charge.spec().holdsPermits() ? Long.MAX_VALUE / 2 + reading.remaining() : reading.remaining();
+    }
+
+    /** Several rules' decisions, of which the most restrictive decides. */
+    private record Several(RuleDecision deciding, List<RuleDecision> each) implements Decision {
+
+        @Override
+        public Outcome outcome() {
+            return deciding.outcome();
+        }
+
+        @Override
+        public String rule() {
+            return deciding.rule();
+        }
+
+        @Override
+        public String plan() {
+            return deciding.plan();
+        }
+
+        @Override
+        public long limit() {
+            return deciding.limit();
+        }
+
+        @Override
+        public long remaining() {
+            return deciding.remaining();
+        }
+
+        @Override
+        public Duration retryAfter() {
+            return deciding.retryAfter();
+        }
+
+        @Override
+        public Duration resetAfter() {
+            return deciding.resetAfter();
+        }
+
+        @Override
+        public boolean degraded() {
+            return each.stream().anyMatch(RuleDecision::degraded);
+        }
+
+        @Override
+        public List<Decision> results() {
+            return Collections.unmodifiableList(each);
+        }
+
+        @Override
+        public void settle(long actualCost) {
+            each.forEach(decision -> decision.settle(actualCost));
+        }
+
+        @Override
+        public Optional<Client> client() {
+            return each.stream().flatMap(decision -> decision.client().stream()).findFirst();
+        }
+
+        @Override
+        public long cost() {
+            return deciding.cost();
+        }
+
+        @Override
+        public void release() {
+            each.forEach(Decision::release);
+        }
     }
 }

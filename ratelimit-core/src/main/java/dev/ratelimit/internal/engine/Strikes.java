@@ -1,16 +1,18 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
@@ -27,7 +29,7 @@ final class Strikes implements Buckets {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         if (operation == Operation.ADJUST || !haveStrikes(charges)) {
             return next.apply(operation, charges, deadline);
         }
@@ -35,38 +37,46 @@ final class Strikes implements Buckets {
         // No tokens: this only asks how many strikes are left, and whether there is a ban.
         charges.forEach(charge -> Optional.ofNullable(charge.spec().strikes())
                 .ifPresent(spec -> all.add(new Charge(charge.owner(), spec, 0))));
-        List<Reading> answers = next.apply(operation, all, deadline);
+        return next.apply(operation, all, deadline).thenCompose(answers -> {
+            List<Reading> readings = new ArrayList<>(answers.subList(0, charges.size()));
+            Iterator<Reading> strikes = answers.listIterator(charges.size());
+            CompletableFuture<?> judged = Waiter.DONE;
+            for (int i = 0; i < charges.size(); i++) {
+                int index = i;
+                if (charges.get(i).spec().strikes() != null) {
+                    Reading left = strikes.next();
+                    judged = judged.thenCompose(
+                                    before -> ban(operation, charges.get(index), readings.get(index), left, deadline))
+                            .thenAccept(ban -> readings.set(index, under(ban, readings.get(index))));
+                }
+            }
+            return judged.thenApply(done -> readings);
+        });
+    }
 
-        Iterator<Reading> strikes = answers.listIterator(charges.size());
-        List<Reading> readings = new ArrayList<>(answers.subList(0, charges.size()));
-        for (int i = 0; i < charges.size(); i++) {
-            Charge charge = charges.get(i);
-            BucketSpec spec = charge.spec().strikes();
-            if (spec == null) {
-                continue;
-            }
-            Reading own = readings.get(i);
-            Reading ban = strikes.next();
-            if (operation == Operation.TAKE
-                    && own.status() == Status.EXHAUSTED
-                    && ban.status() == Status.FITS
-                    && ban.remaining() < charge.tokens()) {
-                // The store refuses this, and so starts the ban.
-                ban = next.apply(operation, List.of(new Charge(charge.owner(), spec, charge.tokens(), 0, 0)), deadline)
-                        .get(0);
-            }
-            if (ban.counted() && !ban.fits()) {
-                readings.set(
-                        i,
-                        new Reading(
-                                ban.status(),
-                                own.balance(),
-                                Math.max(own.waitMillis(), ban.waitMillis()),
-                                own.resetMillis(),
-                                own.outage()));
-            }
+    /** With no strike left, the store refuses one more, and so starts the ban. */
+    private CompletableFuture<Reading> ban(
+            Operation operation, Charge charge, Reading own, Reading strikes, StoreDeadline deadline) {
+        if (operation != Operation.TAKE
+                || own.status() != Status.EXHAUSTED
+                || strikes.status() != Status.FITS
+                || strikes.remaining() >= charge.tokens()) {
+            return CompletableFuture.completedFuture(strikes);
         }
-        return readings;
+        Charge strike =
+                new Charge(charge.owner(), Objects.requireNonNull(charge.spec().strikes()), charge.tokens(), 0, 0);
+        return next.apply(operation, List.of(strike), deadline).thenApply(answer -> answer.get(0));
+    }
+
+    private static Reading under(Reading ban, Reading own) {
+        return !ban.counted() || ban.fits()
+                ? own
+                : new Reading(
+                        ban.status(),
+                        own.balance(),
+                        Math.max(own.waitMillis(), ban.waitMillis()),
+                        own.resetMillis(),
+                        own.outage());
     }
 
     @Override

@@ -1,34 +1,26 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
-import org.jspecify.annotations.Nullable;
 
-/** Where calls wait for their turn. Each holds a thread, so there are only so many places. */
+/** Where calls wait for their turn. Each may hold a thread, so there are only so many places. */
 public final class WaitingRoom implements AutoCloseable {
-
-    private static final long LOOK_EVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-
-    private final Places all;
-    private final Places onServerThreads;
+    private final Slots all;
+    private final Slots onServerThreads;
     private final ServerThreads server;
-    private final @Nullable Timer timer;
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
 
     /** The web server's pool, of which half must stay free for requests that do not wait. */
     public record ServerThreads(int count, BooleanSupplier includeCurrent) {
         public static final ServerThreads NONE = new ServerThreads(0, () -> false);
-    }
-
-    /** Runs a task later, on a clock that is not the real one. */
-    public interface Timer {
-        void after(long millis, Runnable task);
     }
 
     /** For one rule, and no web server. */
@@ -37,50 +29,13 @@ public final class WaitingRoom implements AutoCloseable {
     }
 
     public WaitingRoom(int places, LongSupplier rulesThatWait, ServerThreads server) {
-        this(places, rulesThatWait, server, null);
-    }
-
-    /** With a timer nobody sleeps: a call goes on at once, and its place stays taken until its turn. */
-    public WaitingRoom(int places, LongSupplier rulesThatWait, ServerThreads server, @Nullable Timer timer) {
         this.server = server;
-        this.timer = timer;
-        all = new Places(places, rulesThatWait);
-        onServerThreads = new Places(server.count() / 2, rulesThatWait);
+        all = new Slots(places, rulesThatWait);
+        onServerThreads = new Slots(server.count() / 2, rulesThatWait);
     }
 
-    synchronized boolean hasPlace(RuleCharge charge) {
-        return needed().stream().allMatch(places -> places.admit(charge));
-    }
-
-    /**
-     * Refuses if there is no place or the caller leaves, and is unavailable once closed. Otherwise waits the whole time,
-     * even if interrupted: going on early would be a way past the limit.
-     */
-    Outcome await(RuleCharge charge, long millis, BooleanSupplier callerHasLeft) {
-        if (!enter(charge)) {
-            return Outcome.REFUSED;
-        }
-        if (timer != null) {
-            timer.after(millis, () -> leave(charge));
-            return Outcome.ALLOWED;
-        }
-        try {
-            long turn = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
-            do {
-                if (Threads.completes(closed, Math.min(turn - System.nanoTime(), LOOK_EVERY_NANOS))) {
-                    return Outcome.UNAVAILABLE;
-                } else if (callerHasLeft.getAsBoolean()) {
-                    return Outcome.REFUSED;
-                }
-            } while (turn - System.nanoTime() > 0);
-            return Outcome.ALLOWED;
-        } finally {
-            leave(charge);
-        }
-    }
-
-    public synchronized int waiting() {
-        return all.taken();
+    public int waiting() {
+        return all.taken;
     }
 
     /** Sends away everyone who waits, now or later. */
@@ -89,19 +44,83 @@ public final class WaitingRoom implements AutoCloseable {
         closed.complete(null);
     }
 
-    private synchronized boolean enter(RuleCharge charge) {
-        if (!hasPlace(charge)) {
-            return false;
+    boolean hasPlace(RuleCharge charge) {
+        return all.admit(charge) && (!server.includeCurrent().getAsBoolean() || onServerThreads.admit(charge));
+    }
+
+    /** Refuses if there is no place or the caller leaves, and is unavailable once closed. */
+    CompletableFuture<Outcome> await(RuleCharge charge, long millis, Waiter waiter) {
+        List<Slots> needed = server.includeCurrent().getAsBoolean() ? List.of(all, onServerThreads) : List.of(all);
+        synchronized (this) {
+            if (!hasPlace(charge)) {
+                return CompletableFuture.completedFuture(Outcome.REFUSED);
+            }
+            needed.forEach(places -> places.take(charge));
         }
-        needed().forEach(places -> places.take(charge));
-        return true;
+        return waiter.sleep(millis, closed, () -> needed.forEach(places -> places.free(charge)))
+                .thenApply(
+                        stayed -> closed.isDone() ? Outcome.UNAVAILABLE : stayed ? Outcome.ALLOWED : Outcome.REFUSED);
     }
 
-    private synchronized void leave(RuleCharge charge) {
-        needed().forEach(places -> places.free(charge));
-    }
+    /**
+     * Shares out places to wait in. One key gets at most half of them. Half are also set aside, in equal parts, for the
+     * rules that can wait, so that a flood on one rule leaves room for the others.
+     */
+    private static final class Slots {
 
-    private List<Places> needed() {
-        return server.includeCurrent().getAsBoolean() ? List.of(all, onServerThreads) : List.of(all);
+        private final int size;
+        private final LongSupplier rulesThatWait;
+        private final Map<String, Integer> byRule = new HashMap<>();
+        private final Map<Line, Integer> byLine = new HashMap<>();
+        private volatile int taken;
+
+        /** With the rule, because all global rules have the same key. */
+        private record Line(String rule, Digest key) {
+            static Line of(RuleCharge charge) {
+                return new Line(charge.rule().id(), charge.key().digest());
+            }
+        }
+
+        Slots(int size, LongSupplier rulesThatWait) {
+            this.size = size;
+            this.rulesThatWait = rulesThatWait;
+        }
+
+        // Most of the time the room is nearly empty, and then asking takes no lock.
+        boolean admit(RuleCharge charge) {
+            return taken < size / 2 || admitWhenBusy(charge);
+        }
+
+        private synchronized boolean admitWhenBusy(RuleCharge charge) {
+            int free = size - taken;
+            return byLine.getOrDefault(Line.of(charge), 0) < Math.max(1, size / 2)
+                    && (free > size / 2
+                            || free > keptForOthersThan(charge.rule().id()));
+        }
+
+        synchronized void take(RuleCharge charge) {
+            taken = taken + 1;
+            byRule.merge(charge.rule().id(), 1, Integer::sum);
+            byLine.merge(Line.of(charge), 1, Integer::sum);
+        }
+
+        synchronized void free(RuleCharge charge) {
+            taken = taken - 1;
+            byRule.computeIfPresent(charge.rule().id(), (same, count) -> count == 1 ? null : count - 1);
+            byLine.computeIfPresent(Line.of(charge), (same, count) -> count == 1 ? null : count - 1);
+        }
+
+        /** The parts that other rules have yet to use. A rule that is still within its own part need not leave any. */
+        private long keptForOthersThan(String rule) {
+            long rules = Math.max(1, rulesThatWait.getAsLong());
+            long part = Math.max(1, size / 2 / rules);
+            if (byRule.getOrDefault(rule, 0) < part) {
+                return 0;
+            }
+            long used = byRule.values().stream()
+                    .mapToLong(count -> Math.min(count, part))
+                    .sum();
+            return Math.max(0, rules * part - used);
+        }
     }
 }

@@ -82,7 +82,7 @@ public sealed interface Entry {
         if (!Names.id(name.text()).equals(Names.id(id))) {
             throw name.invalid("Use the name that it is stored under.");
         }
-        return Names.checked(name.text(), "The entry");
+        return Setting.checkedName(name.text(), "The entry");
     }
 
     /**

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
@@ -36,7 +37,7 @@ record SwitchedRules(Overlay overlay, Switches switches, RuleSet scaled, RuleSet
         RuleSet operators = with(
                 compiler,
                 overlay.configured(),
-                rule -> rule.onStoreFailure() == Rule.OnStoreFailure.CLOSED,
+                rule -> rule.onStoreFailure() == OnStoreFailure.CLOSED,
                 Field.ON_STORE_FAILURE,
                 "local");
         return new SwitchedRules(

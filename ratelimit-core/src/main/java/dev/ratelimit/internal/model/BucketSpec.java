@@ -22,7 +22,7 @@ public final class BucketSpec {
     private final Limit limit;
     private final long maxWaitMillis;
     private final long banMillis;
-    private final Rule.OnStoreFailure onStoreFailure;
+    private final OnStoreFailure onStoreFailure;
     private final Month month;
     private final long margin;
     private final @Nullable BucketSpec strikes;
@@ -32,17 +32,9 @@ public final class BucketSpec {
     /** What only a limit by the month has. */
     private record Month(Months calendar, Formers formers, boolean lasting, boolean tally) {}
 
-    /**
-     * The buckets whose counts a month takes over, since its calls may have been counted there earlier in the month.
-     *
-     * @param since when they were last changed, on {@link System#nanoTime}
-     */
-    public record Formers(Supplier<Stream<String>> names, int count, long since) {
-        static final Formers NONE = new Formers(Stream::empty, 0, 0);
-
-        static Formers of(int count, Supplier<Stream<String>> names) {
-            return new Formers(names, count, System.nanoTime());
-        }
+    /** The buckets whose counts a month takes over, since its calls may have been counted there earlier in the month. */
+    public record Formers(int count, Supplier<Stream<String>> names) {
+        static final Formers NONE = new Formers(0, Stream::empty);
     }
 
     /**
@@ -56,7 +48,7 @@ public final class BucketSpec {
             Limit limit,
             long maxWaitMillis,
             long banMillis,
-            Rule.OnStoreFailure onStoreFailure) {
+            OnStoreFailure onStoreFailure) {
         this.algorithm = switch (limit.kind()) {
             case RATE -> algorithm;
             case MONTH -> Algorithm.MONTH;
@@ -75,7 +67,9 @@ public final class BucketSpec {
         this.onStoreFailure = onStoreFailure;
         this.month = new Month(
                 Months.UTC,
-                limit.kind() == Limit.Kind.MONTH ? Formers.of(1, () -> Stream.of(rule + ofPlan + ":mo")) : Formers.NONE,
+                limit.kind() == Limit.Kind.MONTH
+                        ? new Formers(1, () -> Stream.of(rule + ofPlan + ":mo"))
+                        : Formers.NONE,
                 false,
                 false);
         this.allowance = false;
@@ -107,7 +101,7 @@ public final class BucketSpec {
 
     /** A plain bucket with no waiting and no ban. */
     public static BucketSpec of(String rule, Algorithm algorithm, Limit limit) {
-        return new BucketSpec(rule, null, algorithm, limit, 0, 0, Rule.OnStoreFailure.LOCAL);
+        return new BucketSpec(rule, null, algorithm, limit, 0, 0, OnStoreFailure.LOCAL);
     }
 
     /** Tells this bucket from its owner's others. */
@@ -136,7 +130,7 @@ public final class BucketSpec {
         return banMillis;
     }
 
-    public Rule.OnStoreFailure onStoreFailure() {
+    public OnStoreFailure onStoreFailure() {
         return onStoreFailure;
     }
 
@@ -172,7 +166,7 @@ public final class BucketSpec {
         String suffix = name.substring(rule.length());
         Formers formers = algorithm != Algorithm.MONTH
                 ? Formers.NONE
-                : Formers.of(
+                : new Formers(
                         2 * rules.size(),
                         () -> rules.stream().flatMap(each -> Stream.of(each + suffix, inFirstFormat(each + suffix))));
         return new BucketSpec(
@@ -185,9 +179,9 @@ public final class BucketSpec {
                 strikes);
     }
 
-    /** The same bucket, under the only rule that takes the plan's limit. It may have had company earlier in the month. */
+    /** The same bucket, for a month that stands in for the plan's allowance, and so goes on from its count. */
     public BucketSpec afterAllowance() {
-        Formers formers = Formers.of(2, () -> Stream.of(inFirstFormat(name), PLAN + name.substring(rule.length())));
+        Formers formers = new Formers(2, () -> Stream.of(inFirstFormat(name), PLAN + name.substring(rule.length())));
         return algorithm != Algorithm.MONTH
                 ? this
                 : with(new Month(month.calendar, formers, month.lasting, month.tally));
@@ -226,18 +220,29 @@ public final class BucketSpec {
         return month.lasting;
     }
 
-    /** A month for a caller whose plan is unknown. It adds to a month that is open, and neither opens nor refuses. */
-    public BucketSpec asTally() {
-        // Which of several rules' counts belong to the allowance depends on the caller's own limits.
-        Formers formers = allowance ? Formers.NONE : month.formers;
+    /**
+     * A month for a caller whose plan is unknown. It adds to a month that is open, and neither opens nor refuses.
+     *
+     * @param underRule whether to count under the rule, from where an allowance takes the count over
+     */
+    public BucketSpec asTally(boolean underRule) {
+        String bucket = underRule ? nameUnderRule() : name;
+        // Which of several rules' counts belong to an allowance depends on the caller's own limits.
+        Formers formers =
+                bucket.startsWith(PLAN) ? Formers.NONE : new Formers(1, () -> Stream.of(inFirstFormat(bucket)));
         return new BucketSpec(
                 this,
-                name,
+                bucket,
                 Limit.perMonth(limit.largestDebt()),
                 0,
                 new Month(month.calendar, formers, false, true),
                 0,
                 null);
+    }
+
+    /** Where the rule kept this month in the format {@code mo1}. */
+    public String nameInFirstFormat() {
+        return inFirstFormat(nameUnderRule());
     }
 
     public boolean isTally() {
@@ -270,6 +275,10 @@ public final class BucketSpec {
         return new BucketSpec(this, name, limit, banMillis, month, tokens / 2, strikes);
     }
 
+    public boolean isMonth() {
+        return algorithm == Algorithm.MONTH;
+    }
+
     public boolean holdsPermits() {
         return algorithm == Algorithm.PERMITS;
     }
@@ -282,7 +291,7 @@ public final class BucketSpec {
     /** A bucket with one token for each of this one's periods, to do something once in each. It fails closed. */
     public BucketSpec oncePerPeriod(String purpose) {
         Limit one = new Limit(1, limit.periodMillis(), 1, limit.kind());
-        return new BucketSpec(name + ":" + purpose, null, algorithm, one, 0, 0, Rule.OnStoreFailure.CLOSED)
+        return new BucketSpec(name + ":" + purpose, null, algorithm, one, 0, 0, OnStoreFailure.CLOSED)
                 .with(monthOf(former -> former + ":" + purpose + former.substring(former.lastIndexOf(':'))));
     }
 
@@ -306,10 +315,7 @@ public final class BucketSpec {
     private Month monthOf(UnaryOperator<String> beside) {
         Formers own = month.formers;
         return new Month(
-                month.calendar,
-                new Formers(() -> own.names.get().map(beside), own.count, own.since),
-                month.lasting,
-                false);
+                month.calendar, new Formers(own.count, () -> own.names.get().map(beside)), month.lasting, false);
     }
 
     /** The name of a month in the format {@code mo1}. */

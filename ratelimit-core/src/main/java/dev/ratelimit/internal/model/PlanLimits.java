@@ -2,20 +2,25 @@ package dev.ratelimit.internal.model;
 
 import java.util.List;
 
-/** What one rule gives one plan: the limits after the region's share and the operators' scale, and a bucket for each. */
-public record PlanLimits(Limits stated, List<BucketSpec> buckets) {
+/**
+ * What one rule gives one plan: the limits after the region's share and the operators' scale, and a bucket for each.
+ *
+ * @param capacity the largest cost that every bucket can hold
+ */
+public record PlanLimits(Limits stated, List<BucketSpec> buckets, long capacity, boolean hasPermits) {
 
     public static final PlanLimits UNLIMITED = new PlanLimits(Limits.UNLIMITED, List.of());
 
-    /** The largest cost that every bucket can hold. */
-    public long capacity() {
-        long capacity = stated.zero() ? 0 : Long.MAX_VALUE;
-        for (BucketSpec bucket : buckets) {
-            capacity = bucket.holdsPermits()
-                    ? capacity
-                    : Math.min(capacity, bucket.limit().capacity());
-        }
-        return capacity;
+    public PlanLimits(Limits stated, List<BucketSpec> buckets) {
+        this(
+                stated,
+                buckets,
+                buckets.stream()
+                        .filter(bucket -> !bucket.holdsPermits())
+                        .mapToLong(bucket -> bucket.limit().capacity())
+                        .min()
+                        .orElse(stated.zero() ? 0 : Long.MAX_VALUE),
+                buckets.stream().anyMatch(BucketSpec::holdsPermits));
     }
 
     /** For a caller whose plan is not known: no month judges them, and they earn no ban. */
@@ -30,14 +35,5 @@ public record PlanLimits(Limits stated, List<BucketSpec> buckets) {
                         .filter(bucket -> bucket.algorithm() != Algorithm.MONTH)
                         .map(BucketSpec::withoutBan)
                         .toList());
-    }
-
-    public boolean hasPermits() {
-        for (BucketSpec bucket : buckets) {
-            if (bucket.holdsPermits()) {
-                return true;
-            }
-        }
-        return false;
     }
 }

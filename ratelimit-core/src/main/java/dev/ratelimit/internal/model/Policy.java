@@ -61,13 +61,13 @@ public record Policy(
         return lastBanEndsMillis > 0 && clock.millis() < lastBanEndsMillis;
     }
 
-    /** How much longer an operator's ban lasts on this key, which may be a rule's; zero if there is none. */
-    public long bannedMillis(Digest key, @Nullable Rule rule, Clock clock) {
-        if (!hasBans(clock)) {
-            return 0;
-        }
+    /** How much longer operators' bans last on this key, which may be a rule's, or around the address; zero if none does. */
+    public long bannedMillis(Digest key, @Nullable Rule rule, @Nullable Address address, Clock clock) {
         Ban own = bans.get(key);
         long until = own == null ? 0 : own.untilMillis();
+        if (address != null && !networkBans.isEmpty()) {
+            until = Math.max(until, networkBan(address).map(Map.Entry::getValue).orElse(0L));
+        }
         if (rule != null && rule.reads(KeyPart.Source.PARAM)) {
             for (Ban ban : foldedBans.getOrDefault(key, Map.of()).values()) {
                 until = Math.max(until, ban.untilMillis());

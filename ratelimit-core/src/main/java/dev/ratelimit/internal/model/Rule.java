@@ -56,12 +56,6 @@ public record Rule(
         SUCCESSES
     }
 
-    public enum OnStoreFailure {
-        LOCAL,
-        OPEN,
-        CLOSED
-    }
-
     /** The plan may be null where the rule has a limit of its own. */
     public PlanLimits limits(@Nullable Plan plan) {
         return Objects.requireNonNull(plan == null ? withoutPlan : byPlan.get(plan.id()));
@@ -79,6 +73,11 @@ public record Rule(
     /** Whether an exempt plan can be let off it. Failures count for everyone: a stolen account can guess too. */
     public boolean isWaivable() {
         return count != Count.FAILURES;
+    }
+
+    /** Whether it shares the plan's month and permits with other rules. */
+    public boolean sharesAllowance() {
+        return allowance != null && allowance.isSharedBy(id);
     }
 
     public boolean hasPath() {

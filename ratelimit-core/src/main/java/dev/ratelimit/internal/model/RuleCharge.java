@@ -5,6 +5,8 @@ import dev.ratelimit.internal.key.Key;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,13 @@ public record RuleCharge(
         this(rule, client, plan, limits, key, cost, false, null);
     }
 
+    /** This charge once the lookup has renewed its answer, if it is doing so. */
+    public CompletableFuture<RuleCharge> renewed() {
+        return doubt instanceof Doubt.Expired expired
+                ? expired.renewed().get()
+                : CompletableFuture.completedFuture(this);
+    }
+
     /** The same call under a later version of its rule. */
     public RuleCharge under(Rule later, Plan on, PlanLimits allowed) {
         return new RuleCharge(
@@ -48,5 +57,32 @@ public record RuleCharge(
         Stream.concat(limits.buckets().stream(), rule.buckets().stream())
                 .forEach(spec -> byName.putIfAbsent(spec.name(), spec));
         return byName.values();
+    }
+
+    /** Why a caller's plan may not be the one that a charge was made under. */
+    public sealed interface Doubt {
+        /** The longest that a caller is told to wait while their plan is in doubt. */
+        long RETRY_MILLIS = 2000;
+
+        /** Nothing better is to be had: a resolver failed, an expired answer was not renewed, or invented ids flood the lookup. */
+        Doubt UNSETTLED = new Unsettled();
+
+        /** See {@link #UNSETTLED}. */
+        record Unsettled() implements Doubt {}
+
+        /**
+         * The lookup's answer has expired, and is being renewed.
+         *
+         * @param renewed gives the charge as it is after that
+         */
+        record Expired(Supplier<CompletableFuture<RuleCharge>> renewed) implements Doubt {}
+
+        /**
+         * The charge has no month. The call is added to the caller's months if those are open.
+         *
+         * @param owner the key that the rule has for the caller if their id is a customer's; null if that is not their own
+         * @param underRule whether their months are still stored rule by rule
+         */
+        record Unknown(@Nullable Key owner, boolean underRule) implements Doubt {}
     }
 }

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 /** All plans and rules, checked against each other. Immutable: a change makes a new set. */
 public final class RuleSet {
 
+    private static final int MOST_MONTHS_NAMED = 20;
+
     private final BigDecimal regionShare;
+    private final List<String> monthsInFirstFormat;
     private final Map<String, Plan> plans;
     private final Map<String, Rule> rules;
     private final boolean paramRuleWithoutPath;
@@ -26,6 +30,14 @@ public final class RuleSet {
         this.regionShare = regionShare;
         this.plans = plans;
         this.rules = rules;
+        monthsInFirstFormat = rules.values().stream()
+                .flatMap(rule -> rule.byPlan().values().stream())
+                .flatMap(limits -> limits.buckets().stream())
+                .filter(BucketSpec::isMonth)
+                .map(BucketSpec::nameInFirstFormat)
+                .distinct()
+                .limit(MOST_MONTHS_NAMED)
+                .toList();
         paramRuleWithoutPath =
                 rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.reads(KeyPart.Source.PARAM));
         permitsOrExpressions = rules.values().stream().anyMatch(RuleSet::hasPermitsOrExpressions);
@@ -35,6 +47,11 @@ public final class RuleSet {
 
     public Collection<Rule> rules() {
         return rules.values();
+    }
+
+    /** The names under which a client may have months in the format {@code mo1}; of the first few rules that have any. */
+    public List<String> monthsInFirstFormat() {
+        return monthsInFirstFormat;
     }
 
     /** Whether an annotation, or code, may ask any request for a parameter. */

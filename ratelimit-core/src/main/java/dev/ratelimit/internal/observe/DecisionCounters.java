@@ -3,6 +3,7 @@ package dev.ratelimit.internal.observe;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
@@ -165,8 +166,8 @@ public final class DecisionCounters implements Observer {
                 // Any rule can be put in shadow at a moment's notice.
                 case WOULD_REFUSE -> counted || zero;
                 case BANNED -> counted && rule.banMillis() > 0;
-                case UNAVAILABLE -> counted && rule.onStoreFailure() == Rule.OnStoreFailure.CLOSED;
-                case UNCHECKED -> counted && rule.onStoreFailure() == Rule.OnStoreFailure.OPEN;
+                case UNAVAILABLE -> counted && rule.onStoreFailure() == OnStoreFailure.CLOSED;
+                case UNCHECKED -> counted && rule.onStoreFailure() == OnStoreFailure.OPEN;
                 // Code and annotations work a cost out for each call.
                 case COST_TOO_HIGH -> counted && (!rule.hasPath() || rule.cost() > limits.capacity());
                 default -> counted;

@@ -7,6 +7,7 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
@@ -18,7 +19,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks limits against the rule that uses them, and gives each its bucket. */
@@ -29,7 +29,7 @@ record BucketMaker(
         long maxWaitMillis,
         long banMillis,
         Rule.Count count,
-        Rule.OnStoreFailure onStoreFailure,
+        OnStoreFailure onStoreFailure,
         BigDecimal tolerance,
         @Nullable Allowance allowance) {
 
@@ -102,7 +102,9 @@ record BucketMaker(
                 .map(bucket -> banMillis > 0 && count != Rule.Count.ALL ? bucket.withStrikes() : bucket)
                 .map(bucket -> Optional.ofNullable(allowances.get(bucket.limit().kind()))
                         .map(bucket::asAllowanceOf)
-                        .orElseGet(() -> allowance != null && allowance.rules().equals(Set.of(spec.id()))
+                        .orElseGet(() -> allowance != null
+                                        && allowance.rules().contains(spec.id())
+                                        && (allowance.rules().size() == 1 || raises(plan, bucket.limit()))
                                 ? bucket.afterAllowance()
                                 : bucket))
                 .toList();
@@ -126,5 +128,13 @@ record BucketMaker(
         return limit.kind() == Limit.Kind.RATE
                 ? !key.contains(KeyPart.CLIENT)
                 : key.stream().allMatch(part -> part.isAddress() || part.source() == KeyPart.Source.GLOBAL);
+    }
+
+    /** A smaller month is a cap on this rule alone, and the customer's other calls must not use it up. */
+    private boolean raises(@Nullable Plan plan, Limit limit) {
+        return plan != null
+                && RuleLimits.takes(spec, plan)
+                && plan.limits().each().stream()
+                        .anyMatch(own -> own.kind() == Limit.Kind.MONTH && own.count() <= limit.count());
     }
 }

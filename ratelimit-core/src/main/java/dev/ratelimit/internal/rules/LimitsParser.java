@@ -103,6 +103,7 @@ public final class LimitsParser {
     }
 
     public static Plan plan(String name, Setting limits) {
-        return new Plan(Names.checked(name, limits.where()), Names.id(name), parse(limits), limits, null, List.of());
+        return new Plan(
+                Setting.checkedName(name, limits.where()), Names.id(name), parse(limits), limits, null, List.of());
     }
 }

@@ -7,11 +7,11 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.Rule.Count;
-import dev.ratelimit.internal.model.Rule.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule.Route;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
@@ -168,7 +168,8 @@ public record RuleCompiler(
                 || !spec.plans().isEmpty()
                 || (spec.configured() != null
                         && plans.values().stream()
-                                .anyMatch(plan -> !RuleLimits.of(spec, plan).equals(ownLimits)));
+                                .anyMatch(plan -> !RuleLimits.of(spec, plan).equals(ownLimits)
+                                        || RuleLimits.takesMonthOf(spec, plan)));
         Count count = choice(spec, Field.COUNT, Count.ALL);
         checkPlansExist(spec, plans);
 

@@ -42,6 +42,10 @@ final class RuleLimits {
         return spec.withoutLiveChanges().ownLimit(plan).isEmpty();
     }
 
+    static boolean takesMonthOf(RuleSpec spec, Plan plan) {
+        return takes(spec, plan) && plan.limits().each().stream().anyMatch(limit -> limit.kind() == Limit.Kind.MONTH);
+    }
+
     static boolean takesAny(RuleSpec spec, Collection<Plan> plans) {
         return plans.stream().anyMatch(plan -> takes(spec, plan));
     }

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
@@ -37,7 +38,7 @@ public final class Tolerance {
             return "a ban";
         } else if (rule.maxWaitMillis() > 0) {
             return "max-wait";
-        } else if (rule.onStoreFailure() == Rule.OnStoreFailure.CLOSED) {
+        } else if (rule.onStoreFailure() == OnStoreFailure.CLOSED) {
             return "on-store-failure: closed";
         }
         Collection<BucketSpec> buckets = rule.buckets();

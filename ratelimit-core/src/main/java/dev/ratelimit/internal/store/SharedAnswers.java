@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.key.Digest;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -10,11 +11,11 @@ public interface SharedAnswers {
     /** For an instance that is alone. */
     SharedAnswers NONE = new SharedAnswers() {};
 
-    /** It is outdated if the application has said since that the client's record has changed. */
+    /** The text is empty if there is no answer, but the client has a month. It is outdated if the application has said since that the client's record has changed. */
     record Stored(String text, long ageMillis, boolean outdated) {}
 
-    /** Empty if there is none, or if the store does not answer. */
-    default CompletableFuture<Optional<Stored>> read(Digest client) {
+    /** Empty if the client has neither an answer nor one of these months, or if the store does not answer. */
+    default CompletableFuture<Optional<Stored>> read(Digest client, List<String> months) {
         return CompletableFuture.completedFuture(Optional.empty());
     }
 
@@ -23,7 +24,8 @@ public interface SharedAnswers {
         return CompletableFuture.completedFuture(null);
     }
 
-    default void outdate(Digest client) {}
+    /** If the store is away, this is done when it is back, and {@code ifLate} runs then. */
+    default void outdate(Digest client, Runnable ifLate) {}
 
     /** Sets what runs, on a thread that may block, when the store has lost its answers. */
     default void onLoss(Runnable action) {}

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.store;
 
+import java.time.Clock;
 import java.time.Duration;
 
 /** The time that one request may still wait for the store. Its stages use it one after another. */
@@ -8,6 +9,10 @@ public final class StoreDeadline {
     /** How much longer than the timeout a request waits at most, when the delay is this JVM's own. */
     public static final Duration LONGEST_STALL = Duration.ofSeconds(15);
 
+    /** For charges that no request waits for. They get the store's own answer however late it is, and no fallback. */
+    public static final StoreDeadline BACKGROUND = new StoreDeadline();
+
+    private long answeredAtMillis;
     private long storeNanos;
     private long allNanos;
 
@@ -19,9 +24,14 @@ public final class StoreDeadline {
         return deadline;
     }
 
-    /** From now on refunds are sent without waiting for the answer, and nothing else is sent. */
-    public void expire() {
-        storeNanos = Long.MAX_VALUE / 2;
+    /** For a store that has read the clock, so that the engine need not again. */
+    public void answeredAt(long millis) {
+        answeredAtMillis = millis;
+    }
+
+    /** When the latest call was answered. */
+    public long answeredAt(Clock clock) {
+        return answeredAtMillis != 0 ? answeredAtMillis : clock.millis();
     }
 
     /** How much longer the store may keep the request waiting, on its {@link WaitClock}. */

@@ -1,23 +1,27 @@
 package dev.ratelimit.internal.subscription;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.support.Threads;
-import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which look-ups run, and runs them: one for an id at a time, on a few threads. Each {@link Lane} has a budget
- * of its own, so that invented ids use up only the lane that they arrive in.
+ * Decides which look-ups run, and runs them: one for an id at a time, on a few threads. Each {@link Lane} has threads
+ * of its own, so that invented ids hold no customer up.
  */
 final class Lookups implements AutoCloseable {
 
@@ -31,33 +35,72 @@ final class Lookups implements AutoCloseable {
     private final ExecutorService forCustomers = Threads.boundedPool("customers", THREADS, MOST_QUEUED_CUSTOMERS);
     private final ExecutorService forOthers = Threads.boundedPool("lookup", THREADS, MOST_QUEUED_OTHERS);
     private final Map<Digest, Running> running = new ConcurrentHashMap<>();
-    private final Map<Lane, MissBudget> budgets = new EnumMap<>(Lane.class);
+    private final MissBudget ofLikely;
+    private final MissBudget ofOthers;
     // Part of the digest of the last id that was turned away, in each slot. A flood overwrites it and cannot grow it.
     private final AtomicLongArray turnedAway = new AtomicLongArray(TURNED_AWAY_SLOTS);
     private final LongSupplier nanoTime;
+    private final LookupHealth health;
 
     /** What is known of an id before it is looked up. */
     enum Lane {
         /** It was found before, or the application has named it in a refresh. */
         CUSTOMER,
-        /** It was looked up before, and was nobody's. */
-        ABSENT,
-        /** Nothing, and it came in a request. */
-        NEW,
-        /** Nothing, and it came from code or an operator. */
-        NAMED,
-        /** It was turned away and has come back, as customers do and most invented ids do not. */
-        RETURNING
+        STRANGER
     }
 
     /** A look-up that is queued or under way. */
-    record Running(long since, CompletableFuture<Boolean> done) {}
+    final class Running {
+        final CompletableFuture<Boolean> done = new CompletableFuture<>();
+        private final Runnable work;
+        private final AtomicBoolean begun = new AtomicBoolean();
+        private final AtomicBoolean hurried;
+        private volatile long since = nanoTime.getAsLong();
 
-    Lookups(LongSupplier nanoTime) {
-        this.nanoTime = nanoTime;
-        for (Lane lane : Lane.values()) {
-            budgets.put(lane, new MissBudget(nanoTime));
+        private Running(Runnable work, Lane lane) {
+            this.work = work;
+            hurried = new AtomicBoolean(lane == Lane.STRANGER);
         }
+
+        /** When calls began to wait for it. */
+        long since() {
+            return since;
+        }
+
+        /** Whether it stands in a queue too long to wait for. */
+        boolean isFarOff() {
+            return !begun.get() && !hurried.get() && running.size() > 2 * THREADS;
+        }
+
+        /** For a call that needs the answer: the strangers' queue is short, since a call waits for each of those. */
+        void hurry() {
+            if (!begun.get() && !hurried.getAndSet(true)) {
+                since = nanoTime.getAsLong();
+                try {
+                    forOthers.execute(this::runOnce);
+                } catch (RejectedExecutionException full) {
+                    // It keeps its place in the other queue.
+                }
+            }
+        }
+
+        private void runOnce() {
+            if (!begun.getAndSet(true)) {
+                work.run();
+            }
+        }
+    }
+
+    Lookups(LongSupplier nanoTime, LookupHealth health) {
+        this.health = health;
+        this.nanoTime = nanoTime;
+        ofLikely = new MissBudget(nanoTime);
+        ofOthers = new MissBudget(nanoTime);
+    }
+
+    /** Whether this thread is running the application's lookup. */
+    static boolean isInside() {
+        return INSIDE.get();
     }
 
     /**
@@ -67,31 +110,31 @@ final class Lookups implements AutoCloseable {
      */
     @Nullable
     Running start(Digest id, Lane lane, Key address, BooleanSupplier lookup) {
-        // The application's lookup may use a limited bean, which must neither wait for it nor start another.
-        if (INSIDE.get()) {
-            return null;
-        }
         Running earlier = running.get(id);
         if (earlier != null) {
             return earlier;
         }
-        boolean returning = (lane == Lane.NEW || lane == Lane.NAMED) && turnedAway.get(slot(id)) == id.high();
-        MissBudget budget = Objects.requireNonNull(budgets.get(returning ? Lane.RETURNING : lane));
+        // Customers come back after they were turned away, and most invented ids do not. Code names no invented ids.
+        boolean likely = lane == Lane.CUSTOMER || address.isShared() || turnedAway.get(slot(id)) == id.high();
+        MissBudget budget = likely ? ofLikely : ofOthers;
         Key payer = lane == Lane.CUSTOMER ? Key.SHARED : address;
-        if (!budget.allows(payer)) {
+
+        if (!mayRun(lane, budget, payer)) {
             turnAway(id);
             return null;
         }
-        Running next = new Running(nanoTime.getAsLong(), new CompletableFuture<>());
+        Running next = new Running(() -> run(id, budget, payer, lookup, lane), lane);
         earlier = running.putIfAbsent(id, next);
         if (earlier != null) {
             return earlier;
         }
         try {
-            (lane == Lane.CUSTOMER ? forCustomers : forOthers).execute(() -> run(id, budget, payer, lookup));
+            (lane == Lane.CUSTOMER ? forCustomers : forOthers).execute(next::runOnce);
         } catch (RejectedExecutionException full) {
             turnAway(id);
-            finish(id);
+            if (!next.begun.getAndSet(true)) {
+                finish(id);
+            }
         }
         return next;
     }
@@ -107,12 +150,12 @@ final class Lookups implements AutoCloseable {
         return running.get(id);
     }
 
-    private void run(Digest id, MissBudget budget, Key payer, BooleanSupplier lookup) {
+    private void run(Digest id, MissBudget budget, Key payer, BooleanSupplier lookup, Lane lane) {
         INSIDE.set(true);
         long start = nanoTime.getAsLong();
         try {
             // Asked again, because those ahead in the queue may have spent it.
-            if (!budget.allows(payer)) {
+            if (!mayRun(lane, budget, payer)) {
                 turnAway(id);
             } else if (!lookup.getAsBoolean()) {
                 budget.spend(payer, nanoTime.getAsLong() - start);
@@ -122,8 +165,13 @@ final class Lookups implements AutoCloseable {
         }
     }
 
+    /** A customer is turned away only to spare a database that is failing. */
+    private boolean mayRun(Lane lane, MissBudget budget, Key payer) {
+        return (lane == Lane.CUSTOMER && health.problem() == null) || budget.allows(payer);
+    }
+
     private void finish(Digest id) {
-        Objects.requireNonNull(running.remove(id)).done().complete(true);
+        Objects.requireNonNull(running.remove(id)).done.complete(true);
     }
 
     private void turnAway(Digest id) {
@@ -132,5 +180,53 @@ final class Lookups implements AutoCloseable {
 
     private static int slot(Digest id) {
         return id.stripe(TURNED_AWAY_SLOTS);
+    }
+
+    /**
+     * Limits the look-ups that find nobody or fail, in all and from each address. Those that find a customer are free, so a
+     * fresh instance learns its customers as fast as the database answers.
+     */
+    private static final class MissBudget {
+
+        private static final int PER_SECOND = 25;
+        private static final int PER_SECOND_FROM_ONE_ADDRESS = 5;
+        private static final long SECOND_NANOS = TimeUnit.SECONDS.toNanos(1);
+        private static final long BURST_NANOS = 4 * SECOND_NANOS;
+        private static final int MOST_ADDRESSES = 10_000;
+
+        private final LongSupplier nanoTime;
+        // Each is the time by which the misses so far will have been paid for.
+        private final AtomicLong all;
+        private final Cache<Digest, AtomicLong> byAddress = Caffeine.newBuilder()
+                .maximumSize(MOST_ADDRESSES)
+                .executor(Runnable::run)
+                .build();
+
+        MissBudget(LongSupplier nanoTime) {
+            this.nanoTime = nanoTime;
+            all = new AtomicLong(nanoTime.getAsLong());
+        }
+
+        boolean allows(Key address) {
+            long horizon = nanoTime.getAsLong() + BURST_NANOS;
+            AtomicLong own = byAddress.getIfPresent(address.digest());
+            return all.get() - horizon < 0 && (own == null || own.get() - horizon < 0);
+        }
+
+        /** An address pays for a slow look-up by its duration, so that it can keep no more than one thread busy. */
+        void spend(Key address, long tookNanos) {
+            long now = nanoTime.getAsLong();
+            spend(all, SECOND_NANOS / PER_SECOND, now);
+            if (!address.isShared()) {
+                spend(
+                        byAddress.get(address.digest(), first -> new AtomicLong(now)),
+                        Math.max(tookNanos, SECOND_NANOS / PER_SECOND_FROM_ONE_ADDRESS),
+                        now);
+            }
+        }
+
+        private static void spend(AtomicLong paidAt, long cost, long now) {
+            paidAt.updateAndGet(at -> now + Math.max(0, at - now) + cost);
+        }
     }
 }

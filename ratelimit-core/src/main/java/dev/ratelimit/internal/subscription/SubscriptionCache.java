@@ -5,7 +5,9 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.caller.Customers;
+import dev.ratelimit.internal.caller.Customers.Certainty;
 import dev.ratelimit.internal.caller.Customers.Customer;
+import dev.ratelimit.internal.caller.Customers.Found;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
@@ -13,7 +15,9 @@ import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.subscription.Lookups.Lane;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
@@ -42,6 +46,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private final Cache<Digest, Answer> customers = bounded(MOST_CUSTOMERS);
     private final Cache<Digest, Answer> others = bounded(MOST_OTHERS);
     private final Cache<Digest, Long> refreshedAt = bounded(MOST_CUSTOMERS);
+    private final Cache<Digest, Boolean> servedBefore = bounded(MOST_CUSTOMERS);
     private final String sender = UUID.randomUUID() + " ";
 
     private final SubscriptionLookup lookup;
@@ -52,6 +57,8 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private final LookupHealth health;
     private final LongSupplier nanoTime;
     private final Lookups lookups;
+    private final Supplier<List<String>> formerMonths;
+    private volatile @Nullable Long noticesMissedAt;
 
     /**
      * @param askedAt when the lookup that gave it began; null if none has ever answered
@@ -61,23 +68,29 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             @Nullable Subscription subscription,
             @Nullable Customer customer,
             @Nullable Long askedAt,
-            @Nullable Long failedAt) {
-        static final Answer NONE = new Answer(null, null, null, null);
+            @Nullable Long failedAt,
+            long answeredAt) {
+        static final Answer NONE = new Answer(null, null, null, null, 0);
 
         boolean isBefore(@Nullable Long time) {
             return time != null && (askedAt == null || time - askedAt >= 0);
         }
     }
 
-    /** {@code terms} makes a customer of each new or changed subscription. */
+    /**
+     * @param terms makes a customer of each new or changed subscription
+     * @param formerMonths the names of the months of a client who was served before answers were shared
+     */
     public SubscriptionCache(
             SubscriptionLookup lookup,
             BiFunction<Digest, Subscription, Customer> terms,
             Duration keep,
             Notices notices,
             SharedAnswers shared,
+            Supplier<List<String>> formerMonths,
             LookupHealth health,
             LongSupplier nanoTime) {
+        this.formerMonths = formerMonths;
         this.lookup = lookup;
         this.terms = terms;
         this.notices = notices;
@@ -85,58 +98,79 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         this.health = health;
         this.nanoTime = nanoTime;
         keepNanos = keep.toNanos();
-        lookups = new Lookups(nanoTime);
+        lookups = new Lookups(nanoTime, health);
         notices.on(TOPIC, this::receive);
+        notices.onGap(() -> noticesMissedAt = nanoTime.getAsLong());
         shared.onLoss(this::shareAgain);
     }
 
     @Override
-    public Found find(Key id, Supplier<Key> address) {
+    public CompletableFuture<Found> find(Key id, Supplier<Key> address) {
         Digest digest = id.digest();
         Answer last = answer(digest);
         if (!isDue(digest, last)) {
-            return found(digest, false);
+            return CompletableFuture.completedFuture(found(digest, false, nanoTime.getAsLong()));
         } else if (isAddress(id)) {
-            return Found.NOBODY;
-        }
-        CompletableFuture<?> recalled = CompletableFuture.completedFuture(null);
-        if (patience(digest, last) > 0 && lookups.running(digest) == null) {
-            recalled = shared.read(digest).thenAccept(stored -> stored.ifPresent(it -> recall(digest, it)));
-            Threads.completes(recalled, SHORT_WAIT_NANOS);
-            last = answer(digest);
-        }
-        // A handle does not tell its id.
-        if (id.values().isEmpty() || !isDue(digest, last)) {
-            return last.askedAt == null ? Found.NOBODY : found(digest, false);
+            return CompletableFuture.completedFuture(Found.NOBODY);
         }
         Key from = address.get();
+        // The application's lookup may use a limited bean, which must neither wait for it nor start another.
+        boolean mayAsk = !Lookups.isInside();
+        CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
+                ? shared.read(digest, last.askedAt == null ? formerMonths.get() : List.of())
+                        .thenAccept(stored -> stored.ifPresent(it -> recall(digest, it)))
+                : Waiter.DONE;
+        return within(recalled, SHORT_WAIT_NANOS).thenCompose(any -> lookUp(id, from, mayAsk, recalled));
+    }
+
+    private CompletableFuture<Found> lookUp(Key id, Key from, boolean mayAsk, CompletableFuture<Void> recalled) {
+        Digest digest = id.digest();
+        Answer last = answer(digest);
+        // A handle does not tell its id.
+        if (id.values().isEmpty() || !isDue(digest, last)) {
+            return CompletableFuture.completedFuture(
+                    last.askedAt == null && last.failedAt == null
+                            ? Found.NOBODY
+                            : found(digest, false, nanoTime.getAsLong()));
+        }
         long queued = nanoTime.getAsLong();
-        Lookups.Running running = lookups.start(digest, lane(digest, last, from), from, () -> renew(id, queued));
-        if (running != null) {
-            await(running, patience(digest, last));
+        Lookups.Running running =
+                mayAsk ? lookups.start(digest, lane(digest, last), from, () -> renew(id, queued)) : null;
+        // Such ids come by the thousand in a deploy, and lose nothing by not waiting.
+        long patience = last.askedAt == null && servedBefore.getIfPresent(digest) != null
+                ? SHORT_WAIT_NANOS
+                : patience(digest, last);
+        if (running != null && patience == LONGEST_WAIT_NANOS) {
+            running.hurry();
         }
-        // An instance that has just started may have been too slow to read what Redis knows.
-        if (answer(digest).askedAt == null) {
-            Threads.completes(recalled, LONGEST_WAIT_NANOS - (nanoTime.getAsLong() - queued));
-        }
-        return found(digest, running == null);
+        return await(running, running != null && running.isFarOff() ? 0 : patience)
+                // An instance that has just started may have been too slow to read what the store knows.
+                .thenCompose(any -> answer(digest).askedAt == null
+                        ? within(recalled, LONGEST_WAIT_NANOS - since(queued))
+                        : Waiter.DONE)
+                .thenApply(any -> found(digest, running == null, queued));
     }
 
     @Override
-    public Found renewed(Key id) {
-        Lookups.Running running = lookups.running(id.digest());
+    public CompletableFuture<Found> renewed(Key id) {
+        long queued = nanoTime.getAsLong();
+        Answer last = answer(id.digest());
+        boolean worthWaiting = !Lookups.isInside() && last.failedAt == null && isDue(id.digest(), last);
+        Lookups.Running running =
+                worthWaiting ? lookups.start(id.digest(), Lane.STRANGER, Key.SHARED, () -> renew(id, queued)) : null;
         if (running != null) {
-            await(running, LONGEST_WAIT_NANOS);
+            running.hurry();
         }
-        return found(id.digest(), false);
+        return await(running, LONGEST_WAIT_NANOS).thenApply(any -> found(id.digest(), false, queued));
     }
 
-    /** An instance that misses the notice finds out when its answer has been kept for long enough. */
+    /** The notice waits for a store that is away. An instance that is cut off from it takes all its answers for expired. */
     @Override
     public void refresh(Key id) {
         refreshedAt.put(id.digest(), nanoTime.getAsLong());
-        shared.outdate(id.digest());
-        notices.send(TOPIC, sender + id.digest().handle());
+        Runnable notice = () -> notices.send(TOPIC, sender + id.digest().handle());
+        notice.run();
+        shared.outdate(id.digest(), notice);
     }
 
     @Override
@@ -144,26 +178,38 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         lookups.close();
     }
 
-    private Found found(Digest id, boolean turnedAway) {
+    /** An answer that has come since the call began to wait is fresh, however short {@code lookup-cache} is. */
+    private Found found(Digest id, boolean turnedAway, long waitingSince) {
         Long refreshed = refreshedAt.getIfPresent(id);
         Answer last = answer(id);
         if (last.askedAt == null || last.isBefore(refreshed)) {
-            boolean flood = turnedAway && last.customer == null && health.problem() == null;
+            boolean served = last.askedAt == null && servedBefore.getIfPresent(id) != null;
+            boolean flood = turnedAway && !served && last.customer == null && health.problem() == null;
             if (!flood) {
                 health.unknownPlan();
             }
-            return new Found(last.customer, flood ? Certainty.NOT_ASKED : Certainty.UNKNOWN);
+            return new Found(
+                    last.customer, flood ? Certainty.NOT_ASKED : served ? Certainty.SERVED_BEFORE : Certainty.UNKNOWN);
         }
-        boolean renewing = since(last.askedAt) >= keepNanos && lookups.running(id) != null;
-        return new Found(last.customer, renewing ? Certainty.EXPIRED : Certainty.KNOWN);
+        boolean expired = hasExpired(last) && (last.failedAt != null || last.answeredAt - waitingSince < 0);
+        return new Found(last.customer, expired ? Certainty.EXPIRED : Certainty.KNOWN);
     }
 
     /** Counted from the look-up's start, so one that hangs holds up only the first calls. */
-    private void await(Lookups.Running running, long patience) {
-        if (!Threads.completes(running.done(), patience - since(running.since()))
-                && since(running.since()) >= LONGEST_WAIT_NANOS) {
-            health.late();
-        }
+    private CompletableFuture<Void> await(Lookups.@Nullable Running running, long patience) {
+        return running == null
+                ? Waiter.DONE
+                : within(running.done, patience - since(running.since())).thenRun(() -> {
+                    if (!running.done.isDone() && since(running.since()) >= LONGEST_WAIT_NANOS) {
+                        health.late();
+                    }
+                });
+    }
+
+    private static CompletableFuture<Void> within(CompletableFuture<?> future, long nanos) {
+        return future.isDone() || nanos <= 0
+                ? Waiter.DONE
+                : future.<Void>handle((result, failure) -> null).completeOnTimeout(null, nanos, TimeUnit.NANOSECONDS);
     }
 
     private void receive(String notice) {
@@ -184,7 +230,10 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         if (last.failedAt != null) {
             return since(last.failedAt) >= RETRY_NANOS || (refreshed != null && refreshed - last.failedAt >= 0);
         }
-        return last.askedAt == null || last.isBefore(refreshed) || since(last.askedAt) >= keepNanos - keepNanos / 10;
+        return last.askedAt == null
+                || last.isBefore(refreshed)
+                || hasExpired(last)
+                || since(last.askedAt) >= keepNanos - keepNanos / 10;
     }
 
     private long patience(Digest id, Answer last) {
@@ -193,12 +242,20 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         } else if (last.askedAt == null || last.isBefore(refreshedAt.getIfPresent(id))) {
             return LONGEST_WAIT_NANOS;
         }
-        return since(last.askedAt) >= keepNanos ? SHORT_WAIT_NANOS : 0;
+        return hasExpired(last) ? SHORT_WAIT_NANOS : 0;
+    }
+
+    /** Also if a refresh may have been missed since. */
+    private boolean hasExpired(Answer answer) {
+        return answer.askedAt == null || since(answer.askedAt) >= keepNanos || answer.isBefore(noticesMissedAt);
     }
 
     /** Takes another instance's answer, if it is later than this one's. */
     private void recall(Digest id, SharedAnswers.Stored stored) {
         long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
+        if (stored.text().isEmpty()) {
+            servedBefore.put(id, true);
+        }
         SubscriptionFormat.decode(stored.text()).ifPresent(subscription -> {
             Answer last = answer(id);
             // The age is rounded and has travelled, so this instance's own answer comes back a little younger.
@@ -234,8 +291,9 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         try {
             Subscription found = lookup.find(id.values().get(0).text()).orElse(null);
             Answer last = answer(digest);
-            Answer next =
-                    found == null ? new Answer(null, null, askedAt, null) : answered(digest, found, last, askedAt);
+            Answer next = found == null
+                    ? new Answer(null, null, askedAt, null, nanoTime.getAsLong())
+                    : answered(digest, found, last, askedAt);
             keep(digest, next);
             refreshedAt.asMap().computeIfPresent(digest, (same, at) -> next.isBefore(at) ? at : null);
             health.answered(since(queued) < LONGEST_WAIT_NANOS);
@@ -245,7 +303,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         } catch (Exception | AssertionError | LinkageError e) {
             health.failed(e);
             Answer last = answer(digest);
-            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt));
+            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt));
         }
     }
 
@@ -266,7 +324,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
 
     private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt) {
         Customer customer = subscription.equals(last.subscription) ? last.customer : terms.apply(id, subscription);
-        return new Answer(subscription, customer, askedAt, null);
+        return new Answer(subscription, customer, askedAt, null, nanoTime.getAsLong());
     }
 
     private void keep(Digest id, Answer answer) {
@@ -284,13 +342,12 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
                 || (id.values().size() == 1 && id.values().get(0).kind() != KeyValue.Kind.ID);
     }
 
-    private Lane lane(Digest id, Answer last, Key address) {
-        if (refreshedAt.getIfPresent(id) != null || last.customer != null) {
-            return Lane.CUSTOMER;
-        } else if (last.askedAt != null) {
-            return Lane.ABSENT;
-        }
-        return address.isShared() ? Lane.NAMED : Lane.NEW;
+    private Lane lane(Digest id, Answer last) {
+        return refreshedAt.getIfPresent(id) != null
+                        || last.customer != null
+                        || (last.askedAt == null && servedBefore.getIfPresent(id) != null)
+                ? Lane.CUSTOMER
+                : Lane.STRANGER;
     }
 
     private static <V> Cache<Digest, V> bounded(int size) {

@@ -20,16 +20,6 @@ public final class Names {
         return VALID.matcher(name).matches();
     }
 
-    /** Names appear unescaped in Redis keys, headers, JSON and metric tags, so they are kept plain. */
-    public static String checked(String name, String where) {
-        if (!isValid(name)) {
-            throw new InvalidSettingException(
-                    where + " has the name '" + Setting.printable(name) + "'.",
-                    "Use up to 100 letters, digits and dashes. In an environment variable, leave the dashes out.");
-        }
-        return name;
-    }
-
     /** An enum constant as people type it: {@code token-bucket}. */
     public static String of(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');

@@ -229,4 +229,14 @@ public record Setting(String where, Layer layer, List<String> values) {
         boolean oneCut = count.lookingAt() && count.group().lastIndexOf(',') == 0 && !before.matches(".*,\\d{3}");
         return !oneCut && DIGIT_GROUP.matcher(after).lookingAt();
     }
+
+    /** Names appear unescaped in Redis keys, headers, JSON and metric tags, so they are kept plain. */
+    public static String checkedName(String name, String where) {
+        if (!Names.isValid(name)) {
+            throw new InvalidSettingException(
+                    where + " has the name '" + printable(name) + "'.",
+                    "Use up to 100 letters, digits and dashes. In an environment variable, leave the dashes out.");
+        }
+        return name;
+    }
 }

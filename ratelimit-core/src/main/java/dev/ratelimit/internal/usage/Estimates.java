@@ -4,7 +4,6 @@ import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Operation;
-import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Clock;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -74,9 +73,8 @@ final class Estimates {
     }
 
     private void adjust(List<Quota> quotas, long tokens, long ageMillis) {
-        buckets.apply(
+        buckets.await(
                 Operation.ADJUST,
-                quotas.stream().map(quota -> quota.unsettled(tokens, ageMillis)).toList(),
-                new StoreDeadline());
+                quotas.stream().map(quota -> quota.unsettled(tokens, ageMillis)).toList());
     }
 }

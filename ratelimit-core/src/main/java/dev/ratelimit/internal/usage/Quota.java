@@ -7,12 +7,13 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.Allowance;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.support.Waiter;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
@@ -44,10 +45,7 @@ record Quota(RuleCharge charge, BucketSpec spec) {
 
     /** Waits for the lookup, if the plan is that of an answer which had expired. */
     boolean isStillTheirs() {
-        if (!(charge.doubt() instanceof Doubt.Expired expired)) {
-            return true;
-        }
-        RuleCharge renewed = expired.renewed().get();
+        RuleCharge renewed = Waiter.join(charge.renewed());
         return renewed.key().equals(charge.key())
                 && renewed.limits().stated().each().contains(spec.limit());
     }

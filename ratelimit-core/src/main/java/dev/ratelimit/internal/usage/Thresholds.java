@@ -11,7 +11,6 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.SparseLog;
 import java.math.BigDecimal;
 import java.time.Clock;
@@ -164,7 +163,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     /** The quota without its {@link Estimates}. */
     private Gauge used(Quota quota) {
         Charge unsettled = quota.unsettled(0, 0);
-        List<Reading> both = buckets.apply(Operation.PEEK, List.of(quota.look(), unsettled), new StoreDeadline());
+        List<Reading> both = buckets.await(Operation.PEEK, List.of(quota.look(), unsettled));
         Reading all = both.get(0);
         long balance = all.balance()
                 + unsettled.spec().limit().capacity()
@@ -236,8 +235,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     }
 
     private Gauge ask(Operation operation, Charge charge) {
-        Reading reading =
-                buckets.apply(operation, List.of(charge), new StoreDeadline()).get(0);
+        Reading reading = buckets.await(operation, List.of(charge)).get(0);
         return new Gauge(charge.spec(), reading, clock.millis());
     }
 

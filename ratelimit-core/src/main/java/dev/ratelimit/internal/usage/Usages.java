@@ -5,7 +5,6 @@ import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
-import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
@@ -16,7 +15,6 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import java.time.Clock;
 import java.time.Duration;
@@ -52,7 +50,7 @@ public final class Usages {
 
     /** Throws {@link StoreException} if the store does not answer. */
     public List<Usage> of(Client client) {
-        return of(callers.call(policies.get(), new Named(client, callers))).stream()
+        return of(new Call(callers, policies.get(), new Named(client, callers))).stream()
                 .map(line -> new Usage(
                         line.rule(),
                         line.limit(),
@@ -67,7 +65,7 @@ public final class Usages {
         if (!enabled || policy.mode() == Mode.OFF) {
             return List.of();
         }
-        if (call.caller().certainty() == Customers.Certainty.UNKNOWN) {
+        if (call.caller().certainty().isUnknown()) {
             throw new StoreException(StoreException.Kind.ERROR, "the client's plan is not known");
         }
         List<RuleCharge> own = policy.rules().rules().stream()
@@ -97,7 +95,7 @@ public final class Usages {
         List<Reading> readings = new ArrayList<>();
         for (int from = 0; from < looks.size(); from += MOST_BUCKETS_PER_CALL) {
             List<Charge> some = looks.subList(from, Math.min(looks.size(), from + MOST_BUCKETS_PER_CALL));
-            readings.addAll(buckets.apply(Operation.PEEK, some, new StoreDeadline()));
+            readings.addAll(buckets.await(Operation.PEEK, some));
         }
         for (Reading reading : readings) {
             // The fallback knows nothing of the month so far.

@@ -3,12 +3,14 @@ package dev.ratelimit.replay.run;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Observer;
+import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.offline.OfflineLimiter;
 import dev.ratelimit.internal.offline.OfflineStore;
 import dev.ratelimit.internal.store.memory.MemoryStore;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Periods;
 import java.util.Comparator;
 import java.util.List;
@@ -44,24 +46,40 @@ public final class Application {
 
     /** Whether the request is let in. Requests come in order of time. */
     public boolean serve(long millis, int durationMillis, int status, List<RuleCharge> charges) {
+        advanceTo(millis);
+        Admission admission = limiter.open();
+        Waiter.join(admission.admit(charges));
+        return run(admission, durationMillis, status);
+    }
+
+    /** Whether the request is let in. It began at the present time. */
+    boolean serve(Request request, int durationMillis, int status) {
+        Waiter.join(request.beforeSignIn());
+        Waiter.join(request.afterSignIn());
+        return run(request.admission(), durationMillis, status);
+    }
+
+    void advanceTo(long millis) {
         endUntil(millis);
         clock.set(millis);
-        Admission admission = limiter.open();
-        admission.admit(charges);
+    }
+
+    private boolean run(Admission admission, int durationMillis, int status) {
         if (admission.refusal() != null) {
             return false;
         }
         admission.commit();
         if (!endsMatter || durationMillis < 0) {
-            admission.end(Ending.ofStatus(status));
+            admission.endWithoutWaiting(Ending.ofStatus(status));
             return true;
         }
         if (running.size() == MOST_RUNNING) {
             endedEarly++;
             Running first = running.remove();
-            first.admission().end(first.ending());
+            first.admission().endWithoutWaiting(first.ending());
         }
-        running.add(new Running(millis + limiter.delayMillis() + durationMillis, admission, Ending.ofStatus(status)));
+        running.add(new Running(
+                clock.millis() + limiter.delayMillis() + durationMillis, admission, Ending.ofStatus(status)));
         return true;
     }
 
@@ -98,7 +116,7 @@ public final class Application {
         while (!running.isEmpty() && running.element().endMillis() <= millis) {
             Running next = running.remove();
             clock.set(next.endMillis());
-            next.admission().end(next.ending());
+            next.admission().endWithoutWaiting(next.ending());
         }
     }
 }

@@ -1,7 +1,7 @@
 package dev.ratelimit.replay.run;
 
-import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.engine.Request.Route;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPatternParser;
 
-/** Does for a line of the log what the filter does for a request: finds its caller, and what it owes each rule. */
+/** Says what a line of the log is, as the filter does for a request. */
 final class Arrivals {
 
     private final Configuration configuration;
@@ -32,8 +32,8 @@ final class Arrivals {
     private final int forwarded;
     private final int plan;
 
-    /** A request from a blocked address meets no rule. */
-    record Arrival(Request request, boolean blocked, List<RuleCharge> charges) {}
+    /** A line that the server answered before any filter has no arrival. */
+    record Arrival(dev.ratelimit.internal.engine.Request limited, boolean blocked, List<RuleCharge> charges) {}
 
     Arrivals(Configuration configuration, List<Part> parts, OfflineLimiter limiter, Gaps gaps) {
         this.configuration = configuration;
@@ -47,30 +47,29 @@ final class Arrivals {
         configuration.keys().forEach(key -> keys.put(key, parts.indexOf(Part.of(key))));
     }
 
+    @Nullable
     Arrival of(Request request) {
-        Address address = address(request);
+        Source source = new Source(request, address(request));
         PathContainer path = path(request);
-        boolean blocked =
-                path != null && configuration.settings().addresses().blocked().contains(address);
-        if (path == null || blocked || isExempt(request, address, path)) {
-            return new Arrival(request, blocked, List.of());
+        if (path == null) {
+            return null;
         }
-        List<Routes.Match> matches = routes.match(path, request.method());
-        Call call = limiter.call(new Source(request, address));
+        boolean meetsNoRule = source.isBlocked() || isExempt(request, source.address(), path);
+        List<Routes.Match> matches = meetsNoRule ? List.of() : routes.match(path, request.method());
+        var limited = limiter.request(source, new Route(path.value(), request.method(), matches), meetsNoRule);
         List<RuleCharge> charges = new ArrayList<>(matches.size());
         for (Routes.Match match : matches) {
-            Rule rule = match.rule();
-            if (rule.isWaivable() && call.mayBeExempt() && call.isExempt()) {
-                continue;
+            if (!(match.rule().isWaivable()
+                    && limited.call().mayBeExempt()
+                    && limited.call().isExempt())) {
+                charges.add(limited.charge(match, true));
+                noteMissingParts(match.rule(), request);
             }
-            charges.add(call.charge(
-                    rule,
-                    rule.cost(),
-                    part -> part.source() == KeyPart.Source.PATH ? match.variable(part.name()) : null));
-            noteMissingParts(rule, request);
         }
-        gaps.sawRequest(request, !matches.isEmpty());
-        return new Arrival(request, false, charges);
+        if (!meetsNoRule) {
+            gaps.sawRequest(request, !matches.isEmpty());
+        }
+        return new Arrival(limited, source.isBlocked(), charges);
     }
 
     private Address address(Request request) {
@@ -148,6 +147,11 @@ final class Arrivals {
         @Override
         public Address address() {
             return address;
+        }
+
+        @Override
+        public boolean isBlocked() {
+            return configuration.settings().addresses().blocked().contains(address);
         }
 
         @Override

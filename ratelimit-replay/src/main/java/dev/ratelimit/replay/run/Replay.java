@@ -47,7 +47,7 @@ public final class Replay {
     /** The listener hears what each request owes each rule that it meets, refused or not. */
     public Result run(Function<Key, String> label, BiConsumer<Request, RuleCharge> listener) {
         Arrivals arrivals = new Arrivals(configuration, log.parts(), application.limiter(), gaps);
-        log.forEach("Replaying", request -> serve(arrivals.of(request), listener));
+        log.forEach("Replaying", request -> serve(request, arrivals, listener));
         application.endUntil(Long.MAX_VALUE);
         return new Result(
                 configuration.file(),
@@ -62,26 +62,29 @@ public final class Replay {
                 refused);
     }
 
-    private void serve(Arrivals.Arrival arrival, BiConsumer<Request, RuleCharge> listener) {
-        Request request = arrival.request();
+    private void serve(Request request, Arrivals arrivals, BiConsumer<Request, RuleCharge> listener) {
         timeline.addRequest(request.millis());
-        for (RuleCharge charge : arrival.charges()) {
-            tally(charge.rule()).met(charge, request.millis());
-            listener.accept(request, charge);
-        }
-        blocked += arrival.blocked() ? 1 : 0;
-        boolean passes = arrival.charges().isEmpty()
-                ? !arrival.blocked()
-                : application.serve(request.millis(), request.durationMillis(), request.status(), arrival.charges());
-        if (!passes) {
-            refused.set(position);
-            timeline.addRefusal(request.millis());
+        application.advanceTo(request.millis());
+        Arrivals.Arrival arrival = arrivals.of(request);
+        if (arrival != null) {
+            for (RuleCharge charge : arrival.charges()) {
+                tally(charge.rule()).met(charge, request.millis());
+                listener.accept(request, charge);
+            }
+            blocked += arrival.blocked() ? 1 : 0;
+            if (!application.serve(arrival.limited(), request.durationMillis(), request.status())) {
+                refused.set(position);
+                timeline.addRefusal(request.millis());
+            }
         }
         position++;
     }
 
     private void decided(RuleDecision decision) {
-        tally(decision.charge().rule()).decided(decision, application.millis());
+        // The block list refuses before any rule.
+        if (!decision.rule().isEmpty()) {
+            tally(decision.charge().rule()).decided(decision, application.millis());
+        }
     }
 
     private RuleTally tally(Rule rule) {

@@ -11,6 +11,7 @@ import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -56,7 +57,7 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
             // The timeout is meant for a request's few buckets, so thousands get time on top of it.
             StoreDeadline deadline = StoreDeadline.extendedBy(keys * EXTRA_NANOS_PER_KEY);
             Iterator<Reading> answers =
-                    buckets.apply(operation, charges, deadline).iterator();
+                    Waiter.join(buckets.apply(operation, charges, deadline)).iterator();
             charges.forEach(charge -> readings.put(charge, fromTheStore(answers.next())));
         }
         return readings;

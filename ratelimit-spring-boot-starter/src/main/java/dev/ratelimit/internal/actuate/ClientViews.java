@@ -94,7 +94,7 @@ final class ClientViews {
         return new ClientView(
                 target.label(),
                 target.digest().handle(),
-                callers.call(policy, target).caller().plan().name(),
+                new Call(callers, policy, target).caller().plan().name(),
                 temporary(target.digest()),
                 block.map(ban -> Instant.ofEpochMilli(ban.getValue()).toString())
                         .or(() -> until(own))
@@ -108,7 +108,7 @@ final class ClientViews {
 
     /** Its standing and what it has left. Spends nothing and creates no bucket. */
     ClientView detail(Target target, List<Rule> rules) {
-        Call call = callers.call(policies.get(), target);
+        Call call = new Call(callers, policies.get(), target);
         List<RuleCharge> charges =
                 rules.stream().map(rule -> call.charge(rule, rule.cost())).toList();
         Map<Charge, Reading> readings = buckets.inspect(

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.key.Key;
@@ -168,7 +169,7 @@ final class ClientsEndpoint {
 
     private View reset(Target target, @Nullable String rule, String who) {
         List<Rule> rules = rules(target, rule);
-        buckets.reset(callers.call(policies.get(), target), rules);
+        buckets.reset(new Call(callers, policies.get(), target), rules);
         if (rule == null) {
             drop(Kind.BAN, target, Deletion.of(null, null), who);
         }

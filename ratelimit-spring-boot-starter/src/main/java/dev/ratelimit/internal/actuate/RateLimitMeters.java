@@ -98,7 +98,7 @@ final class RateLimitMeters implements MeterBinder {
             FunctionCounter.builder("ratelimit.local.refusals", layers, it -> (double) it.repeatedRefusals())
                     .description("Refusals that did not need the store")
                     .register(registry);
-            FunctionCounter.builder("ratelimit.local.admissions", layers, it -> (double) it.admittedAlone())
+            FunctionCounter.builder("ratelimit.local.admissions", layers, it -> (double) it.admittedLocally())
                     .description("Admissions that a tolerance let do without the store")
                     .register(registry);
         }

@@ -65,7 +65,7 @@ final class RuleEdits {
     void overridePlan(String name, @Nullable String limit, @Nullable String parent, long endMillis, String principal) {
         Plan existing = policies.rules().plan(name);
         Entry entry = new Entry.PlanOverride(
-                existing != null ? existing.name() : Names.checked(name, "The plan"), limit, parent);
+                existing != null ? existing.name() : Setting.checkedName(name, "The plan"), limit, parent);
         editor.edit(
                 Kind.PLAN,
                 Names.id(name),
@@ -100,7 +100,7 @@ final class RuleEdits {
             return existing.with(new Entry.RuleOverride(known, created, changes).values(), endMillis);
         } else if (changes.containsKey(Names.of(Field.PATH))) {
             return Layers.NONE.with(
-                    new Entry.RuleOverride(Names.checked(name, "The rule"), true, changes).values(), endMillis);
+                    new Entry.RuleOverride(Setting.checkedName(name, "The rule"), true, changes).values(), endMillis);
         }
         throw new Replies.NotFound("rule", name, "GET ratelimit lists the rules. To create one, give it a path.");
     }
@@ -141,7 +141,8 @@ final class RuleEdits {
                 throw setting.invalid("Write PLAN=LIMIT, separated by semicolons, such as paid=50/s;free=10/s.");
             }
             limits.put(
-                    Entry.RuleOverride.PLAN_PREFIX + Names.id(Names.checked(sides[0].strip(), "A plan in 'plans'")),
+                    Entry.RuleOverride.PLAN_PREFIX
+                            + Names.id(Setting.checkedName(sides[0].strip(), "A plan in 'plans'")),
                     sides[1].strip());
         }
         return limits;

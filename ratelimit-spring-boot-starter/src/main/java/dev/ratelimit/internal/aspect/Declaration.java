@@ -85,7 +85,8 @@ record Declaration(RuleSpec spec, Origin origin, boolean named) {
                     origin + " has the name '" + Setting.printable(name) + "', which looks like a limit.",
                     "Write limit = \"" + Setting.printable(name) + "\".");
         }
-        return new Declaration(new RuleSpec(Names.checked(name, origin.toString()), fields, Map.of()), origin, named);
+        return new Declaration(
+                new RuleSpec(Setting.checkedName(name, origin.toString()), fields, Map.of()), origin, named);
     }
 
     private static String generatedName(Origin origin) {

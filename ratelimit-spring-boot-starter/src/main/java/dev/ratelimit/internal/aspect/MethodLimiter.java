@@ -6,6 +6,7 @@ import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.BlockingCalls;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
@@ -14,6 +15,7 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -88,7 +90,11 @@ public final class MethodLimiter {
                 && proxied.getUserAttribute(AHEAD) instanceof ChargesAhead ahead) {
             Policy policy = policies.get();
             return run(
-                    engine.open(policy).from(ahead::origin), ahead.under(policy), ahead.bannable(), null, invocation);
+                    new Admission(engine, policy, Waiter.BLOCKING, ahead::origin),
+                    ahead.under(policy),
+                    ahead.bannable(),
+                    null,
+                    invocation);
         }
         CurrentRequest request = requests.find();
         Admission ofRequest = request == null ? null : request.admissionOfHandler(method.method(), targetClass);
@@ -118,11 +124,16 @@ public final class MethodLimiter {
                             request)
                     .limit(invocation);
         }
-        return run(engine.open(call.policy()).from(origin).within(request), charges, bannable, request, invocation);
+        return run(
+                new Admission(engine, call.policy(), Waiter.BLOCKING, origin).within(BlockingCalls.enclosing(request)),
+                charges,
+                bannable,
+                request,
+                invocation);
     }
 
     private Call callIn(@Nullable CurrentRequest request) {
-        return request != null ? request.call() : callers.call(policies.get(), callers.outsideRequest(identity));
+        return request != null ? request.call() : new Call(callers, policies.get(), callers.outsideRequest(identity));
     }
 
     /** A service's global rule stands for a provider's quota, which no address is exempt from. */
@@ -142,12 +153,12 @@ public final class MethodLimiter {
             MethodInvocation invocation)
             throws Throwable {
         if (bannable != null) {
-            admission.refuseIfBanned(() -> bannable);
+            Waiter.join(admission.refuseIfBanned(bannable, null));
         }
         admit(admission, charges, request);
         admission.commit();
-        admission.refundableByRequest();
-        return admission.around(invocation::proceed);
+        admission.refundableByOuter();
+        return BlockingCalls.run(admission, invocation::proceed);
     }
 
     private List<RuleCharge> charges(
@@ -175,7 +186,7 @@ public final class MethodLimiter {
     }
 
     private static void admit(Admission admission, List<RuleCharge> charges, @Nullable CurrentRequest request) {
-        admission.admit(charges);
+        Waiter.join(admission.admit(charges));
         Decision refusal = admission.refusal();
         if (refusal != null) {
             throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);

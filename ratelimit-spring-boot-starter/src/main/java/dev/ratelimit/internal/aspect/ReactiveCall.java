@@ -3,16 +3,18 @@ package dev.ratelimit.internal.aspect;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.BlockingCalls;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
@@ -32,7 +34,7 @@ import reactor.core.scheduler.Schedulers;
  */
 final class ReactiveCall {
 
-    // Not Reactor's shared scheduler, whose few threads the calls that wait for a turn would take from the application.
+    // A method's body may block, and Reactor's shared scheduler has few threads.
     private static final Scheduler ADMITTING = Schedulers.newBoundedElastic(
             256, Schedulers.DEFAULT_BOUNDED_ELASTIC_QUEUESIZE, "ratelimit-reactive", 60, true);
 
@@ -92,11 +94,13 @@ final class ReactiveCall {
             CompletableFuture<Ending> ending = new CompletableFuture<>();
             decided.thenAcceptBoth(ending, Admission::endWithoutWaiting);
             AtomicBoolean served = new AtomicBoolean();
-            Mono<Admission> admission = Mono.fromSupplier(() -> {
-                Admission admitted = admit(ending::isDone);
-                decided.complete(admitted);
-                return admitted;
-            });
+            boolean blocking = mayBlock();
+            // Cancelling must not cut the admission short, or what it took would never be given back.
+            Mono<Admission> admission = Mono.defer(() -> Mono.fromFuture(
+                    admit(ending, blocking)
+                            .whenComplete((admitted, failure) ->
+                                    Optional.ofNullable(admitted).ifPresent(decided::complete)),
+                    true));
             Function<Ending, Mono<T>> end = how -> Mono.defer(() -> {
                 Admission admitted = decided.getNow(null);
                 if (admitted != null && admitted.mayGiveBack()) {
@@ -105,7 +109,7 @@ final class ReactiveCall {
                 ending.complete(how);
                 return Mono.empty();
             });
-            return (mayBlock() ? admission : admission.subscribeOn(ADMITTING))
+            return (blocking ? admission : admission.subscribeOn(ADMITTING))
                     .flatMapMany(admitted -> unlessRefused(admitted.refusal(), work))
                     .doOnNext(item -> served.set(true))
                     .onErrorResume(failure -> end.apply(Ending.FAILURE).then(Mono.error(failure)))
@@ -116,7 +120,8 @@ final class ReactiveCall {
 
     /** Completes when the store has what the call gives back, so that a subscriber who calls again finds it there. */
     private <T> Mono<T> end(Admission admission, Ending how) {
-        Mono<T> ended = Mono.fromRunnable(() -> admission.end(how));
+        Mono<T> ended =
+                Mono.defer(() -> Mono.fromFuture(admission.end(how), true).then(Mono.empty()));
         return mayBlock() ? ended : ended.subscribeOn(ADMITTING);
     }
 
@@ -124,18 +129,21 @@ final class ReactiveCall {
         return refusal == null ? work : Mono.error(new RateLimitExceededException(refusal));
     }
 
-    private Admission admit(BooleanSupplier cancelled) {
+    private CompletableFuture<Admission> admit(CompletableFuture<?> cancelled, boolean blocking) {
         Policy policy = policies.get();
+        // A subscriber who may block expects the body on their own thread, with its transaction.
+        Waiter waiter =
+                blocking ? Waiter.blocking(cancelled::isDone) : Waiter.resumingOn(ADMITTING::schedule, cancelled);
         Admission admission =
-                engine.open(policy).from(owed::origin).within(request).abandonedIf(cancelled);
+                new Admission(engine, policy, waiter, owed::origin).within(BlockingCalls.enclosing(request));
         Key bannable = owed.bannable();
-        if (bannable != null) {
-            admission.refuseIfBanned(() -> bannable);
-        }
-        admission.admit(owed.under(policy));
-        admission.commit();
-        admission.refundableByRequest();
-        return admission;
+        return (bannable == null ? Waiter.DONE : admission.refuseIfBanned(bannable, null))
+                .thenCompose(checked -> admission.admit(owed.under(policy)))
+                .thenApply(admitted -> {
+                    admission.commit();
+                    admission.refundableByOuter();
+                    return admission;
+                });
     }
 
     /** Kotlin's dispatchers do not mark their threads, so a coroutine is taken to be on an event loop unless it serves a request. */

@@ -116,7 +116,7 @@ final class PropertyTree {
             if (section.equals(MEMBERS) && !Names.isValid(written)) {
                 throw unknown(name);
             }
-            Names.checked(written, "An entry of " + section);
+            Setting.checkedName(written, "An entry of " + section);
             byId.merge(Names.id(written), written, (one, other) -> other.length() > one.length() ? other : one);
         });
         return List.copyOf(byId.values());

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.config;
 
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +44,7 @@ public record RuleProperties(
         String ban,
         boolean shadow,
         boolean enabled,
-        Rule.OnStoreFailure onStoreFailure,
+        OnStoreFailure onStoreFailure,
         int status,
         List<String> notifyAt,
         String tolerance) {

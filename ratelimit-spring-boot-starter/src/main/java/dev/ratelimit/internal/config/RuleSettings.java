@@ -2,6 +2,7 @@ package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
@@ -28,7 +29,7 @@ import java.util.function.Consumer;
 public record RuleSettings(
         List<Plan> plans,
         List<RuleSpec> specs,
-        Rule.OnStoreFailure onStoreFailure,
+        OnStoreFailure onStoreFailure,
         BigDecimal regionShare,
         BigDecimal tolerance,
         ZoneId timeZone,
@@ -50,7 +51,7 @@ public record RuleSettings(
                         .filter(spec ->
                                 !spec.fields().isEmpty() || !spec.plans().isEmpty())
                         .toList(),
-                properties.get("on-store-failure", "local").choice(Rule.OnStoreFailure.class),
+                properties.get("on-store-failure", "local").choice(OnStoreFailure.class),
                 properties.get("region-share", "1").share(),
                 Tolerance.parse(properties.get("tolerance", "0%")),
                 zone(properties.get("time-zone", "UTC")),

@@ -33,7 +33,7 @@ final class SocketCalls {
 
     CurrentRequest of(@Nullable Principal user, String session) {
         String name = user != null ? user.getName() : identity.name();
-        return new Message(callers.call(policies.get(), new Sender(name, session)));
+        return new Message(new Call(callers, policies.get(), new Sender(name, session)));
     }
 
     private record Message(Call call) implements CurrentRequest {

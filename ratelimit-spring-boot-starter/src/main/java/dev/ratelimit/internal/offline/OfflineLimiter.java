@@ -11,7 +11,10 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Observer;
+import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Pauses;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
@@ -19,6 +22,7 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Waiter;
 import java.math.BigDecimal;
 import java.time.Clock;
 import java.util.Comparator;
@@ -26,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
@@ -36,12 +41,13 @@ import org.springframework.core.env.MapPropertySource;
  * The real compiler, callers, engine and memory store on a given clock, with no Spring context. It never sleeps: a call
  * that has to wait goes on at once, and {@link #delayMillis} tells how long it would have waited. Not thread-safe.
  */
-public final class OfflineLimiter {
+public final class OfflineLimiter implements Waiter {
 
     private final Clock clock;
     private final Policy policy;
     private final Callers callers;
     private final Engine engine;
+    private final Stages stages;
     private final Queue<Turn> turns = new PriorityQueue<>(Comparator.comparingLong(Turn::atMillis));
     private long delayMillis;
 
@@ -53,8 +59,9 @@ public final class OfflineLimiter {
         policy = Policy.of(rules);
         callers = new Callers(settings.client().clients(), Customers.NONE);
         long rulesThatWait = rules.rulesThatWait();
-        WaitingRoom room = new WaitingRoom(
-                settings.rules().maxWaiting(), () -> rulesThatWait, WaitingRoom.ServerThreads.NONE, this::queue);
+        WaitingRoom room =
+                new WaitingRoom(settings.rules().maxWaiting(), () -> rulesThatWait, WaitingRoom.ServerThreads.NONE);
+        stages = new Stages(false, false, callers.options());
         engine = new Engine(true, buckets, room, Pauses.NONE, observers, Runnable::run, clock);
     }
 
@@ -80,7 +87,7 @@ public final class OfflineLimiter {
                 Notices.NONE,
                 () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + ticks.incrementAndGet(),
                 task -> {},
-                (below, background) -> null);
+                below -> null);
         RuleSet rules = settings.rules()
                 .compiler(List.of())
                 .compile(settings.rules().plans(), settings.rules().specs());
@@ -90,18 +97,20 @@ public final class OfflineLimiter {
     /** A whole call under one rule, as the {@code RateLimiter} bean makes it. */
     public Decision tryAcquire(String rule, Client client) {
         catchUp();
-        return new DefaultRateLimiter(engine, callers, () -> policy, anyone -> List.of(), () -> null)
+        return new DefaultRateLimiter(engine, callers, () -> policy, anyone -> List.of(), () -> null, this)
                 .tryAcquire(rule, client);
     }
 
-    /** Begins a request, whose charges come from {@link #call}. */
+    /** Begins a call whose charges are known already. */
     public Admission open() {
         catchUp();
-        return engine.open(policy);
+        return new Admission(engine, policy, this, () -> Origin.UNKNOWN);
     }
 
-    public Call call(CallSource source) {
-        return callers.call(policy, source);
+    /** Begins a request, as the filter does. */
+    public Request request(CallSource source, Request.Route route, boolean exempt) {
+        catchUp();
+        return new Request(engine, stages, new Call(callers, policy, source), route, exempt, this);
     }
 
     public Callers callers() {
@@ -113,9 +122,17 @@ public final class OfflineLimiter {
         return delayMillis;
     }
 
-    private void queue(long millis, Runnable leave) {
+    @Override
+    public <T> CompletableFuture<T> resume(CompletableFuture<T> pending) {
+        return pending;
+    }
+
+    /** The call goes on at once, and its place stays taken until its turn. */
+    @Override
+    public CompletableFuture<Boolean> sleep(long millis, CompletableFuture<?> cutShort, Runnable leave) {
         delayMillis += millis;
         turns.add(new Turn(clock.millis() + millis, leave));
+        return CompletableFuture.completedFuture(true);
     }
 
     private void catchUp() {

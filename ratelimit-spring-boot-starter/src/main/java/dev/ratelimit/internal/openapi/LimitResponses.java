@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.openapi;
 
 import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule;
 import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.headers.Header;
@@ -41,7 +42,7 @@ final class LimitResponses {
         });
         for (Rule rule : rules) {
             addFigures(refusal(responses, rule.status()));
-            if (rule.onStoreFailure() == Rule.OnStoreFailure.CLOSED) {
+            if (rule.onStoreFailure() == OnStoreFailure.CLOSED) {
                 refusal(responses, 503);
             }
         }

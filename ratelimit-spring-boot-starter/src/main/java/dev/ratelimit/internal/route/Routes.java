@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.route;
 
+import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
@@ -34,9 +35,15 @@ public final class Routes {
     }
 
     /** A rule that a request meets. */
-    public record Match(Rule rule, PathPattern pattern, PathContainer path) {
+    public record Match(Rule rule, PathPattern pattern, PathContainer path) implements Request.Match {
+
+        @Override
+        public String patternText() {
+            return pattern.getPatternString();
+        }
 
         /** Null also if the path was too hard to match, unless the variable is a whole segment. */
+        @Override
         public @Nullable String variable(String name) {
             try {
                 PathPattern.PathMatchInfo info = pattern.matchAndExtract(path);

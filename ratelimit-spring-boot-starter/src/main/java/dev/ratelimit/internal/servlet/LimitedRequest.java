@@ -5,87 +5,66 @@ import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.CurrentRequest;
+import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
-import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.response.RefusalStatus;
-import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Waiter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.method.HandlerMethod;
 
-/**
- * One request, and all that the limiter knows of it. The filters and the interceptor take it through its phases, in the
- * order of the methods here. An async request moves between threads, so its state is volatile.
- */
+/** A servlet request's way into the pipeline. It waits on the request's own thread, and gives the refusal if there is one. */
 final class LimitedRequest implements CurrentRequest {
-
     private static final String ATTRIBUTE = LimitedRequest.class.getName();
     private static final String HANDLER = "org.springframework.web.servlet.HandlerMapping.bestMatchingHandler";
     // Spring Security's events come on the request's thread, but without the request.
     private static final ThreadLocal<@Nullable LimitedRequest> ON_THREAD = new ThreadLocal<>();
-    private static final SparseLog LOG = new SparseLog(LimitedRequest.class);
 
     private final RequestSource source;
-    private final Stages stages;
     private final Routes routes;
-    private final boolean exempt;
-    private final @Nullable Admission admission;
-    private final Progress progress = new Progress();
-    private volatile boolean pastSignIn;
-    private volatile Call call;
-    private volatile Route route;
+    private final Request request;
+    private final boolean filtered;
     private volatile @Nullable Object announcedHandler;
     private volatile @Nullable Object chargedHandler;
 
-    /** Where the request is going, and the rules that it meets there. */
-    private record Route(String path, String method, List<Routes.Match> matches) {}
-
-    /** There is no admission if the request did not pass our filter, since nobody would end it. */
+    /** Unless the request has passed our filter, its admission is not used, since nobody would end it. */
     LimitedRequest(
+            Engine engine,
+            Stages stages,
             RequestSource source,
             Call call,
-            Stages stages,
             Routes routes,
             PathContainer path,
             boolean exempt,
-            @Nullable Admission admission) {
+            boolean filtered) {
         this.source = source;
-        this.call = call;
-        this.stages = stages;
         this.routes = routes;
-        this.exempt = exempt;
-        this.admission = admission;
-        route = route(path, source.request().getMethod());
-        source.request().setAttribute(ATTRIBUTE, this);
-        if (admission != null) {
-            admission.from(this::origin);
-        }
+        this.filtered = filtered;
+        HttpServletRequest arrived = source.request();
+        Waiter waiter = Waiter.blocking(() -> equals(onThread()) && Connections.callerHasLeft(arrived));
+        request = new Request(engine, stages, call, route(routes, path, arrived.getMethod(), exempt), exempt, waiter);
+        arrived.setAttribute(ATTRIBUTE, this);
     }
 
     /** Null unless the request has passed our filter. */
     static @Nullable LimitedRequest of(ServletRequest request) {
-        return request.getAttribute(ATTRIBUTE) instanceof LimitedRequest limited && limited.admission != null
-                ? limited
-                : null;
+        return request.getAttribute(ATTRIBUTE) instanceof LimitedRequest limited && limited.filtered ? limited : null;
     }
 
     /** Throws {@link IllegalStateException} if the request is over. */
@@ -103,121 +82,51 @@ final class LimitedRequest implements CurrentRequest {
         ON_THREAD.set(request);
     }
 
-    /** The block list and bans, then every rule that can run now. Returns the refusal if there is one. */
     @Nullable
     Decision beforeSecurity() {
-        if (source.isBlocked()) {
-            admission().block(call.address());
-            return admission().refusal();
-        }
-        if (!exempt) {
-            admission().refuseIfNetworkIsBanned(source::address, call::address);
-        }
-        refuseIfBanned(call::address);
-        if (stages.callerIsKnownEarly()) {
-            refuseIfBanned(() -> call.caller().presented());
-            waiveForExemptPlan();
-        }
-        if (!stages.secured()) {
-            progress.passedSecurity();
-        }
-        admit(stages::runsEarly, stages.callerIsKnownEarly());
-        for (Routes.Match match : route.matches()) {
-            if (stages.waitsOnlyForPlan(match.rule())) {
-                admission().admitOnDeposit(charge(match, false));
-            }
-        }
-        // A filter before ours may have signed the user in, and then no rule needs to wait.
-        return !stages.secured() && admission().refusal() == null && source.user() != null
-                ? afterSecurity(source.request())
-                : admission().refusal();
+        return refusalAfter(request.beforeSignIn());
+    }
+
+    @Nullable
+    Decision afterSecurity(HttpServletRequest wrapped) {
+        source.follow(wrapped);
+        return refusalAfter(request.afterSignIn());
+    }
+
+    @Nullable
+    Decision atHandler(HttpServletRequest wrapped, PathContainer routed) {
+        source.follow(wrapped);
+        boolean same = routed.value().equals(request.route().path())
+                && wrapped.getMethod().equals(request.route().method());
+        return refusalAfter(request.atHandler(
+                same ? null : route(routes, routed, wrapped.getMethod(), exempt()),
+                wrapped.getDispatcherType() != DispatcherType.REQUEST));
     }
 
     void loggedIn() {
-        progress.loggedIn();
+        request.loggedIn();
     }
 
-    /** An exception goes to the server, which will answer 500. */
-    void broke() {
-        progress.broke();
-    }
-
-    /** A wrong password, an exception or a timeout. A guess has been tried by now, whatever refuses the request later. */
     void failed() {
-        progress.failed();
-        admission().commit();
+        request.failed();
     }
 
-    /** The rules that need the authenticated caller. */
-    @Nullable
-    Decision afterSecurity(HttpServletRequest request) {
-        progress.passedSecurity();
-        source.follow(request);
-        if (pastSignIn) {
-            return null;
-        }
-        pastSignIn = true;
-        if (!stages.callerIsKnownEarly()) {
-            // Whoever asked before authentication got an answer that no longer holds.
-            call = call.again();
-            refuseIfBanned(() -> call.caller().presented());
-            waiveForExemptPlan();
-        }
-        admit(rule -> !stages.runsEarly(rule), true);
-        return admission().refusal();
-    }
-
-    /** A forward or a rewrite can lead somewhere other than the path and method that the filter saw. */
-    @Nullable
-    Decision atHandler(HttpServletRequest request, PathContainer routed) {
-        // One of the application's filters may have forwarded the request, past our last.
-        if (!stages.secured() && !pastSignIn && afterSecurity(request) != null) {
-            return admission().refusal();
-        }
-        if (request.getDispatcherType() != DispatcherType.REQUEST) {
-            // The application has acted on the request and forwarded it, so no later refusal may refund it.
-            progress.forwarded(route.method());
-            admission().commit();
-        }
-        source.follow(request);
-        if (!stages.secured() && call.isKnownAnonymous()) {
-            // The application's own interceptors may have authenticated the caller since.
-            call = call.again();
-            waiveForExemptPlan();
-        }
-        if (routed.value().equals(route.path()) && request.getMethod().equals(route.method())) {
-            return null;
-        }
-        route = route(routed, request.getMethod());
-        admit(rule -> true, true);
-        return admission().refusal();
-    }
-
-    /** The answer is a refusal, from this request's rules or from a limit further in. */
     void refused() {
-        progress.refused();
+        request.refused();
+    }
+
+    void broke() {
+        request.broke();
     }
 
     void end(int status) {
-        admission().end(progress.ending(route.method(), status));
-        if (!pastSignIn && admission().refusal() == null) {
-            route.matches().stream()
-                    .map(Routes.Match::rule)
-                    .filter(rule -> !stages.runsEarly(rule) && !stages.waitsOnlyForPlan(rule))
-                    .forEach(rule -> LOG.once(
-                            rule.id(),
-                            "Rule '{}' needs the authenticated caller, so it did not see a request that {} "
-                                    + "answered itself, such as a login or a 401. To limit those too, add a rule with a "
-                                    + "limit of its own and key: ip.",
-                            rule.name(),
-                            stages.secured() ? "Spring Security" : "one of the application's filters"));
-        }
+        Waiter.join(request.end(status));
     }
 
     /** Which annotated methods a request will call is not known in advance, so any of their rules may be met. */
     boolean mayMeetParamRule() {
-        return route.matches().stream().anyMatch(match -> match.rule().reads(KeyPart.Source.PARAM))
-                || call.policy().rules().hasParamRuleWithoutPath();
+        return request.route().matches().stream().anyMatch(match -> match.rule().reads(KeyPart.Source.PARAM))
+                || call().policy().rules().hasParamRuleWithoutPath();
     }
 
     /** The request to pass on, which keeps a form's body when a rule reads a parameter. */
@@ -228,31 +137,36 @@ final class LimitedRequest implements CurrentRequest {
 
     /** The pattern by which the request met its first rule. */
     Optional<String> rulePattern() {
-        return route.matches().stream().findFirst().map(match -> match.pattern().getPatternString());
+        return request.route().matches().stream().findFirst().map(Request.Match::patternText);
     }
 
     Admission admission() {
-        return Objects.requireNonNull(admission);
+        return request.admission();
     }
 
     @Override
     public Call call() {
-        return call;
+        return request.call();
     }
 
     @Override
     public Origin origin() {
-        return source.origin(call.knownKeys(), route.method(), route.matches());
+        return request.origin();
     }
 
     @Override
     public boolean exempt() {
-        return exempt;
+        return request.isExempt();
     }
 
     @Override
     public boolean isPastBans() {
-        return exempt || admission != null;
+        return exempt() || filtered;
+    }
+
+    @Override
+    public @Nullable Admission enclosing() {
+        return filtered ? admission() : null;
     }
 
     @Override
@@ -264,20 +178,15 @@ final class LimitedRequest implements CurrentRequest {
                 && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
                         .equals(called)) {
             chargedHandler = handler;
-            return admission;
+            return enclosing();
         }
         return null;
     }
 
     @Override
-    public @Nullable Admission enclosing() {
-        return admission;
-    }
-
-    @Override
     public @Nullable Admission admissionBeforeArguments() {
         announcedHandler = source.request().getAttribute(HANDLER);
-        return admission;
+        return enclosing();
     }
 
     @Override
@@ -287,40 +196,15 @@ final class LimitedRequest implements CurrentRequest {
 
     @Override
     public RateLimitExceededException exception(Decision refusal) {
-        return admission != null ? new RateLimitExceededException(refusal) : RefusalStatus.attachedTo(refusal);
+        return filtered ? new RateLimitExceededException(refusal) : RefusalStatus.attachedTo(refusal);
     }
 
-    private Route route(PathContainer path, String method) {
-        return new Route(path.value(), method, exempt ? List.of() : RequestPaths.match(routes, path, method));
+    private @Nullable Decision refusalAfter(CompletableFuture<?> step) {
+        Waiter.join(step);
+        return admission().refusal();
     }
 
-    private void waiveForExemptPlan() {
-        if (call.mayBeExempt()) {
-            admission().waiveIf(call::isExempt);
-        }
-    }
-
-    private void refuseIfBanned(Supplier<Key> key) {
-        if (!exempt) {
-            admission().refuseIfBanned(key);
-        }
-    }
-
-    private void admit(Predicate<Rule> due, boolean callerIsKnown) {
-        List<RuleCharge> charges = new ArrayList<>(route.matches().size());
-        for (Routes.Match match : route.matches()) {
-            if (due.test(match.rule())) {
-                charges.add(charge(match, callerIsKnown));
-            }
-        }
-        admission().admit(charges);
-    }
-
-    private RuleCharge charge(Routes.Match match, boolean callerIsKnown) {
-        Rule rule = match.rule();
-        Function<KeyPart, @Nullable String> variables = part -> source.variable(part, match);
-        return callerIsKnown || stages.countsCustomer(rule, call)
-                ? call.charge(rule, rule.cost(), variables)
-                : call.chargeWithoutPlan(rule, rule.cost(), variables);
+    private static Request.Route route(Routes routes, PathContainer path, String method, boolean exempt) {
+        return new Request.Route(path.value(), method, exempt ? List.of() : RequestPaths.match(routes, path, method));
     }
 }

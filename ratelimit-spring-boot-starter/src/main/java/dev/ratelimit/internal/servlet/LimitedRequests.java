@@ -1,9 +1,11 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
@@ -89,13 +91,14 @@ public final class LimitedRequests implements CurrentRequest.Finder, SmartInitia
         boolean exempt = isFreeOfCharge(request, path) || addresses.isExempt(source::address);
         addresses.warnOfUntrustedProxy(request);
         return new LimitedRequest(
-                source,
-                callers.call(policy, source),
+                engine,
                 stages,
+                source,
+                new Call(callers, policy, source),
                 routes.of(policy.rules()),
                 path,
                 exempt,
-                filtered ? engine.open(policy) : null);
+                filtered);
     }
 
     /** The request to pass on. It is wrapped only if it has parameters, and a rule may ask for one. */

@@ -63,8 +63,7 @@ final class RateLimitFilter implements Filter {
                 new LimitedResponse(arrived, original, limited.admission(), headers, limited::refused, limited::end);
         HttpServletRequest request = requests.keepingForm(limited, arrived, response);
         LimitedRequest.bindToThread(limited);
-        limited.admission()
-                .abandonedIf(() -> limited.equals(LimitedRequest.onThread()) && Connections.callerHasLeft(arrived));
+
         try {
             if (arrived.getHeader(HttpHeaders.UPGRADE) != null) {
                 upgrades.endClosedOf(limited.call().address());

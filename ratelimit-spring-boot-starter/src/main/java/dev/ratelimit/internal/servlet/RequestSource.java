@@ -2,17 +2,12 @@ package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.address.Addresses;
 import jakarta.servlet.http.HttpServletRequest;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -58,15 +53,14 @@ final class RequestSource implements CallSource {
         request = wrapped;
     }
 
-    boolean isBlocked() {
+    @Override
+    public boolean isBlocked() {
         return addresses.isBlocked(this::address);
     }
 
-    Origin origin(List<Key> callers, String method, List<Routes.Match> matches) {
-        Map<String, String> patterns = new HashMap<>();
-        matches.forEach(
-                match -> patterns.put(match.rule().name(), match.pattern().getPatternString()));
-        return new Origin(callers, method, patterns, request.getAttribute(PATTERN) instanceof String text ? text : "");
+    @Override
+    public String handlerPattern() {
+        return request.getAttribute(PATTERN) instanceof String text ? text : "";
     }
 
     @Override
@@ -99,9 +93,9 @@ final class RequestSource implements CallSource {
         return reader.isUnverifiedId(part);
     }
 
-    @Nullable
-    String variable(KeyPart part, Routes.Match match) {
-        return part.source() == KeyPart.Source.PATH ? reader.usual(part, match.variable(part.name()), request) : null;
+    @Override
+    public @Nullable String usualSpelling(KeyPart part, @Nullable String value) {
+        return reader.usual(part, value, request);
     }
 
     /** Operators have buckets of their own, because a live change can empty or ban those that other routes share. */

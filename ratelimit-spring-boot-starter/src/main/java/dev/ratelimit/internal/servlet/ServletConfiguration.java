@@ -6,6 +6,7 @@ import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;

@@ -8,7 +8,6 @@ import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Operation;
-import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -131,10 +130,7 @@ class AdmissionTest {
 
         assertThat(bench.call(Ending.FAILURE, bench.charge("login", "ann", 1)).outcome())
                 .isEqualTo(Outcome.REFUSED);
-        assertThat(bench.engine
-                        .peek(bench.charge("login", "ann", 1), new StoreDeadline())
-                        .outcome())
-                .isEqualTo(Outcome.REFUSED);
+        assertThat(bench.peek(bench.charge("login", "ann", 1)).outcome()).isEqualTo(Outcome.REFUSED);
     }
 
     @Test
@@ -235,6 +231,7 @@ class AdmissionTest {
         assertThat(Stream.of("tight", "tight", "shadow", "off")
                         .map(rule -> bench.open()
                                 .peek(Key.SHARED, bench.charge(rule, "ann", 1))
+                                .join()
                                 .remaining()))
                 .containsExactly(1L, 1L, Long.MAX_VALUE, Long.MAX_VALUE);
         assertThat(bench.call(Ending.SUCCESS, bench.charge("off", "ann", 1))).isNull();
@@ -246,7 +243,7 @@ class AdmissionTest {
         RuleCharge shadow = bench.charge("shadow", "ann", 1);
         IntStream.range(0, 2).forEach(i -> bench.call(Ending.FAILURE, shadow));
 
-        assertThat(bench.engine.peek(shadow, new StoreDeadline()).outcome()).isEqualTo(Outcome.BANNED);
+        assertThat(bench.peek(shadow).outcome()).isEqualTo(Outcome.BANNED);
     }
 
     @ParameterizedTest

@@ -5,9 +5,9 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.model.Rule.OnStoreFailure;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
@@ -16,9 +16,12 @@ import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.FlakyStore;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.testing.MutableClock;
 import java.math.BigDecimal;
@@ -51,7 +54,7 @@ final class Bench {
                 Notices.NONE,
                 () -> clock.millis() * 1_000_000 + ticks.incrementAndGet(),
                 retry -> {},
-                (below, background) -> null);
+                below -> null);
         engine = new Engine(true, layers, room, Pauses.NONE, List.of(reported::add), Runnable::run, clock);
     }
 
@@ -66,7 +69,7 @@ final class Bench {
     }
 
     Admission open() {
-        return engine.open(Policy.of(rules));
+        return new Admission(engine, Policy.of(rules), Waiter.BLOCKING, () -> Origin.UNKNOWN);
     }
 
     RuleCharge charge(String name, String owner, long cost) {
@@ -81,6 +84,15 @@ final class Bench {
         admission.admit(List.of(charges));
         admission.end(ending);
         return admission.decision();
+    }
+
+    RuleDecision peek(RuleCharge charge) {
+        return engine.decide(
+                        Operation.PEEK,
+                        new Engine.Stage(List.of(charge), null, new StoreDeadline(), Waiter.BLOCKING),
+                        0)
+                .join()
+                .get(0);
     }
 
     /** What the shared store holds. */

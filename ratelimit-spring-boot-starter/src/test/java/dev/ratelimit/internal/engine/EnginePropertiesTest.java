@@ -7,7 +7,6 @@ import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -144,7 +143,7 @@ class EnginePropertiesTest {
                     long left = model.banned.contains(bucket)
                             ? 0
                             : Math.max(0, model.limit.get(rule) - model.held.getOrDefault(bucket, 0L));
-                    RuleDecision seen = bench.engine.peek(bench.charge(rule, owner, 0), new StoreDeadline());
+                    RuleDecision seen = bench.peek(bench.charge(rule, owner, 0));
                     assertThat(seen.remaining()).as("seed %d, %s", seed, bucket).isEqualTo(left);
                     assertThat(seen.outcome() == Outcome.BANNED)
                             .as("seed %d, %s", seed, bucket)

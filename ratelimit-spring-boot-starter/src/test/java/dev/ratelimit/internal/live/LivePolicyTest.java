@@ -43,9 +43,11 @@ class LivePolicyTest {
         node.ban(ANN, END + 10, folded);
         node.ban(BOB, END + 20, folded);
 
-        assertThat(node.policy().get().bannedMillis(folded, login, at(END))).isEqualTo(20);
+        assertThat(node.policy().get().bannedMillis(folded, login, null, at(END)))
+                .isEqualTo(20);
         node.lift(BOB);
-        assertThat(node.policy().get().bannedMillis(folded, login, at(END))).isEqualTo(10);
+        assertThat(node.policy().get().bannedMillis(folded, login, null, at(END)))
+                .isEqualTo(10);
         node.lift(ANN);
         assertThat(node.policy().get().foldedBans()).isEmpty();
     }

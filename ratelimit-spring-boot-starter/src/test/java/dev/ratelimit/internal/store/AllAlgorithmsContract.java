@@ -11,7 +11,7 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;
@@ -143,7 +143,7 @@ public abstract class AllAlgorithmsContract extends BucketStoreContract {
     @Test
     void banOutlastsTheRefillAndIsNotExtended() {
         BucketSpec spec =
-                new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, Rule.OnStoreFailure.LOCAL);
+                new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, OnStoreFailure.LOCAL);
         take(spec, 1);
 
         assertThat(take(spec, 1).waitMillis()).isEqualTo(HOUR);
@@ -156,7 +156,7 @@ public abstract class AllAlgorithmsContract extends BucketStoreContract {
     @Test
     void peekStartsNoBanAndResetLiftsOne() {
         BucketSpec spec =
-                new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, Rule.OnStoreFailure.LOCAL);
+                new BucketSpec("rule", null, TOKEN_BUCKET, new Limit(1, MINUTE, 1), 0, HOUR, OnStoreFailure.LOCAL);
         take(spec, 1);
         run(Operation.PEEK, new Charge(owner, spec, 1));
         advance(MINUTE);
@@ -167,7 +167,7 @@ public abstract class AllAlgorithmsContract extends BucketStoreContract {
     }
 
     private static BucketSpec waiting(Algorithm algorithm, Limit limit, long maxWaitMillis) {
-        return new BucketSpec("rule", null, algorithm, limit, maxWaitMillis, 0, Rule.OnStoreFailure.LOCAL);
+        return new BucketSpec("rule", null, algorithm, limit, maxWaitMillis, 0, OnStoreFailure.LOCAL);
     }
 
     private List<Long> turns(BucketSpec spec, int tries) {

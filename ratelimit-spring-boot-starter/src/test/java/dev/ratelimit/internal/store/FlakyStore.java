@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
 /** A shared store in memory, which a test can take away, for everyone or for one owner, or turn into a Cluster. */
-public final class FlakyStore implements Buckets, BackgroundStore {
+public final class FlakyStore implements Buckets {
 
     public final MemoryStore memory;
     public final List<Operation> asked = new ArrayList<>();
@@ -21,14 +21,14 @@ public final class FlakyStore implements Buckets, BackgroundStore {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         asked.add(operation);
         boolean crossSlot =
                 cluster && charges.stream().map(Charge::owner).distinct().count() > 1;
         if (crossSlot || charges.stream().anyMatch(fails)) {
-            throw new StoreException(StoreException.Kind.ERROR, "gone", overloaded);
+            return CompletableFuture.failedFuture(new StoreException(StoreException.Kind.ERROR, "gone", overloaded));
         }
-        return memory.run(operation, charges);
+        return memory.apply(operation, charges, deadline);
     }
 
     @Override
@@ -38,12 +38,6 @@ public final class FlakyStore implements Buckets, BackgroundStore {
 
     public long left(Charge charge) {
         return memory.run(Operation.PEEK, List.of(charge)).get(0).remaining();
-    }
-
-    @Override
-    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
-        return CompletableFuture.supplyAsync(
-                () -> apply(Operation.ADJUST, charges, new StoreDeadline()), Runnable::run);
     }
 
     @Override

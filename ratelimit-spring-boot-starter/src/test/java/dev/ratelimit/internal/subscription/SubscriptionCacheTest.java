@@ -36,6 +36,7 @@ class SubscriptionCacheTest {
             Duration.ofMinutes(1),
             Notices.NONE,
             SharedAnswers.NONE,
+            List::of,
             new LookupHealth(nanos::get),
             nanos::incrementAndGet);
 
@@ -158,7 +159,7 @@ class SubscriptionCacheTest {
         assertThat(plan("ann")).isEqualTo("free");
         cache.refresh(id("signed-up"));
         assertThat(plan("signed-up")).isEqualTo("paid");
-        assertThat(cache.find(id("named"), () -> Key.SHARED).customer()).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(id("named"), () -> Key.SHARED).join().customer()).isEqualTo(new OnPlan("paid"));
         assertThat(List.of(plan("persistent"), plan("persistent"))).containsExactly(NOBODY, "paid");
         cache.refresh(id("ann"));
         assertThat(plan("ann")).isEqualTo("paid");
@@ -183,10 +184,10 @@ class SubscriptionCacheTest {
     @Test
     void aHandleHasTheLastAnswerAndCausesNoQuery() {
         Key handle = new Key(id("ann").digest(), List.of());
-        assertThat(cache.find(handle, () -> Key.SHARED).customer()).isNull();
+        assertThat(cache.find(handle, () -> Key.SHARED).join().customer()).isNull();
         known("ann", "paid");
         pass(60);
-        assertThat(cache.find(handle, () -> Key.SHARED).customer()).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(handle, () -> Key.SHARED).join().customer()).isEqualTo(new OnPlan("paid"));
         assertThat(database.queries).hasSize(1);
     }
 
@@ -201,6 +202,7 @@ class SubscriptionCacheTest {
 
     private String plan(String name, String address) {
         Customer customer = cache.find(id(name), () -> Key.of(new KeyValue(KeyValue.Kind.ADDRESS, address)))
+                .join()
                 .customer();
         return customer == null ? NOBODY : customer.plan();
     }

@@ -8,6 +8,7 @@ import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.engine.WaitingRoom;
@@ -15,6 +16,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Months;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -26,10 +28,10 @@ import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.FlakyStore;
 import dev.ratelimit.internal.store.Operation;
-import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.testing.MutableClock;
 import java.math.BigDecimal;
@@ -57,7 +59,7 @@ class ThresholdsTest {
     private final Queue<Runnable> afterSends = new ArrayDeque<>();
     private final List<QuotaThresholdEvent> events = new ArrayList<>();
     private final RuleCompiler compiler = new RuleCompiler(
-            Rule.OnStoreFailure.LOCAL, BigDecimal.ONE, BigDecimal.ONE, BigDecimal.ZERO, Months.UTC, List.of());
+            OnStoreFailure.LOCAL, BigDecimal.ONE, BigDecimal.ONE, BigDecimal.ZERO, Months.UTC, List.of());
     private final Plan plan = LimitsParser.plan("free", setting("10/month"));
     private final Engine engine = engine();
     private RuleSet rules = compiler.compile(List.of(plan), List.of(spec("notify-at=80%, 100%")));
@@ -117,7 +119,7 @@ class ThresholdsTest {
         assertThat(heard()).isEmpty();
         assertThat(afterSends).as("one check for the calls of a second").hasSize(1);
 
-        store.apply(Operation.ADJUST, last.charges(), new StoreDeadline());
+        store.await(Operation.ADJUST, last.charges());
         afterSends.remove().run();
         assertThat(heard()).containsExactly("0.8 8 10/month");
     }
@@ -229,7 +231,7 @@ class ThresholdsTest {
 
     private Admission begin(long cost) {
         Rule rule = rules.rule("api");
-        Admission admission = engine.open(Policy.of(rules));
+        Admission admission = new Admission(engine, Policy.of(rules), Waiter.BLOCKING, () -> Origin.UNKNOWN);
         admission.admit(List.of(
                 new RuleCharge(rule, null, plan, compiler.forClient(rule, plan, Map.of(), renewal), key, cost)));
         return admission;
@@ -257,7 +259,7 @@ class ThresholdsTest {
                 Notices.NONE,
                 System::nanoTime,
                 retry -> {},
-                (below, background) -> null);
+                below -> null);
         ExecutorServiceAdapter queue = new ExecutorServiceAdapter(task -> {
             if (full) {
                 throw new RejectedExecutionException();

@@ -45,7 +45,7 @@ final class Estimate {
     record Asked(long at, long confirmed, long timesRaised) {}
 
     /** Tokens on their way to Redis. */
-    record Parcel(Estimate estimate, Charge charge, Asked asked) {}
+    record Flush(Estimate estimate, Charge charge, Asked asked) {}
 
     Estimate(Digest owner, BucketSpec spec, long now) {
         this.owner = owner;
@@ -54,7 +54,7 @@ final class Estimate {
     }
 
     /** The reading after this charge, or null if Redis has to decide it. */
-    synchronized @Nullable Reading takeAlone(Charge charge, long mostHeld, long now) {
+    synchronized @Nullable Reading takeLocally(Charge charge, long mostHeld, long now) {
         long tokens = charge.tokens();
         if (retired || !(tokens < 0 ? keepsRefund(-tokens) : mayAdmit(charge, mostHeld, now))) {
             return null;
@@ -115,26 +115,26 @@ final class Estimate {
     }
 
     /** Hands over the unsent tokens; null if there are none. */
-    synchronized @Nullable Parcel pack(long now, long wallMillis) {
+    synchronized @Nullable Flush pack(long now, long wallMillis) {
         dropIfMonthIsOver(wallMillis);
         if (unsent == 0 || (unsent < 0 && inFlight > 0)) {
             return null;
         }
-        Parcel parcel = new Parcel(this, new Charge(owner, spec, unsent, 0, 0), asking(now));
+        Flush flush = new Flush(this, new Charge(owner, spec, unsent, 0, 0), asking(now));
         inFlight += unsent;
         unsent = 0;
-        return parcel;
+        return flush;
     }
 
-    synchronized void delivered(Parcel parcel, Reading reading, long now) {
-        inFlight -= parcel.charge().tokens();
-        learn(parcel.asked(), parcel.charge(), reading, true, now);
+    synchronized void delivered(Flush flush, Reading reading, long now) {
+        inFlight -= flush.charge().tokens();
+        learn(flush.asked(), flush.charge(), reading, true, now);
     }
 
     /** Tokens that may have arrived are never sent again: a caller is charged once at most. */
-    synchronized void failed(Parcel parcel, boolean unapplied) {
-        inFlight -= parcel.charge().tokens();
-        unsent += unapplied ? parcel.charge().tokens() : 0;
+    synchronized void failed(Flush flush, boolean unapplied) {
+        inFlight -= flush.charge().tokens();
+        unsent += unapplied ? flush.charge().tokens() : 0;
         freshUntil = NEVER;
     }
 

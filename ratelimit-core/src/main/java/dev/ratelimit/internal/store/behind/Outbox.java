@@ -1,10 +1,12 @@
 package dev.ratelimit.internal.store.behind;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.BackgroundStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.behind.Estimate.Parcel;
+import dev.ratelimit.internal.store.behind.Estimate.Flush;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,23 +22,23 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the estimates, and visits each twice a second: to send its tokens, or to forget it once it is idle. */
+/** Keeps the estimates, and polls each twice a second: to send its tokens, or to forget it once it is idle. */
 final class Outbox {
 
-    private static final long VISIT_MILLIS = 500;
+    private static final long POLL_MILLIS = 500;
     // About a millisecond of Redis's time.
     private static final int BUCKETS_PER_CALL = 128;
     // Requests that need Redis queue behind these.
     private static final int MOST_CALLS_IN_FLIGHT = 8;
     private static final int MOST_BUCKETS_IN_FLIGHT = BUCKETS_PER_CALL * MOST_CALLS_IN_FLIGHT;
 
-    private final BackgroundStore store;
+    private final Buckets store;
     private final long mostEstimates;
     private final Executor nextTick;
     private final LongSupplier millis;
     private final Clock wall;
     private final Map<Id, Estimate> estimates = new ConcurrentHashMap<>();
-    private final Queue<Visit> visits = new ConcurrentLinkedQueue<>();
+    private final Queue<Poll> polls = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean ticking = new AtomicBoolean();
     private final Semaphore places = new Semaphore(MOST_BUCKETS_IN_FLIGHT);
 
@@ -46,9 +48,9 @@ final class Outbox {
         }
     }
 
-    private record Visit(Id id, Estimate estimate, long due) {}
+    private record Poll(Id id, Estimate estimate, long due) {}
 
-    Outbox(BackgroundStore store, long mostEstimates, Executor nextTick, LongSupplier millis, Clock wall) {
+    Outbox(Buckets store, long mostEstimates, Executor nextTick, LongSupplier millis, Clock wall) {
         this.store = store;
         this.mostEstimates = mostEstimates;
         this.nextTick = nextTick;
@@ -75,7 +77,7 @@ final class Outbox {
         if (known != null) {
             return known;
         }
-        visits.add(new Visit(id, made, now + VISIT_MILLIS));
+        polls.add(new Poll(id, made, now + POLL_MILLIS));
         keepTicking();
         return made;
     }
@@ -98,30 +100,30 @@ final class Outbox {
         return estimates.size();
     }
 
-    /** Sends one estimate's tokens ahead of its visit, unless Redis is behind with others. */
+    /** Sends one estimate's tokens ahead of its poll, unless Redis is behind with others. */
     void sendNow(Estimate estimate) {
         if (places.tryAcquire()) {
-            List<Parcel> parcels = new ArrayList<>(1);
-            pack(estimate, parcels);
-            send(parcels);
+            List<Flush> flushes = new ArrayList<>(1);
+            pack(estimate, flushes);
+            send(flushes);
         }
     }
 
     /** Sends everything, and waits for Redis's answers for that long at most. */
     void drain(Duration patience) throws InterruptedException {
         long end = System.nanoTime() + patience.toNanos();
-        List<Parcel> parcels = new ArrayList<>();
+        List<Flush> flushes = new ArrayList<>();
         for (Estimate estimate : estimates.values()) {
             if (!places.tryAcquire(end - System.nanoTime(), TimeUnit.NANOSECONDS)) {
                 break;
             }
-            pack(estimate, parcels);
-            if (parcels.size() == BUCKETS_PER_CALL) {
-                send(parcels);
-                parcels = new ArrayList<>();
+            pack(estimate, flushes);
+            if (flushes.size() == BUCKETS_PER_CALL) {
+                send(flushes);
+                flushes = new ArrayList<>();
             }
         }
-        send(parcels);
+        send(flushes);
         if (places.tryAcquire(MOST_BUCKETS_IN_FLIGHT, end - System.nanoTime(), TimeUnit.NANOSECONDS)) {
             places.release(MOST_BUCKETS_IN_FLIGHT);
         }
@@ -134,7 +136,7 @@ final class Outbox {
 
     /** There are ticks only while there are estimates, so an application with none has no thread for this. */
     private void keepTicking() {
-        if (!ticking.get() && !visits.isEmpty() && ticking.compareAndSet(false, true)) {
+        if (!ticking.get() && !polls.isEmpty() && ticking.compareAndSet(false, true)) {
             nextTick.execute(() -> {
                 try {
                     tick();
@@ -148,34 +150,33 @@ final class Outbox {
 
     private void tick() {
         long now = millis.getAsLong();
-        List<Parcel> parcels = new ArrayList<>();
-        for (Visit visit = visits.peek(); visit != null && visit.due() <= now; visit = visits.peek()) {
-            if (visit.estimate().retireIfIdle(now)) {
-                estimates.remove(visit.id(), visit.estimate());
+        List<Flush> flushes = new ArrayList<>();
+        for (Poll poll = polls.peek(); poll != null && poll.due() <= now; poll = polls.peek()) {
+            if (poll.estimate().retireIfIdle(now)) {
+                estimates.remove(poll.id(), poll.estimate());
             } else if (places.tryAcquire()) {
-                pack(visit.estimate(), parcels);
-                visits.add(new Visit(visit.id(), visit.estimate(), now + VISIT_MILLIS));
+                pack(poll.estimate(), flushes);
+                polls.add(new Poll(poll.id(), poll.estimate(), now + POLL_MILLIS));
             } else {
                 break;
             }
-            visits.remove();
+            polls.remove();
         }
-        send(parcels);
+        send(flushes);
     }
 
-    /** The caller has taken a place, which the parcel keeps until it is answered. */
-    private void pack(Estimate estimate, List<Parcel> parcels) {
-        Parcel parcel = estimate.pack(millis.getAsLong(), wall.millis());
-        if (parcel == null) {
+    /** The caller has taken a place, which the flush keeps until it is answered. */
+    private void pack(Estimate estimate, List<Flush> flushes) {
+        Flush flush = estimate.pack(millis.getAsLong(), wall.millis());
+        if (flush == null) {
             places.release();
         } else {
-            parcels.add(parcel);
+            flushes.add(flush);
         }
     }
 
-    private void send(List<Parcel> parcels) {
-        for (List<Parcel> group :
-                store.inCalls(parcels, parcel -> parcel.charge().owner())) {
+    private void send(List<Flush> flushes) {
+        for (List<Flush> group : store.inCalls(flushes, flush -> flush.charge().owner())) {
             for (int from = 0; from < group.size(); from += BUCKETS_PER_CALL) {
                 call(group.subList(from, Math.min(group.size(), from + BUCKETS_PER_CALL)));
             }
@@ -183,19 +184,21 @@ final class Outbox {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
-    private void call(List<Parcel> parcels) {
-        store.adjustLater(parcels.stream().map(Parcel::charge).toList()).whenComplete((readings, failure) -> {
-            long now = millis.getAsLong();
-            boolean unapplied = failure != null && StoreException.of(failure).isUnapplied();
-            for (int i = 0; i < parcels.size(); i++) {
-                Parcel parcel = parcels.get(i);
-                if (failure == null) {
-                    parcel.estimate().delivered(parcel, readings.get(i), now);
-                } else {
-                    parcel.estimate().failed(parcel, unapplied);
-                }
-            }
-            places.release(parcels.size());
-        });
+    private void call(List<Flush> flushes) {
+        store.apply(Operation.ADJUST, flushes.stream().map(Flush::charge).toList(), StoreDeadline.BACKGROUND)
+                .whenComplete((readings, failure) -> {
+                    long now = millis.getAsLong();
+                    boolean unapplied =
+                            failure != null && StoreException.of(failure).isUnapplied();
+                    for (int i = 0; i < flushes.size(); i++) {
+                        Flush flush = flushes.get(i);
+                        if (failure == null) {
+                            flush.estimate().delivered(flush, readings.get(i), now);
+                        } else {
+                            flush.estimate().failed(flush, unapplied);
+                        }
+                    }
+                    places.release(flushes.size());
+                });
     }
 }

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.store.behind;
 
-import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -11,6 +10,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -39,17 +39,16 @@ public final class WriteBehind implements Buckets, AutoCloseable {
     private final LongSupplier millis;
     private final Clock wall;
     private final Outbox outbox;
-    private final LongAdder admittedAlone = new LongAdder();
+    private final LongAdder admittedLocally = new LongAdder();
 
     private volatile boolean closed;
 
     /** {@code instances} is the size of the fleet, or zero while that is not known. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a tick.
-    public static WriteBehind over(Buckets next, BackgroundStore store, IntSupplier instances, long mostBuckets) {
+    public static WriteBehind over(Buckets next, IntSupplier instances, long mostBuckets) {
         ScheduledExecutorService timer = Threads.timer("write-behind");
         return new WriteBehind(
                 next,
-                store,
                 instances,
                 mostBuckets,
                 tick -> timer.schedule(tick, TICK_MILLIS, TimeUnit.MILLISECONDS),
@@ -58,37 +57,32 @@ public final class WriteBehind implements Buckets, AutoCloseable {
     }
 
     WriteBehind(
-            Buckets next,
-            BackgroundStore store,
-            IntSupplier instances,
-            long mostBuckets,
-            Executor nextTick,
-            LongSupplier millis,
-            Clock wall) {
+            Buckets next, IntSupplier instances, long mostBuckets, Executor nextTick, LongSupplier millis, Clock wall) {
         this.next = next;
         this.instances = instances;
         this.millis = millis;
         this.wall = wall;
-        outbox = new Outbox(store, mostBuckets, nextTick, millis, wall);
+        outbox = new Outbox(next, mostBuckets, nextTick, millis, wall);
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         if (operation == Operation.RESET) {
-            List<Reading> readings = next.apply(operation, charges, deadline);
-            charges.forEach(charge -> outbox.forget(charge, outbox.find(charge)));
-            return readings;
+            return next.apply(operation, charges, deadline).thenApply(readings -> {
+                charges.forEach(charge -> outbox.forget(charge, outbox.find(charge)));
+                return readings;
+            });
         }
         int tolerant = 0;
         for (Charge charge : charges) {
             tolerant += isTolerant(charge) ? 1 : 0;
         }
-        List<Reading> readings = tolerant == charges.size() && operation != Operation.PEEK ? alone(charges) : null;
+        List<Reading> readings = tolerant == charges.size() && operation != Operation.PEEK ? locally(charges) : null;
         if (readings != null) {
             if (operation == Operation.TAKE) {
-                admittedAlone.increment();
+                admittedLocally.increment();
             }
-            return readings;
+            return CompletableFuture.completedFuture(readings);
         }
         return tolerant == 0 ? next.apply(operation, charges, deadline) : askAndLearn(operation, charges, deadline);
     }
@@ -100,8 +94,8 @@ public final class WriteBehind implements Buckets, AutoCloseable {
     }
 
     /** How many calls were admitted without the store. */
-    public long admittedAlone() {
-        return admittedAlone.sum();
+    public long admittedLocally() {
+        return admittedLocally.sum();
     }
 
     /** How many buckets this instance keeps an estimate of. */
@@ -127,7 +121,7 @@ public final class WriteBehind implements Buckets, AutoCloseable {
     }
 
     /** Charges every bucket on this instance's own authority, or none, and then gives null. */
-    private @Nullable List<Reading> alone(List<Charge> charges) {
+    private @Nullable List<Reading> locally(List<Charge> charges) {
         int fleet = instances.getAsInt();
         if (fleet == 0 || closed) {
             return null;
@@ -139,7 +133,7 @@ public final class WriteBehind implements Buckets, AutoCloseable {
             Estimate estimate = outbox.find(charge);
             Reading reading = estimate == null
                     ? null
-                    : estimate.takeAlone(charge, charge.spec().margin() / fleet, now);
+                    : estimate.takeLocally(charge, charge.spec().margin() / fleet, now);
             if (estimate == null || reading == null) {
                 for (int i = 0; i < charged.size(); i++) {
                     charged.get(i).undo(charges.get(i), now);
@@ -157,7 +151,8 @@ public final class WriteBehind implements Buckets, AutoCloseable {
         return readings;
     }
 
-    private List<Reading> askAndLearn(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    private CompletableFuture<List<Reading>> askAndLearn(
+            Operation operation, List<Charge> charges, StoreDeadline deadline) {
         long start = millis.getAsLong();
         List<@Nullable Question> questions = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
@@ -166,7 +161,13 @@ public final class WriteBehind implements Buckets, AutoCloseable {
                     : operation == Operation.TAKE ? outbox.open(charge) : outbox.find(charge);
             questions.add(estimate == null ? null : new Question(estimate, estimate.asking(start)));
         }
-        List<Reading> readings = new ArrayList<>(next.apply(operation, charges, deadline));
+        return next.apply(operation, charges, deadline)
+                .thenApply(answers -> learn(operation, charges, questions, answers));
+    }
+
+    private List<Reading> learn(
+            Operation operation, List<Charge> charges, List<@Nullable Question> questions, List<Reading> answers) {
+        List<Reading> readings = new ArrayList<>(answers);
         boolean charged = charged(operation, readings);
         long now = millis.getAsLong();
         for (int i = 0; i < charges.size(); i++) {

@@ -2,7 +2,6 @@ package dev.ratelimit.internal.store.guard;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
@@ -27,7 +26,7 @@ import java.util.stream.Stream;
  * A shared store behind its two guards. A call is sent only if the {@link Breaker} admits it, and is then held to the
  * request's deadline as a {@link TimedCall}.
  */
-public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseable {
+public final class GuardedStore implements Buckets, AutoCloseable {
 
     private static final long START_UP_SILENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -37,6 +36,7 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
     private final long timeoutNanos;
     private final Breaker breaker;
     private final Prober prober;
+    private final TimedCall.Ticker ticker = new TimedCall.Ticker();
     private final Map<StoreException.Kind, LongAdder> errors = new EnumMap<>(StoreException.Kind.class);
     private volatile LongConsumer latencies = nanos -> {};
 
@@ -48,53 +48,16 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
         timeoutNanos = timeout.toNanos();
         Stream.of(StoreException.Kind.values()).forEach(kind -> errors.put(kind, new LongAdder()));
         breaker = new Breaker(description, System::nanoTime);
-        prober = new Prober(store, breaker, timeoutNanos);
+        prober = new Prober(store, breaker, timeoutNanos, ticker);
         prober.start();
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-        Digest owner = charges.get(0).owner();
-        if (breaker.state() == StoreState.CONNECTING) {
-            awaitConnection(deadline);
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        if (breaker.state() == StoreState.CONNECTING && !deadline.equals(StoreDeadline.BACKGROUND)) {
+            return connection(deadline).thenCompose(tried -> call(operation, charges, deadline));
         }
-        breaker.admit(() -> store.serverOf(owner));
-        TimedCall call = new TimedCall(clock, timeoutNanos, deadline);
-        // A correction is worth sending even when its request can wait no longer.
-        boolean correction = operation == Operation.ADJUST;
-        long sendBy = correction ? clock.now() + timeoutNanos : call.sendBy();
-        if (!call.hasTime() && !correction) {
-            throw overloadIfAnswering(call.tooLate().asUnapplied());
-        }
-        CompletableFuture<List<Reading>> answer = send(operation, charges, call, sendBy);
-        if (!call.hasTime()) {
-            throw overloadIfAnswering(call.tooLate()).pending(answer);
-        }
-        try {
-            return call.await(answer, () -> prober.suspect(owner));
-        } catch (StoreException failure) {
-            counter(failure.kind()).increment();
-            breaker.failed(charges, failure, call.elapsed());
-            prober.suspect(owner);
-            throw overloadIfAnswering(failure).pending(answer);
-        }
-    }
-
-    @Override
-    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
-        Digest owner = charges.get(0).owner();
-        try {
-            breaker.admit(() -> store.serverOf(owner));
-        } catch (StoreException away) {
-            return CompletableFuture.failedFuture(away);
-        }
-        return store.apply(Operation.ADJUST, charges, clock.now() + timeoutNanos)
-                .whenComplete((readings, failure) -> {
-                    if (failure != null) {
-                        counter(StoreException.of(failure).kind()).increment();
-                        prober.suspect(owner);
-                    }
-                });
+        return call(operation, charges, deadline);
     }
 
     @Override
@@ -155,14 +118,59 @@ public final class GuardedStore implements Buckets, BackgroundStore, AutoCloseab
     }
 
     /** Start-up has already waited out a slow JVM, so this wait is in ordinary time. */
-    private void awaitConnection(StoreDeadline deadline) {
+    private CompletableFuture<Void> connection(StoreDeadline deadline) {
         long start = System.nanoTime();
-        boolean tried = Threads.completes(prober.firstContact(), deadline.left(timeoutNanos));
-        deadline.spend(System.nanoTime() - start);
-        if (!tried) {
-            boolean storeIsSilent = clock.now() - createdOnClock > START_UP_SILENCE_NANOS;
-            throw new StoreException(StoreException.Kind.ERROR, breaker.problem(), !storeIsSilent).asUnapplied();
+        return prober.firstContact()
+                .thenApply(any -> true)
+                .completeOnTimeout(false, deadline.left(timeoutNanos), TimeUnit.NANOSECONDS)
+                .thenAccept(tried -> {
+                    deadline.spend(System.nanoTime() - start);
+                    if (!tried) {
+                        boolean storeIsSilent = clock.now() - createdOnClock > START_UP_SILENCE_NANOS;
+                        throw new StoreException(StoreException.Kind.ERROR, breaker.problem(), !storeIsSilent)
+                                .asUnapplied();
+                    }
+                });
+    }
+
+    private CompletableFuture<List<Reading>> call(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        Digest owner = charges.get(0).owner();
+        try {
+            breaker.admit(() -> store.serverOf(owner));
+        } catch (StoreException away) {
+            return CompletableFuture.failedFuture(away);
         }
+        if (deadline.equals(StoreDeadline.BACKGROUND)) {
+            return store.apply(operation, charges, clock.now() + timeoutNanos).whenComplete((readings, failure) -> {
+                if (failure != null) {
+                    noteFailure(owner, StoreException.of(failure));
+                }
+            });
+        }
+        TimedCall call = new TimedCall(clock, timeoutNanos, deadline);
+        // A correction is worth sending even when its request can wait no longer.
+        boolean correction = operation == Operation.ADJUST;
+        if (!call.hasTime() && !correction) {
+            return CompletableFuture.failedFuture(
+                    overloadIfAnswering(call.tooLate().asUnapplied()));
+        }
+        CompletableFuture<List<Reading>> answer =
+                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy());
+        if (!call.hasTime()) {
+            return CompletableFuture.failedFuture(
+                    overloadIfAnswering(call.tooLate()).pending(answer));
+        }
+        return call.watch(answer, ticker, () -> prober.suspect(owner)).exceptionally(thrown -> {
+            StoreException failure = StoreException.of(thrown);
+            breaker.failed(charges, failure, call.elapsed());
+            noteFailure(owner, failure);
+            throw overloadIfAnswering(failure).pending(answer);
+        });
+    }
+
+    private void noteFailure(Digest owner, StoreException failure) {
+        counter(failure.kind()).increment();
+        prober.suspect(owner);
     }
 
     private CompletableFuture<List<Reading>> send(

@@ -11,6 +11,7 @@ import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,7 +19,6 @@ import java.util.Map;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -44,6 +44,7 @@ final class Prober implements AutoCloseable {
 
     private final BucketStore store;
     private final Breaker breaker;
+    private final TimedCall.Ticker ticker;
     private final long timeoutNanos;
     private final Thread thread = Threads.daemons("breaker").newThread(this::watch);
     private final BlockingQueue<Digest> suspects = new ArrayBlockingQueue<>(1);
@@ -52,7 +53,8 @@ final class Prober implements AutoCloseable {
     private final Map<Integer, Digest> failing = new LinkedHashMap<>();
     private int rounds;
 
-    Prober(BucketStore store, Breaker breaker, long timeoutNanos) {
+    Prober(BucketStore store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
+        this.ticker = ticker;
         this.store = store;
         this.breaker = breaker;
         this.timeoutNanos = timeoutNanos;
@@ -63,7 +65,7 @@ final class Prober implements AutoCloseable {
     }
 
     /** Completes once the store has been tried, whatever came of it. */
-    Future<?> firstContact() {
+    CompletableFuture<?> firstContact() {
         return firstContact;
     }
 
@@ -112,7 +114,7 @@ final class Prober implements AutoCloseable {
             TimedCall call = new TimedCall(store.waitClock(), patience, new StoreDeadline());
             CompletableFuture<?> answer =
                     store.apply(Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), call.sendBy());
-            sent.add(new Sent(owner, call, answer));
+            sent.add(new Sent(owner, call.watch(answer, ticker, () -> {})));
             // A client that has never connected blocks in every call while it tries, and once a round is enough.
             if (answer.isCompletedExceptionally() && call.elapsed() > timeoutNanos) {
                 break;
@@ -124,7 +126,7 @@ final class Prober implements AutoCloseable {
 
     private Breaker.Probe await(Sent probe) {
         try {
-            probe.call().await(probe.answer(), () -> {});
+            Waiter.join(probe.answer());
             return new Breaker.Probe(serverOf(probe.owner()), null);
         } catch (StoreException failure) {
             int server = serverOf(probe.owner());
@@ -141,5 +143,5 @@ final class Prober implements AutoCloseable {
         return breaker.state() == StoreState.DOWN && !breaker.hasReached();
     }
 
-    private record Sent(Digest owner, TimedCall call, Future<?> answer) {}
+    private record Sent(Digest owner, CompletableFuture<?> answer) {}
 }

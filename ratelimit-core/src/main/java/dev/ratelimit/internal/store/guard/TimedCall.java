@@ -4,10 +4,13 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Holds one call to a deadline, and says which side was slow if it is missed. The timeout is measured on the store's
@@ -17,7 +20,7 @@ final class TimedCall {
 
     // The clock learns of a wait a moment after the fact. Without this a frozen store would cost more than the timeout.
     private static final long CLOCK_LAG_NANOS = TimeUnit.MILLISECONDS.toNanos(8);
-    private static final long SHORTEST_SLEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+    private static final long TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(3);
     private static final long NOTICEABLE_STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     // Waiting through pauses costs the application nothing. While it runs, each waiter holds one of its threads.
@@ -25,6 +28,7 @@ final class TimedCall {
     private static final long SHORTEST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private final WaitClock clock;
+    private long runningLeft;
     private final StoreDeadline deadline;
     private final long startedAt = System.nanoTime();
     private final long startedOnClock;
@@ -38,6 +42,7 @@ final class TimedCall {
         startedOnClock = clock.now();
         allowed = deadline.left(timeoutNanos);
         allowedInAll = deadline.leftInAll(timeoutNanos);
+        runningLeft = allowed + LONGEST_RUNNING_STALL_NANOS;
     }
 
     boolean hasTime() {
@@ -57,26 +62,85 @@ final class TimedCall {
         return storeTimeLeft() > 0;
     }
 
-    /** Waits even if interrupted, and takes the time from the deadline. Throws {@link StoreException}. */
-    <T> T await(Future<T> answer, Runnable whenLate) {
-        boolean timedOut = false;
-        try {
-            long runningLeft = allowed + LONGEST_RUNNING_STALL_NANOS;
-            while (!answer.isDone() && isInTime() && runningLeft > 0 && elapsed() < allowedInAll) {
-                long before = elapsed();
-                long sleep = Math.min(Math.max(storeTimeLeft(), SHORTEST_SLEEP_NANOS), allowedInAll - elapsed());
-                if (!Threads.completes(answer, sleep)) {
-                    whenLate.run();
-                }
-                boolean paused = elapsed() - before - sleep > SHORTEST_PAUSE_NANOS;
-                runningLeft -= paused ? 0 : sleep;
+    /**
+     * The answer, or a {@link StoreException} once the time is up. The time is taken from the deadline.
+     *
+     * @param whenLate runs now and then while the answer is overdue by the ordinary clock
+     */
+    @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
+    <T> CompletableFuture<T> watch(CompletableFuture<T> answer, Ticker ticker, Runnable whenLate) {
+        Watched<T> watched = new Watched<>(whenLate);
+        answer.whenComplete(watched::end);
+        if (!watched.isDone()) {
+            ticker.add(watched);
+        }
+        return watched;
+    }
+
+    private final class Watched<T> extends CompletableFuture<T> {
+        private final Runnable whenLate;
+        private boolean ended;
+
+        Watched(Runnable whenLate) {
+            this.whenLate = whenLate;
+        }
+
+        /** Says whether it is over. {@code ran} is the time since the last tick, unless this JVM was paused in it. */
+        boolean tick(long ran) {
+            runningLeft -= ran;
+            if (isDone()) {
+                return true;
+            } else if (!isInTime() || runningLeft <= 0 || elapsed() >= allowedInAll) {
+                end(null, StoreException.timeout());
+            } else if (elapsed() >= allowed) {
+                whenLate.run();
             }
-            return Threads.await(answer, 0);
-        } catch (ExecutionException | TimeoutException e) {
-            timedOut = !isInTime();
-            throw explain(StoreException.of(e));
-        } finally {
-            deadline.spend(elapsed(), timedOut ? allowed : keptWaiting());
+            return isDone();
+        }
+
+        void end(@Nullable T answer, @Nullable Throwable failure) {
+            synchronized (this) {
+                if (ended) {
+                    return;
+                }
+                ended = true;
+            }
+            deadline.spend(elapsed(), failure != null && !isInTime() ? allowed : keptWaiting());
+            if (failure == null) {
+                complete(answer);
+            } else {
+                completeExceptionally(explain(StoreException.of(failure)));
+            }
+        }
+    }
+
+    /** Looks at all the calls under way every few milliseconds, which is far cheaper than a timer for each. */
+    static final class Ticker {
+        private final Queue<TimedCall.Watched<?>> calls = new ConcurrentLinkedQueue<>();
+        private final AtomicBoolean ticking = new AtomicBoolean();
+        // A timer of its own, since no other work may hold a deadline up.
+        private final ScheduledExecutorService timer = Threads.timer("deadlines");
+
+        private void add(TimedCall.Watched<?> call) {
+            calls.add(call);
+            keepTicking();
+        }
+
+        @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a tick.
+        private void keepTicking() {
+            if (!ticking.get() && !calls.isEmpty() && ticking.compareAndSet(false, true)) {
+                long since = System.nanoTime();
+                timer.schedule(() -> tick(System.nanoTime() - since), TICK_NANOS, TimeUnit.NANOSECONDS);
+            }
+        }
+
+        private void tick(long nanos) {
+            try {
+                calls.removeIf(call -> call.tick(nanos > SHORTEST_PAUSE_NANOS ? TICK_NANOS : nanos));
+            } finally {
+                ticking.set(false);
+                keepTicking();
+            }
         }
     }
 

@@ -1,8 +1,10 @@
 package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.BackgroundStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
@@ -25,6 +27,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,7 +46,7 @@ final class Arrears {
     private static final Duration RELEASE_KEPT = Duration.ofHours(1);
     private static final Duration LONGEST_SHUTDOWN = Duration.ofSeconds(3);
 
-    private final BackgroundStore store;
+    private final Buckets store;
     private final long most;
     private final Executor later;
     private final Clock clock;
@@ -82,7 +85,7 @@ final class Arrears {
     }
 
     /** @param later runs a task after a moment, in which the store may have come back */
-    Arrears(BackgroundStore store, long most, Executor later, Clock clock) {
+    Arrears(Buckets store, long most, Executor later, Clock clock) {
         this.store = store;
         this.most = most;
         this.later = later;
@@ -92,9 +95,10 @@ final class Arrears {
     /** Takes a month's tokens, which count only within this month, or the charge that gives a permit back. */
     void add(Charge charge) {
         long now = clock.millis();
+        // As it is for the store, although the fallback may have given it.
+        Charge due = new Charge(charge.owner(), charge.spec(), charge.tokens(), 0, 0, false, charge.permit());
         add(new Item(
-                charge,
-                charge.permit() == 0 ? charge.spec().months().around(now).end() : now + RELEASE_KEPT.toMillis()));
+                due, charge.permit() == 0 ? charge.spec().months().around(now).end() : now + RELEASE_KEPT.toMillis()));
     }
 
     /** Runs the action once the fate of a call that failed is known. Shutting down waits for it. */
@@ -118,11 +122,16 @@ final class Arrears {
         sendLater();
     }
 
-    /** Hands over what is owed to this charge's month, if anything. */
-    @Nullable
-    Charge remove(Charge charge) {
-        Item item = empty ? null : remove(new Id(charge));
-        return item == null || item.untilMillis <= clock.millis() || item.isRepeatable() ? null : item.charge;
+    /** Hands over what is owed to the months of these charges. */
+    List<Charge> remove(List<Charge> charges) {
+        return empty
+                ? List.of()
+                : charges.stream()
+                        .filter(charge -> charge.permit() == 0)
+                        .flatMap(charge -> Stream.ofNullable(remove(new Id(charge))))
+                        .filter(item -> item.untilMillis > clock.millis() && !item.isRepeatable())
+                        .map(Item::charge)
+                        .toList();
     }
 
     void forget(Digest owner, String name) {
@@ -232,13 +241,16 @@ final class Arrears {
 
     /** Tokens that may have arrived are never sent again: a caller is charged once at most. */
     private CompletableFuture<Boolean> call(List<Item> some) {
-        return store.adjustLater(some.stream().map(Item::charge).toList()).handle((readings, failure) -> {
-            if (failure != null) {
-                boolean unapplied = StoreException.of(failure).isUnapplied();
-                some.stream().filter(item -> unapplied || item.isRepeatable()).forEach(this::add);
-            }
-            return failure == null;
-        });
+        return store.apply(Operation.ADJUST, some.stream().map(Item::charge).toList(), StoreDeadline.BACKGROUND)
+                .handle((readings, failure) -> {
+                    if (failure != null) {
+                        boolean unapplied = StoreException.of(failure).isUnapplied();
+                        some.stream()
+                                .filter(item -> unapplied || item.isRepeatable())
+                                .forEach(this::add);
+                    }
+                    return failure == null;
+                });
     }
 
     private synchronized List<Item> oldest() {

@@ -2,8 +2,7 @@ package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.Rule.OnStoreFailure;
-import dev.ratelimit.internal.store.BackgroundStore;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -16,10 +15,8 @@ import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
@@ -30,29 +27,29 @@ import java.util.function.Supplier;
  * open} lets the call pass, and {@code local} counts it in this instance's own buckets. A month goes on from the
  * store's last figure, and whatever the store has missed of months and permits becomes {@link Arrears}.
  */
-final class Fallback implements Buckets, BackgroundStore {
+final class Fallback implements Buckets {
 
     private static final long OUTAGE_RETRY_MILLIS = 1000;
     private static final String RESET = "reset";
     private static final String CLEAR = "clear";
-    private static final String TAKEN_ALONE = "the tokens were taken while the store was away";
+    private static final String TAKEN_LOCALLY = "the tokens were taken while the store was away";
 
     private final Buckets shared;
-    private final BackgroundStore background;
+
     private final MemoryStore local;
     private final Arrears arrears;
     private final Notices notices;
     private final Supplier<BigDecimal> share;
 
     /** The share is the part of each limit that this instance allows on its own. */
-    <S extends Buckets & BackgroundStore> Fallback(
-            S shared,
+    Fallback(
+            Buckets shared,
             MemoryStore local,
             Supplier<BigDecimal> share,
             Notices notices,
             long mostArrears,
             Executor retries) {
-        this.background = shared;
+
         this.arrears = new Arrears(this, mostArrears, retries, local.clock());
         this.notices = notices;
         // Every instance may hold a copy of a bucket that one of them resets.
@@ -64,24 +61,23 @@ final class Fallback implements Buckets, BackgroundStore {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         return switch (operation) {
             case TAKE, PEEK -> decide(operation, charges, deadline);
             case ADJUST -> adjust(charges, deadline);
-            case RESET -> {
-                List<Reading> readings = shared.apply(operation, charges, deadline);
-                local.run(operation, charges);
-                charges.forEach(
-                        charge -> arrears.forget(charge.owner(), charge.spec().name()));
-                charges.forEach(charge -> notices.send(
-                        RESET,
-                        String.join(
+            case RESET ->
+                shared.apply(operation, charges, deadline).thenApply(readings -> {
+                    for (Charge charge : charges) {
+                        String notice = String.join(
                                 " ",
                                 charge.owner().handle(),
                                 charge.spec().name(),
-                                charge.spec().banName())));
-                yield readings;
-            }
+                                charge.spec().banName());
+                        forget(notice);
+                        notices.send(RESET, notice);
+                    }
+                    return readings;
+                });
         };
     }
 
@@ -93,18 +89,8 @@ final class Fallback implements Buckets, BackgroundStore {
     }
 
     @Override
-    public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
-        return background.adjustLater(charges).thenApply(readings -> {
-            for (int i = 0; i < charges.size(); i++) {
-                followMonth(charges.get(i), readings.get(i));
-            }
-            return readings;
-        });
-    }
-
-    @Override
     public boolean spansOwners() {
-        return background.spansOwners();
+        return shared.spansOwners();
     }
 
     Arrears arrears() {
@@ -127,36 +113,35 @@ final class Fallback implements Buckets, BackgroundStore {
         }
     }
 
-    private List<Reading> decide(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-        List<Reading> readings;
-        payArrears(charges, deadline);
-        try {
-            readings = shared.apply(operation, charges, deadline);
-        } catch (StoreException failure) {
-            readings = decideAlone(operation, charges, failure);
-            if (operation == Operation.TAKE) {
-                makeGood(charges, Reading.allFit(readings), failure);
-            }
-            return readings;
+    private CompletableFuture<List<Reading>> decide(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        List<Charge> owed = arrears.remove(charges);
+        if (!owed.isEmpty()) {
+            // First, so that the store judges a month by all that was spent.
+            return shared.apply(Operation.ADJUST, owed, deadline)
+                    .exceptionally(failure -> {
+                        resendIfMissed(owed, StoreException.of(failure));
+                        return List.of();
+                    })
+                    .thenCompose(paid -> ask(operation, charges, deadline));
         }
-        for (int i = 0; operation == Operation.TAKE && i < charges.size(); i++) {
-            follow(charges.get(i), readings.get(i));
-        }
-        return readings;
+        return ask(operation, charges, deadline);
     }
 
-    /** First, so that the store judges a month by all that was spent. */
-    private void payArrears(List<Charge> charges, StoreDeadline deadline) {
-        for (Charge charge : charges) {
-            Charge owed = isMonth(charge) ? arrears.remove(charge) : null;
-            try {
-                if (owed != null) {
-                    shared.apply(Operation.ADJUST, List.of(owed), deadline);
+    private CompletableFuture<List<Reading>> ask(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        return shared.apply(operation, charges, deadline).handle((readings, thrown) -> {
+            if (thrown == null) {
+                for (int i = 0; operation == Operation.TAKE && i < charges.size(); i++) {
+                    follow(charges.get(i), readings.get(i));
                 }
-            } catch (StoreException failure) {
-                resendIfMissed(List.of(Objects.requireNonNull(owed)), failure);
+                return readings;
             }
-        }
+            StoreException failure = StoreException.of(thrown);
+            List<Reading> locally = decideLocally(operation, charges, failure);
+            if (operation == Operation.TAKE) {
+                makeGood(charges, Reading.allFit(locally), failure);
+            }
+            return locally;
+        });
     }
 
     /** After a call that was decided here: the store is to hold a month's tokens if it was served, and no permit. */
@@ -202,7 +187,7 @@ final class Fallback implements Buckets, BackgroundStore {
         }
     }
 
-    private List<Reading> decideAlone(Operation operation, List<Charge> charges, StoreException failure) {
+    private List<Reading> decideLocally(Operation operation, List<Charge> charges, StoreException failure) {
         boolean refused = charges.stream().anyMatch(charge -> charge.spec().onStoreFailure() == OnStoreFailure.CLOSED);
         // Under overload open rules count too, or a flood could switch them off.
         Predicate<Charge> counts =
@@ -226,46 +211,56 @@ final class Fallback implements Buckets, BackgroundStore {
     }
 
     /** A correction goes to whoever gave the tokens. What the shared store does not take is kept here. */
-    private List<Reading> adjust(List<Charge> charges, StoreDeadline deadline) {
+    private CompletableFuture<List<Reading>> adjust(List<Charge> charges, StoreDeadline deadline) {
         List<Charge> forShared =
                 charges.stream().filter(charge -> !charge.degraded()).toList();
-        Iterator<Reading> answers = Collections.emptyIterator();
-        StoreException takenAlone = new StoreException(StoreException.Kind.ERROR, TAKEN_ALONE);
-        StoreException cause = takenAlone;
-        try {
-            answers = forShared.isEmpty()
-                    ? answers
-                    : shared.apply(Operation.ADJUST, forShared, deadline).iterator();
-        } catch (StoreException failure) {
-            cause = failure;
-            resendIfMissed(forShared, failure);
-        }
+        CompletableFuture<List<Reading>> asked = forShared.isEmpty()
+                ? CompletableFuture.completedFuture(List.of())
+                : shared.apply(Operation.ADJUST, forShared, deadline);
+        return asked.handle((answers, thrown) -> {
+            StoreException failure = thrown == null ? null : StoreException.of(thrown);
+            if (failure != null && deadline.equals(StoreDeadline.BACKGROUND)) {
+                throw failure;
+            } else if (failure != null) {
+                resendIfMissed(forShared, failure);
+            }
+            List<Reading> readings = new ArrayList<>(charges.size());
+            int next = 0;
+            for (Charge charge : charges) {
+                if (charge.degraded()) {
+                    readings.add(adjustLocally(charge, new StoreException(StoreException.Kind.ERROR, TAKEN_LOCALLY)));
+                } else {
+                    readings.add(
+                            failure != null
+                                    ? adjustLocally(charge, failure)
+                                    : adjusted(charge, answers.get(next++), deadline));
+                }
+            }
+            return readings;
+        });
+    }
 
-        List<Reading> readings = new ArrayList<>(charges.size());
-        for (Charge charge : charges) {
-            if (charge.degraded() && isMonth(charge)) {
-                arrears.add(charge);
-            }
-            if (charge.degraded() || !answers.hasNext()) {
-                // A permit of the shared store's would never be given back here.
-                boolean ours = charge.degraded() || !charge.spec().holdsPermits();
-                readings.add(degraded(
-                        local.run(ours ? Operation.ADJUST : Operation.PEEK, List.of(onShare(charge)))
-                                .get(0),
-                        charge.degraded() ? takenAlone : cause));
-                continue;
-            }
-            Reading answer = answers.next();
-            if (isMonth(charge)) {
-                followMonth(charge, answer);
-            } else if (isRelease(charge)) {
-                arrears.released(charge);
-            } else if (charge.tokens() < 0 && local.hasMirrored(charge)) {
-                local.run(Operation.ADJUST, List.of(onShare(charge)));
-            }
-            readings.add(answer);
+    private Reading adjustLocally(Charge charge, StoreException cause) {
+        if (charge.degraded() && isMonth(charge)) {
+            arrears.add(charge);
         }
-        return readings;
+        // A permit of the shared store's would never be given back here.
+        boolean ours = charge.degraded() || !charge.spec().holdsPermits();
+        return degraded(
+                local.run(ours ? Operation.ADJUST : Operation.PEEK, List.of(onShare(charge)))
+                        .get(0),
+                cause);
+    }
+
+    private Reading adjusted(Charge charge, Reading answer, StoreDeadline deadline) {
+        if (isMonth(charge)) {
+            followMonth(charge, answer);
+        } else if (isRelease(charge) && !deadline.equals(StoreDeadline.BACKGROUND)) {
+            arrears.released(charge);
+        } else if (charge.tokens() < 0 && local.hasMirrored(charge)) {
+            local.run(Operation.ADJUST, List.of(onShare(charge)));
+        }
+        return answer;
     }
 
     private static boolean isMonth(Charge charge) {

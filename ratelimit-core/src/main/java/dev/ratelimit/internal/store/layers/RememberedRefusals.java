@@ -10,6 +10,7 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.LongAdder;
@@ -47,19 +48,17 @@ final class RememberedRefusals implements Buckets {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         if (operation == Operation.TAKE) {
             return take(charges, deadline);
         }
-        try {
-            return next.apply(operation, charges, deadline);
-        } finally {
+        return next.apply(operation, charges, deadline).whenComplete((readings, failure) -> {
             if (operation != Operation.PEEK) {
                 forget(charges.stream()
                         .filter(charge -> operation == Operation.RESET || charge.permit() == 0)
                         .toList());
             }
-        }
+        });
     }
 
     @Override
@@ -73,20 +72,21 @@ final class RememberedRefusals implements Buckets {
         return repeated.sum();
     }
 
-    private List<Reading> take(List<Charge> charges, StoreDeadline deadline) {
+    private CompletableFuture<List<Reading>> take(List<Charge> charges, StoreDeadline deadline) {
         List<Charge> question = withoutPermitNumbers(charges);
         List<Reading> known = find(question);
         if (known != null) {
             repeated.increment();
-            return known;
+            return CompletableFuture.completedFuture(known);
         }
         long askedAt = nanoTime.getAsLong();
-        List<Reading> readings = next.apply(Operation.TAKE, charges, deadline);
-        if (!Reading.allFit(readings)
-                && IntStream.range(0, charges.size()).allMatch(i -> lasts(charges.get(i), readings.get(i)))) {
-            remember(question, readings, askedAt);
-        }
-        return readings;
+        return next.apply(Operation.TAKE, charges, deadline).thenApply(readings -> {
+            if (!Reading.allFit(readings)
+                    && IntStream.range(0, charges.size()).allMatch(i -> lasts(charges.get(i), readings.get(i)))) {
+                remember(question, readings, askedAt);
+            }
+            return readings;
+        });
     }
 
     /** A permit can come back at any moment, and the store may be back by the next call. */

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.store.layers;
 
-import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -12,8 +11,9 @@ import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -34,19 +34,19 @@ public final class SharedBuckets implements Buckets, AutoCloseable {
      * @param retries runs a task after a moment, in which the store may have come back
      * @param writeBehind puts that layer over those below it, or gives null to do without
      */
-    public <S extends Buckets & BackgroundStore> SharedBuckets(
-            S store,
+    public SharedBuckets(
+            Buckets store,
             MemoryStore local,
             Supplier<BigDecimal> fallbackShare,
             long mostRemembered,
             Notices notices,
             LongSupplier nanoTime,
             Executor retries,
-            BiFunction<Buckets, BackgroundStore, @Nullable WriteBehind> writeBehind) {
+            Function<Buckets, @Nullable WriteBehind> writeBehind) {
         Fallback fallback = new Fallback(store, local, fallbackShare, notices, mostRemembered, retries);
         arrears = fallback.arrears();
         Buckets split = new SplitByOwner(fallback, store::spansOwners);
-        behind = writeBehind.apply(split, fallback);
+        behind = writeBehind.apply(split);
         top = new RememberedRefusals(behind == null ? split : behind, mostRemembered, nanoTime);
     }
 
@@ -56,7 +56,7 @@ public final class SharedBuckets implements Buckets, AutoCloseable {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         return top.apply(operation, charges, deadline);
     }
 
@@ -71,8 +71,8 @@ public final class SharedBuckets implements Buckets, AutoCloseable {
     }
 
     /** How many admissions did not need the store. */
-    public long admittedAlone() {
-        return behind == null ? 0 : behind.admittedAlone();
+    public long admittedLocally() {
+        return behind == null ? 0 : behind.admittedLocally();
     }
 
     @Override

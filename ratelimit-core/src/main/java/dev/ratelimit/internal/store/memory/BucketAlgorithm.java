@@ -6,16 +6,6 @@ import dev.ratelimit.internal.store.Operation;
 /** One algorithm's state. The store locks around it and advances it before anything else. Times are milliseconds. */
 interface BucketAlgorithm {
 
-    static BucketAlgorithm of(BucketSpec spec, long now) {
-        return switch (spec.algorithm()) {
-            case TOKEN_BUCKET, FIXED_WINDOW, LEAKY_BUCKET -> new TokenBucket(spec, now);
-            case MONTH -> new MonthCounter();
-            case PERMITS -> new PermitSet();
-            case SLIDING_LOG -> new SlidingLog(spec.limit().periodMillis());
-            case SLIDING_COUNTER -> new SlidingCounter(spec.limit().periodMillis());
-        };
-    }
-
     /** Lets time pass. A clock that went back changes nothing. */
     void advance(long now);
 

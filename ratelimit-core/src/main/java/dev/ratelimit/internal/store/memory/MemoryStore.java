@@ -64,8 +64,10 @@ public final class MemoryStore implements BucketStore, Buckets {
     }
 
     @Override
-    public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-        return run(operation, charges);
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        List<Reading> readings = run(operation, charges);
+        deadline.answeredAt(latest);
+        return CompletableFuture.completedFuture(readings);
     }
 
     /** Memory neither waits nor fails, so it needs no deadline. */
@@ -73,7 +75,7 @@ public final class MemoryStore implements BucketStore, Buckets {
         long held = lock(charges);
         try {
             if (operation == Operation.RESET) {
-                charges.forEach(charge -> entries.invalidateAll(List.of(Name.bucket(charge), Name.ban(charge))));
+                charges.forEach(this::forget);
             }
             return settle(operation, charges, now());
         } finally {
@@ -93,6 +95,7 @@ public final class MemoryStore implements BucketStore, Buckets {
             boolean month = spec.algorithm() == Algorithm.MONTH;
             Entry entry = open(Name.bucket(charge), spec, now);
             entry.state = entry.state.seenBy(Operation.TAKE, spec, now);
+            entry.followsAnother = true;
             long excess =
                     spec.limit().capacity() - entry.state.spent() - (month ? reading.balance() : reading.remaining());
             if (excess > 0) {
@@ -162,6 +165,11 @@ public final class MemoryStore implements BucketStore, Buckets {
         for (int i = 0; i < opened.length; i++) {
             Charge charge = charges.get(i);
             opened[i] = open(Name.bucket(charge), charge.spec(), now);
+            if (opened[i].state instanceof MonthCounter month
+                    && !opened[i].followsAnother
+                    && month.mayLackFormerCounts(charge.spec(), now)) {
+                takeOverFormers(opened[i], charge, now);
+            }
             states[i] = opened[i].state.seenBy(operation, charge.spec(), now);
             readings[i] =
                     operation == Operation.ADJUST ? new Reading(Status.FITS, 0, 0, 0) : judge(charge, states[i], now);
@@ -188,6 +196,29 @@ public final class MemoryStore implements BucketStore, Buckets {
                     state.millisUntilSpent(0, now));
         }
         return Arrays.asList(readings);
+    }
+
+    private void forget(Charge charge) {
+        entries.invalidateAll(List.of(Name.bucket(charge), Name.ban(charge)));
+        charge.spec().formers().names().get().forEach(former -> forget(charge.owner(), former));
+    }
+
+    private void takeOverFormers(Entry entry, Charge charge, long now) {
+        long sum = charge.spec()
+                .formers()
+                .names()
+                .get()
+                .map(name -> entries.policy()
+                        .getIfPresentQuietly(
+                                new Name(charge.owner().high(), charge.owner().low(), name)))
+                .mapToLong(former ->
+                        former != null && former.state instanceof MonthCounter month ? month.ownCount(now) : 0)
+                .sum();
+        if (sum > 0 && !charge.spec().isTally()) {
+            entry.state = entry.state.seenBy(Operation.TAKE, charge.spec(), now);
+            ((MonthCounter) entry.state).takeOver(sum);
+            keep(entry, entry.state.neededUntil(now));
+        }
     }
 
     private void save(Entry entry, Charge charge, BucketAlgorithm state, long now) {
@@ -238,7 +269,7 @@ public final class MemoryStore implements BucketStore, Buckets {
                 ? entries.getIfPresent(name)
                 : entries.policy().getIfPresentQuietly(name);
         if (entry == null) {
-            entry = new Entry(name, BucketAlgorithm.of(spec, now));
+            entry = new Entry(name, fresh(spec, now));
             entry.forgettable = spec.limit().kind() == Limit.Kind.RATE;
         }
         entry.state.advance(now);
@@ -314,6 +345,8 @@ public final class MemoryStore implements BucketStore, Buckets {
         final Name name;
         BucketAlgorithm state;
         boolean forgettable;
+        // The other store has taken over the former counts already.
+        boolean followsAnother;
         long neededUntil;
         long keptUntil = Long.MIN_VALUE;
         int weight;
@@ -323,5 +356,15 @@ public final class MemoryStore implements BucketStore, Buckets {
             this.name = name;
             this.state = state;
         }
+    }
+
+    private static BucketAlgorithm fresh(BucketSpec spec, long now) {
+        return switch (spec.algorithm()) {
+            case TOKEN_BUCKET, FIXED_WINDOW, LEAKY_BUCKET -> new TokenBucket(spec, now);
+            case MONTH -> new MonthCounter();
+            case PERMITS -> new PermitSet();
+            case SLIDING_LOG -> new SlidingLog(spec.limit().periodMillis());
+            case SLIDING_COUNTER -> new SlidingCounter(spec.limit().periodMillis());
+        };
     }
 }

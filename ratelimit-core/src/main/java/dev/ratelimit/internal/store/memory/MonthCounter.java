@@ -17,15 +17,40 @@ final class MonthCounter implements BucketAlgorithm {
     /** Bounds a month whose date keeps creeping, as it does if the application gives the present time for it. */
     private static final long LONGEST_MILLIS = Duration.ofDays(35).toMillis();
 
+    private static final int FEW_FORMERS = 16;
+    private static final long FORMERS_EVERY_MILLIS = 2000;
+
     private long start;
     private long end;
     private long used;
     private boolean open;
+    private long takenOver;
+    private long formersAskedAt;
 
     @Override
     public void advance(long now) {
         open &= now < end;
         used = open ? used : 0;
+        takenOver = open ? takenOver : 0;
+    }
+
+    /** Now and then, since a change of rules can bring new {@link BucketSpec#formers}. */
+    boolean mayLackFormerCounts(BucketSpec spec, long now) {
+        boolean due = spec.formers().count() > 1
+                && (spec.formers().count() <= FEW_FORMERS || !open || now - formersAskedAt >= FORMERS_EVERY_MILLIS);
+        formersAskedAt = due ? now : formersAskedAt;
+        return due;
+    }
+
+    /** What was charged to this bucket itself. */
+    long ownCount(long now) {
+        return open && now < end ? Math.max(0, used - takenOver) : 0;
+    }
+
+    /** Only a rise is added. */
+    void takeOver(long formerCounts) {
+        used += Math.max(0, formerCounts - takenOver);
+        takenOver = Math.max(takenOver, formerCounts);
     }
 
     @Override
@@ -85,6 +110,7 @@ final class MonthCounter implements BucketAlgorithm {
         copy.end = end;
         copy.used = used;
         copy.open = open;
+        copy.takenOver = takenOver;
         return copy;
     }
 }

@@ -12,16 +12,17 @@ import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.Steps;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import io.github.bucket4j.distributed.versioning.BackwardCompatibilityException;
 import java.io.EOFException;
 import java.nio.BufferUnderflowException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -120,32 +121,16 @@ public final class ProxyStore implements BucketStore {
             clock.runUntil(done, Threads.timer());
         }
         try {
-            return operation == Operation.TAKE
-                    ? takeAll(charges)
-                    : charges.stream().map(charge -> healing(operation, charge)).toList();
+            return Waiter.join(new Steps(
+                            charges,
+                            charge -> charge,
+                            (step, one) -> CompletableFuture.completedFuture(List.of(healing(step, one.get(0)))))
+                    .run(operation));
         } catch (RuntimeException e) {
             throw backend.explain(e);
         } finally {
             done.complete(null);
         }
-    }
-
-    private List<Reading> takeAll(List<Charge> charges) {
-        List<Reading> readings = new ArrayList<>();
-        int taken = 0;
-        for (Charge charge : charges) {
-            boolean taking = taken == readings.size();
-            Reading reading = healing(taking ? Operation.TAKE : Operation.PEEK, charge);
-            readings.add(reading);
-            taken += taking && reading.fits() ? 1 : 0;
-        }
-        for (int i = 0; taken < charges.size() && i < taken; i++) {
-            Charge charge = charges.get(i);
-            if (charge.tokens() > 0) {
-                readings.set(i, healing(Operation.ADJUST, new Charge(charge.owner(), charge.spec(), -charge.tokens())));
-            }
-        }
-        return readings;
     }
 
     private Reading healing(Operation operation, Charge charge) {

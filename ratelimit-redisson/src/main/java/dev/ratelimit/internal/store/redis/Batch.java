@@ -48,7 +48,7 @@ final class Batch {
     private static final Cache<SpecValues, byte[]> PACKED_SPECS =
             Caffeine.newBuilder().maximumSize(10_000).executor(Runnable::run).build();
 
-    private final List<Call> calls;
+    private final List<QueuedCall> calls;
     private final @Nullable Clock clock;
     private final Map<String, Integer> keys = new LinkedHashMap<>();
     private final Map<SpecValues, Integer> specs = new HashMap<>();
@@ -69,7 +69,7 @@ final class Batch {
     /** {@code masters} gives a number for the server that an owner's keys are on, the same on every instance. */
     @SuppressWarnings("EnumOrdinal") // The script numbers the operations in the same order.
     Batch(
-            List<Call> calls,
+            List<QueuedCall> calls,
             StoreKeys names,
             @Nullable Clock clock,
             Sightings sightings,
@@ -82,7 +82,7 @@ final class Batch {
         packed = new ByteArrayOutputStream(calls.size() * USUAL_CALL_BYTES);
         ByteBuffer part = ByteBuffer.allocate(USUAL_CALL_BYTES);
         write(part.putInt(nonce));
-        for (Call call : calls) {
+        for (QueuedCall call : calls) {
             write(part.put((byte) call.operation().ordinal())
                     .putShort((short) call.charges().size()));
             for (Charge charge : call.charges()) {
@@ -133,7 +133,7 @@ final class Batch {
             throw new StoreException(StoreException.Kind.ERROR, "a reply belonged to another call");
         }
         List<List<Reading>> answers = new ArrayList<>(calls.size());
-        for (Call call : calls) {
+        for (QueuedCall call : calls) {
             Reading[] readings = new Reading[call.charges().size()];
             for (int i = 0; i < readings.length; i++) {
                 readings[i] =
@@ -144,7 +144,10 @@ final class Batch {
                     foundLoss |= bytes.get() != 0;
                     byte[] value = new byte[Sightings.BYTES];
                     bytes.get(value);
-                    sightings.add(charge, value);
+                    sightings.add(
+                            charge,
+                            value,
+                            !withFormerNames.isEmpty() && withFormerNames.contains(names.bucket(charge)));
                 }
             }
             answers.add(Arrays.asList(readings));
@@ -168,7 +171,7 @@ final class Batch {
         Months.Around month = spec.months().around(now);
         hasLastingMonths |= spec.isLasting();
         Sightings.Sighting seen = sightings.of(charge);
-        List<String> former = (seen == null || seen.mayLack(spec.formers())) && withFormerNames.add(bucket)
+        List<String> former = (seen == null || seen.mayLackFormerCounts()) && withFormerNames.add(bucket)
                 ? spec.formers().names().get().toList()
                 : List.of();
         int length = 3 * Long.BYTES

@@ -26,19 +26,19 @@ final class Coalescer {
     private static final int HEAVIEST_BATCH = 128;
     private static final int MOST_CALLS = 10_000;
 
-    private final Function<List<Call>, CompletableFuture<List<List<Reading>>>> sender;
+    private final Function<List<QueuedCall>, CompletableFuture<List<List<Reading>>>> sender;
     private final WaitClock clock;
     private final Map<Object, Lane> lanes = new ConcurrentHashMap<>();
     private final AtomicInteger unanswered = new AtomicInteger();
 
     /** The sender gives each call's readings, in order. */
-    Coalescer(Function<List<Call>, CompletableFuture<List<List<Reading>>>> sender, WaitClock clock) {
+    Coalescer(Function<List<QueuedCall>, CompletableFuture<List<List<Reading>>>> sender, WaitClock clock) {
         this.clock = clock;
         this.sender = sender;
     }
 
     /** Only calls of one lane share a batch, or wait for one another. */
-    void submit(Object laneId, Call call) {
+    void submit(Object laneId, QueuedCall call) {
         if (unanswered.incrementAndGet() > MOST_CALLS) {
             unanswered.decrementAndGet();
             call.answer().completeExceptionally(StoreException.queueFull());
@@ -57,8 +57,8 @@ final class Coalescer {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
     private void sendNext(Lane lane) {
-        List<Call> late = new ArrayList<>(0);
-        List<Call> batch = lane.next(late);
+        List<QueuedCall> late = new ArrayList<>(0);
+        List<QueuedCall> batch = lane.next(late);
         if (!late.isEmpty()) {
             fail(late, StoreException.timeout().asUnapplied());
         }
@@ -80,17 +80,17 @@ final class Coalescer {
         });
     }
 
-    private void fail(List<Call> calls, StoreException failure) {
+    private void fail(List<QueuedCall> calls, StoreException failure) {
         unanswered.addAndGet(-calls.size());
         calls.forEach(call -> call.answer().completeExceptionally(failure));
     }
 
     private final class Lane {
-        private final Queue<Call> queue = new ArrayDeque<>(2);
+        private final Queue<QueuedCall> queue = new ArrayDeque<>(2);
         private int senders;
 
         /** Whether the caller has become a sender, which it stays until {@link #next} is empty. */
-        synchronized boolean add(Call call) {
+        synchronized boolean add(QueuedCall call) {
             queue.add(call);
             if (senders == BATCHES_IN_FLIGHT) {
                 return false;
@@ -100,15 +100,15 @@ final class Coalescer {
         }
 
         /** Calls that nobody waits for any more go to {@code late}: they were decided without Redis. */
-        synchronized List<Call> next(List<Call> late) {
-            List<Call> batch = new ArrayList<>(Math.min(queue.size(), HEAVIEST_BATCH));
+        synchronized List<QueuedCall> next(List<QueuedCall> late) {
+            List<QueuedCall> batch = new ArrayList<>(Math.min(queue.size(), HEAVIEST_BATCH));
             long now = clock.now();
             long weight = 0;
             while (weight < HEAVIEST_BATCH && !queue.isEmpty()) {
                 if (!batch.isEmpty() && batch.get(0).slot() != queue.element().slot()) {
                     break;
                 }
-                Call call = queue.remove();
+                QueuedCall call = queue.remove();
                 if (now - call.deadline() > 0) {
                     late.add(call);
                 } else {
@@ -122,8 +122,8 @@ final class Coalescer {
             return batch;
         }
 
-        synchronized List<Call> drain() {
-            List<Call> calls = List.copyOf(queue);
+        synchronized List<QueuedCall> drain() {
+            List<QueuedCall> calls = List.copyOf(queue);
             queue.clear();
             return calls;
         }

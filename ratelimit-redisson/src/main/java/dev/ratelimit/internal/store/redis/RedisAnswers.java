@@ -7,14 +7,17 @@ import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.support.Threads;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
@@ -22,6 +25,10 @@ import org.redisson.client.codec.StringCodec;
 /** The lookup's answers in Redis, one key for each client. */
 @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not stored is stored after the next lookup.
 public final class RedisAnswers implements SharedAnswers {
+    private static final int MOST_UNSENT = 100_000;
+
+    private final Map<Digest, Runnable> unsent = new ConcurrentHashMap<>();
+    private final AtomicBoolean resending = new AtomicBoolean();
     private final RedisLink redis;
     private final LuaScript script;
     private final StoreKeys keys;
@@ -41,8 +48,8 @@ public final class RedisAnswers implements SharedAnswers {
     }
 
     @Override
-    public CompletableFuture<Optional<Stored>> read(Digest client) {
-        return run(client, "read", "", 0)
+    public CompletableFuture<Optional<Stored>> read(Digest client, List<String> months) {
+        return run(client, "read", "", 0, months.toArray(String[]::new))
                 .thenApply(reply -> reply.size() < 4
                         ? Optional.<Stored>empty()
                         : Optional.of(new Stored(
@@ -71,8 +78,7 @@ public final class RedisAnswers implements SharedAnswers {
     /** One answer stands for all: if the latest is gone, Redis has come back without it. */
     private void lookForLoss(Runnable action) {
         CompletableFuture<List<String>> reply = run(Objects.requireNonNull(witness), "read", "", 0);
-        if (!Threads.completes(reply, redis.commandTimeout().toNanos())
-                || reply.join().isEmpty()) {
+        if (!isAnswered(reply)) {
             if (!redis.isClosed()) {
                 later.execute(() -> lookForLoss(action));
             }
@@ -85,18 +91,47 @@ public final class RedisAnswers implements SharedAnswers {
     }
 
     @Override
-    public void outdate(Digest client) {
-        run(client, "outdate", "", 0);
+    public void outdate(Digest client, Runnable ifLate) {
+        run(client, "outdate", "", 0).whenComplete((reply, failure) -> {
+            if ((failure != null || reply.isEmpty()) && unsent.size() < MOST_UNSENT) {
+                unsent.put(client, ifLate);
+                if (!resending.getAndSet(true)) {
+                    later.execute(this::outdateAgain);
+                }
+            }
+        });
     }
 
-    private CompletableFuture<List<String>> run(Digest client, String operation, String text, long ageMillis) {
+    private void outdateAgain() {
+        for (Map.Entry<Digest, Runnable> each : Map.copyOf(unsent).entrySet()) {
+            CompletableFuture<List<String>> reply = run(each.getKey(), "outdate", "", 0);
+            if (!isAnswered(reply)) {
+                break;
+            }
+            unsent.remove(each.getKey(), each.getValue());
+            each.getValue().run();
+        }
+        resending.set(false);
+        if (!unsent.isEmpty() && !redis.isClosed() && !resending.getAndSet(true)) {
+            later.execute(this::outdateAgain);
+        }
+    }
+
+    private boolean isAnswered(CompletableFuture<List<String>> reply) {
+        return Threads.completes(reply, redis.commandTimeout().toNanos())
+                && !reply.join().isEmpty();
+    }
+
+    private CompletableFuture<List<String>> run(
+            Digest client, String operation, String text, long ageMillis, String... months) {
         if (!reachable.getAsBoolean()) {
             return CompletableFuture.completedFuture(List.of());
         }
-        String key = keys.key(client, StoreKeys.ANSWER);
+        List<Object> names = Stream.concat(Stream.of(StoreKeys.ANSWER), Stream.of(months))
+                .<Object>map(name -> keys.key(client, name))
+                .toList();
         String nonce = Long.toString(ThreadLocalRandom.current().nextLong());
-        return script.<Object>run(
-                        RScript.ReturnType.LIST, List.of(key), operation, "", nonce, text, Long.toString(ageMillis))
+        return script.<Object>run(RScript.ReturnType.LIST, names, operation, "", nonce, text, Long.toString(ageMillis))
                 .thenApply(reply -> {
                     // After a proxy loses a reply, the next one on that connection is taken for it.
                     if (!(reply instanceof List<?> items && !items.isEmpty() && nonce.equals(items.get(0)))) {

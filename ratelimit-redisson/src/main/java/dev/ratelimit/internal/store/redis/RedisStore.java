@@ -81,7 +81,7 @@ public final class RedisStore implements BucketStore {
     @Override
     public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
         if (spansOwners()) {
-            return submit(operation, charges, Call.ANY_SLOT, deadline)
+            return submit(operation, charges, QueuedCall.ANY_SLOT, deadline)
                     .exceptionallyCompose(failure -> severalSlots.equals(StoreException.of(failure))
                             ? apply(operation, charges, deadline)
                             : CompletableFuture.failedFuture(failure));
@@ -121,7 +121,7 @@ public final class RedisStore implements BucketStore {
 
     private CompletableFuture<List<Reading>> submit(
             Operation operation, List<Charge> charges, int slot, long deadline) {
-        Call call = new Call(operation, charges, slot, deadline, new CompletableFuture<>());
+        QueuedCall call = new QueuedCall(operation, charges, slot, deadline, new CompletableFuture<>());
         try {
             coalescer.submit(call.isHeavy() ? heavyLane(slot) : slot, call);
         } catch (RuntimeException noMaster) {
@@ -131,10 +131,10 @@ public final class RedisStore implements BucketStore {
     }
 
     private HeavyLane heavyLane(int slot) {
-        return new HeavyLane(slot == Call.ANY_SLOT ? 0 : redis.masterOf(slot));
+        return new HeavyLane(slot == QueuedCall.ANY_SLOT ? 0 : redis.masterOf(slot));
     }
 
-    private CompletableFuture<List<List<Reading>>> send(List<Call> calls) {
+    private CompletableFuture<List<List<Reading>>> send(List<QueuedCall> calls) {
         Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
         if (batch.hasLastingMonths()) {
             tidier.sweepDaily();
@@ -175,7 +175,7 @@ public final class RedisStore implements BucketStore {
     }
 
     /** While a slot moves, Redis turns away a script whose keys are on both sides. It has not run, so it may be resent. */
-    private CompletableFuture<List<List<Reading>>> sendAgainIfMoving(List<Call> calls, Throwable failure) {
+    private CompletableFuture<List<List<Reading>>> sendAgainIfMoving(List<QueuedCall> calls, Throwable failure) {
         if (Causes.find(failure, RedisTryAgainException.class).isEmpty()) {
             return CompletableFuture.failedFuture(failure);
         }

@@ -7,6 +7,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Charge;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sightings {
     static final int BYTES = 80;
+    private static final long FORMERS_EVERY_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final int END = 12;
     private static final int BORN = 28;
     private static final int WRITTEN = 44;
@@ -26,10 +28,10 @@ final class Sightings {
     private record Id(Digest owner, String name) {}
 
     /** The value's format is the script's. */
-    record Sighting(Digest owner, BucketSpec spec, ByteBuffer value, long atNanos) {
-        /** Former counts go on rising while some instances still write them, so once there are any, every call asks. */
-        boolean mayLack(BucketSpec.Formers formers) {
-            return value.getLong(FOLDED) > 0 || formers.since() - atNanos >= 0;
+    record Sighting(Digest owner, BucketSpec spec, ByteBuffer value, long formersAskedAt) {
+        /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
+        boolean mayLackFormerCounts() {
+            return value.getLong(FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
         }
 
         private boolean isLaterThan(Sighting other) {
@@ -47,14 +49,18 @@ final class Sightings {
     }
 
     /** Replies overtake one another, so the later value stays. A month that is not stored is no sighting. */
-    void add(Charge charge, byte[] value) {
+    void add(Charge charge, byte[] value, boolean askedFormers) {
         Sighting seen = new Sighting(charge.owner(), charge.spec(), ByteBuffer.wrap(value), System.nanoTime());
         if (seen.value.getLong(BORN) != 0) {
             latest.asMap()
                     .merge(
                             new Id(charge.owner(), charge.spec().name()),
                             seen,
-                            (old, next) -> next.isLaterThan(old) ? next : old);
+                            (old, next) -> new Sighting(
+                                    next.owner,
+                                    next.spec,
+                                    next.isLaterThan(old) ? next.value : old.value,
+                                    askedFormers ? next.formersAskedAt : old.formersAskedAt));
         }
     }
 
@@ -71,7 +77,7 @@ final class Sightings {
     Iterator<Charge> reminders(long nowMillis) {
         return latest.asMap().values().stream()
                 .filter(seen -> seen.value.getLong(END) > nowMillis)
-                .map(seen -> new Charge(seen.owner, seen.spec.asTally(), 0))
+                .map(seen -> new Charge(seen.owner, seen.spec.asTally(false), 0))
                 .iterator();
     }
 }

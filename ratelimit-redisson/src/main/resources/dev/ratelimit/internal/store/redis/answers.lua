@@ -1,5 +1,6 @@
 -- The lookup's last answer about one client. KEYS[1] is a hash of `answer`, when it was `asked` for, and when the
 -- application last said that it had `changed`. It has no TTL, so that no eviction takes it; tidy.lua ends it.
+-- Any other keys are months. One that is there shows that the client has been served, and reads as an empty answer.
 --
 -- ARGV:  'read', 'write' or 'outdate'; nothing; a nonce; and to write, the answer and its age. An empty answer is nobody.
 -- Reply: the nonce, and to read, the answer if there is one, its age, and '1' if it is outdated.
@@ -13,6 +14,9 @@ local function text(number)
 end
 
 if ARGV[1] == 'read' then
+  if not answer and #KEYS > 1 and redis.call('EXISTS', unpack(KEYS, 2)) > 0 then
+    return { ARGV[3], '', '0', '0' }
+  end
   return answer and asked and { ARGV[3], answer, text(max(0, now - asked)), changed >= asked and '1' or '0' } or { ARGV[3] }
 elseif ARGV[1] == 'outdate' then
   if answer then

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store.behind;
 
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
@@ -113,7 +112,7 @@ final class SimulatedFleet {
                 .join();
     }
 
-    final class Instance implements Buckets, BackgroundStore {
+    final class Instance implements Buckets {
 
         final SharedBuckets buckets;
         WriteBehind layer;
@@ -131,9 +130,8 @@ final class SimulatedFleet {
                     Notices.NONE,
                     () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + nanos++,
                     retry -> after(100, retry),
-                    (next, background) -> layer = new WriteBehind(
+                    next -> layer = new WriteBehind(
                             next,
-                            background,
                             () -> clock.millis() < settled ? 0 : counted,
                             mostBuckets,
                             tick -> after(WriteBehind.TICK_MILLIS, tick),
@@ -142,7 +140,7 @@ final class SimulatedFleet {
         }
 
         List<Reading> ask(Operation operation, Charge... charges) {
-            return buckets.apply(operation, List.of(charges), new StoreDeadline());
+            return buckets.await(operation, List.of(charges));
         }
 
         Reading take(Charge charge) {
@@ -150,19 +148,19 @@ final class SimulatedFleet {
         }
 
         @Override
-        public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-            if (outage != null) {
-                throw outage;
-            }
-            roundTrips++;
-            return inRedis(operation, charges);
-        }
-
-        @Override
-        public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
+        public CompletableFuture<List<Reading>> apply(
+                Operation operation, List<Charge> charges, StoreDeadline deadline) {
             if (outage != null) {
                 return CompletableFuture.failedFuture(outage);
-            } else if (leaving) {
+            } else if (deadline.equals(StoreDeadline.BACKGROUND)) {
+                return adjustLater(charges);
+            }
+            roundTrips++;
+            return CompletableFuture.completedFuture(inRedis(operation, charges));
+        }
+
+        private CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
+            if (leaving) {
                 return CompletableFuture.completedFuture(inRedis(Operation.ADJUST, charges));
             }
             CompletableFuture<List<Reading>> reply = new CompletableFuture<>();
@@ -179,11 +177,6 @@ final class SimulatedFleet {
                 });
             });
             return reply;
-        }
-
-        @Override
-        public boolean spansOwners() {
-            return true;
         }
 
         @Override

@@ -148,7 +148,7 @@ class ToleranceSimulationTest {
         }
 
         assertThat(refused).isZero();
-        assertThat(admittedAlone()).isPositive();
+        assertThat(admittedLocally()).isPositive();
     }
 
     @ParameterizedTest
@@ -280,9 +280,9 @@ class ToleranceSimulationTest {
         return spent;
     }
 
-    private long admittedAlone() {
+    private long admittedLocally() {
         return fleet.instances.stream()
-                .mapToLong(instance -> instance.layer.admittedAlone())
+                .mapToLong(instance -> instance.layer.admittedLocally())
                 .sum();
     }
 }

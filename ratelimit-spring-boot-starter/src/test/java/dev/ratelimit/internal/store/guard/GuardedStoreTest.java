@@ -15,6 +15,7 @@ import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -86,9 +87,11 @@ class GuardedStoreTest {
         StoreDeadline spent = new StoreDeadline();
         spent.spend(Duration.ofSeconds(5).toNanos());
 
-        assertThatThrownBy(() -> guard.apply(Operation.TAKE, CHARGES, spent)).isInstanceOf(StoreException.class);
+        assertThatThrownBy(() -> Waiter.join(guard.apply(Operation.TAKE, CHARGES, spent)))
+                .isInstanceOf(StoreException.class);
         assertThat(store.sent).hasValue(0);
-        assertThatThrownBy(() -> guard.apply(Operation.ADJUST, CHARGES, spent)).isInstanceOf(StoreException.class);
+        assertThatThrownBy(() -> Waiter.join(guard.apply(Operation.ADJUST, CHARGES, spent)))
+                .isInstanceOf(StoreException.class);
         assertThat(store.sent).hasValue(1);
     }
 
@@ -97,7 +100,7 @@ class GuardedStoreTest {
     }
 
     private List<Reading> call() {
-        return guard.apply(Operation.TAKE, CHARGES, new StoreDeadline());
+        return guard.await(Operation.TAKE, CHARGES);
     }
 
     private static final class Dictated implements BucketStore {

@@ -7,6 +7,7 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
@@ -37,7 +38,7 @@ class TimedCallTest {
     void replyThatIsReadLateIsUsedAndCostsNoTime() {
         starveReader(300);
 
-        assertThat(send().await(reply, () -> {})).isEqualTo("answer");
+        assertThat(await(send())).isEqualTo("answer");
         assertThat(deadline.left(TIMEOUT)).isEqualTo(TIMEOUT);
     }
 
@@ -78,6 +79,10 @@ class TimedCallTest {
     }
 
     private StoreException failure(TimedCall call) {
-        return catchThrowableOfType(StoreException.class, () -> call.await(reply, () -> {}));
+        return catchThrowableOfType(StoreException.class, () -> await(call));
+    }
+
+    private String await(TimedCall call) {
+        return Waiter.join(call.watch(reply, new TimedCall.Ticker(), () -> {}));
     }
 }

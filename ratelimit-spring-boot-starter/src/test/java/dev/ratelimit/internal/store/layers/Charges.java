@@ -5,13 +5,12 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule.OnStoreFailure;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
-import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.List;
 
 /** Charges of one token on buckets that refill daily. */
@@ -32,7 +31,7 @@ final class Charges {
     }
 
     static List<Reading> apply(Buckets layer, Operation operation, Charge... charges) {
-        return layer.apply(operation, List.of(charges), new StoreDeadline());
+        return layer.await(operation, List.of(charges));
     }
 
     static List<Status> take(Buckets layer, Charge... charges) {

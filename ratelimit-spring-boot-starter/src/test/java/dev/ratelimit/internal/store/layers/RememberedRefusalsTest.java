@@ -8,7 +8,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.FlakyStore;
 import dev.ratelimit.internal.store.Operation;
@@ -104,7 +104,7 @@ class RememberedRefusalsTest {
     @Test
     void refusalThatStartedABanIsRepeatedAsTheBan() {
         BucketSpec banning =
-                new BucketSpec("api", null, Algorithm.TOKEN_BUCKET, LIMIT, 0, 30_000, Rule.OnStoreFailure.LOCAL);
+                new BucketSpec("api", null, Algorithm.TOKEN_BUCKET, LIMIT, 0, 30_000, OnStoreFailure.LOCAL);
         List<Charge> charges = List.of(new Charge(ALICE, banning, 1));
         cache.remember(charges, refusal(30_000), nanos);
 

@@ -6,7 +6,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
@@ -40,7 +40,7 @@ class RetryPromiseTest {
         long capacity = algorithm.isWindow() ? count : random.nextLong(1, 2 * count + 1);
         long maxWait = algorithm.isWindow() ? 0 : random.nextLong(2) * random.nextLong(period);
         BucketSpec spec = new BucketSpec(
-                "rule", null, algorithm, new Limit(count, period, capacity), maxWait, 0, Rule.OnStoreFailure.LOCAL);
+                "rule", null, algorithm, new Limit(count, period, capacity), maxWait, 0, OnStoreFailure.LOCAL);
         MutableClock clock = new MutableClock();
         MemoryStore store = new MemoryStore(10, clock);
         List<Charge> charge;

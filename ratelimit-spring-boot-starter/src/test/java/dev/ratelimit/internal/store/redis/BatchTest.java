@@ -37,9 +37,10 @@ class BatchTest {
 
     /** The first two arguments are the calls and the time. */
     private static int specsSent(BucketSpec... specs) {
-        List<Call> calls = Stream.of(specs)
+        List<QueuedCall> calls = Stream.of(specs)
                 .map(spec -> List.of(new Charge(Key.SHARED.digest(), spec, 1)))
-                .map(charges -> new Call(Operation.TAKE, charges, Call.ANY_SLOT, 0, new CompletableFuture<>()))
+                .map(charges ->
+                        new QueuedCall(Operation.TAKE, charges, QueuedCall.ANY_SLOT, 0, new CompletableFuture<>()))
                 .toList();
         return new Batch(calls, new StoreKeys("rl"), null, new Sightings(1), owner -> 0).arguments().length - 2;
     }

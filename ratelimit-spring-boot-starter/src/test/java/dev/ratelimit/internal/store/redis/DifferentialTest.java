@@ -9,7 +9,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.BucketStore;
@@ -197,7 +197,7 @@ class DifferentialTest {
         long maxWait = algorithm.isWindow() ? 0 : spread(random, first.periodMillis()) - 1;
         long ban = random.nextInt(4) == 0 ? spread(random, first.periodMillis()) : 0;
         return Stream.of(first, second)
-                .map(limit -> new BucketSpec(rule, null, algorithm, limit, maxWait, ban, Rule.OnStoreFailure.LOCAL))
+                .map(limit -> new BucketSpec(rule, null, algorithm, limit, maxWait, ban, OnStoreFailure.LOCAL))
                 .toList();
     }
 

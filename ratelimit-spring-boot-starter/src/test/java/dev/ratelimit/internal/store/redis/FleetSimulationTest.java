@@ -7,18 +7,18 @@ import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Ending;
 import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
-import dev.ratelimit.internal.model.Doubt;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.store.BackgroundStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
@@ -30,6 +30,7 @@ import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.testing.MutableClock;
 import dev.ratelimit.testing.RedisProcess;
 import java.math.BigDecimal;
@@ -135,7 +136,7 @@ class FleetSimulationTest {
     private void begin(int customer, boolean unknown) {
         Node node = fleet.get(random.nextInt(fleet.size()));
         long cost = 1 + random.nextInt(3);
-        Admission admission = node.engine.open(Policy.of(rules));
+        Admission admission = new Admission(node.engine, Policy.of(rules), Waiter.BLOCKING, () -> Origin.UNKNOWN);
         admission.admit(List.of(charge("reads", customer, 1, unknown)));
         admission.admit(List.of(charge("writes", customer, cost, unknown)));
         assertThat(admission.refusal()).isNull();
@@ -218,7 +219,14 @@ class FleetSimulationTest {
         Key key = Key.of(KeyValue.id("customer-" + customer));
         return unknown
                 ? new RuleCharge(
-                        rule, null, plan, rule.limits(plan).whileUnknown(), key, cost, true, new Doubt.Unknown(key))
+                        rule,
+                        null,
+                        plan,
+                        rule.limits(plan).whileUnknown(),
+                        key,
+                        cost,
+                        true,
+                        new Doubt.Unknown(key, false))
                 : new RuleCharge(rule, null, plan, rule.limits(plan), key, cost, true, null);
     }
 
@@ -232,7 +240,7 @@ class FleetSimulationTest {
         return settings.compiler(List.of()).compile(settings.plans(), settings.specs());
     }
 
-    private final class Node implements Buckets, BackgroundStore {
+    private final class Node implements Buckets {
         final RedisStore store = new RedisStore(link, keys, clock);
         final SharedBuckets layers = new SharedBuckets(
                 this,
@@ -242,7 +250,7 @@ class FleetSimulationTest {
                 Notices.NONE,
                 System::nanoTime,
                 later::add,
-                (below, background) -> null);
+                below -> null);
         final Engine engine =
                 new Engine(true, layers, new WaitingRoom(0), Pauses.NONE, List.of(), Runnable::run, clock);
 
@@ -260,14 +268,17 @@ class FleetSimulationTest {
         }
 
         @Override
-        public List<Reading> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        public CompletableFuture<List<Reading>> apply(
+                Operation operation, List<Charge> charges, StoreDeadline deadline) {
             return switch (fault) {
-                case NONE -> inRedis(operation, charges);
-                case DOWN -> throw StoreException.timeout().asUnapplied();
-                case STALLED -> throw StoreException.timeout().pending(afterTheStall(operation, charges));
+                case NONE -> CompletableFuture.completedFuture(inRedis(operation, charges));
+                case DOWN ->
+                    CompletableFuture.failedFuture(StoreException.timeout().asUnapplied());
+                case STALLED ->
+                    CompletableFuture.failedFuture(StoreException.timeout().pending(afterTheStall(operation, charges)));
                 case REPLIES_LOST -> {
                     inRedis(operation, charges);
-                    throw StoreException.timeout();
+                    yield CompletableFuture.failedFuture(StoreException.timeout());
                 }
             };
         }
@@ -281,16 +292,6 @@ class FleetSimulationTest {
                             : () -> answer.completeExceptionally(
                                     StoreException.timeout().asUnapplied()));
             return answer;
-        }
-
-        @Override
-        public CompletableFuture<List<Reading>> adjustLater(List<Charge> charges) {
-            return CompletableFuture.completedFuture(inRedis(Operation.ADJUST, charges));
-        }
-
-        @Override
-        public boolean spansOwners() {
-            return true;
         }
 
         @Override

@@ -50,10 +50,10 @@ class MonthClocksTest {
     }
 
     private static Reading take(LuaScript script, BucketSpec spec, Clock instances) {
-        Call call = new Call(
+        QueuedCall call = new QueuedCall(
                 Operation.TAKE,
                 List.of(new Charge(Key.SHARED.digest(), spec, 1)),
-                Call.ANY_SLOT,
+                QueuedCall.ANY_SLOT,
                 0,
                 new CompletableFuture<>());
         Batch batch = new Batch(List.of(call), new StoreKeys("rl"), instances, new Sightings(1), owner -> 0);

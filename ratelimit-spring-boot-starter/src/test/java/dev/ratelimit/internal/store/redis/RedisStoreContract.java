@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.AllAlgorithmsContract;
 import dev.ratelimit.internal.store.BucketStore;
@@ -66,7 +66,7 @@ abstract class RedisStoreContract extends AllAlgorithmsContract {
             names = {"MONTH", "PERMITS"})
     void valuesThatAreNotOursAreHealed(Algorithm algorithm) {
         BucketSpec spec =
-                new BucketSpec("rule", null, algorithm, new Limit(1, HOUR, 1), 0, MINUTE, Rule.OnStoreFailure.LOCAL);
+                new BucketSpec("rule", null, algorithm, new Limit(1, HOUR, 1), 0, MINUTE, OnStoreFailure.LOCAL);
         Charge charge = new Charge(owner, spec, 0);
         List<List<String>> strangers = List.of(
                 List.of("SET", "x"),

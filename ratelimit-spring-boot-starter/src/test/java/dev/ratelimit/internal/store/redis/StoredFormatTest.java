@@ -8,7 +8,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
@@ -89,8 +89,8 @@ class StoredFormatTest {
     }
 
     private Reading peek(Algorithm algorithm, String rule) {
-        BucketSpec spec = new BucketSpec(
-                rule, null, algorithm, new Limit(10, 3_600_000, 10), 0, 60_000, Rule.OnStoreFailure.LOCAL);
+        BucketSpec spec =
+                new BucketSpec(rule, null, algorithm, new Limit(10, 3_600_000, 10), 0, 60_000, OnStoreFailure.LOCAL);
         Charge charge = new Charge(Key.of(KeyValue.id("demo-free")).digest(), spec, 1);
         return store.apply(Operation.PEEK, List.of(charge), System.nanoTime() + TimeUnit.MINUTES.toNanos(1))
                 .join()

@@ -25,17 +25,17 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Turns subscriptions into limits. What cannot be used is logged once, and the plan's limits apply instead. */
-public final class Terms {
+public final class CustomerLimits {
 
     private static final int MOST_PROBLEMS = 100;
 
     private final RuleCompiler compiler;
     private final Supplier<RuleSet> rules;
     private final KeyPart clientKey;
-    private final SparseLog log = new SparseLog(Terms.class);
+    private final SparseLog log = new SparseLog(CustomerLimits.class);
     private final AtomicInteger problems = new AtomicInteger();
 
-    public Terms(RuleCompiler compiler, Supplier<RuleSet> rules, KeyPart clientKey) {
+    public CustomerLimits(RuleCompiler compiler, Supplier<RuleSet> rules, KeyPart clientKey) {
         this.compiler = compiler;
         this.rules = rules;
         this.clientKey = clientKey;

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet;
+package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.ClientOptions;
@@ -33,9 +33,7 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
     }
 
     boolean runsEarly(Rule rule) {
-        return guardsOwnSignIn(rule)
-                || ((!rule.dependsOnPlan() || callerIsKnownEarly())
-                        && rule.key().stream().allMatch(this::isKnownEarly));
+        return guardsOwnSignIn(rule) || ((!rule.dependsOnPlan() || callerIsKnownEarly()) && keyIsKnownEarly(rule));
     }
 
     /**
@@ -48,12 +46,12 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
         return own != null
                 && !runsEarly(rule)
                 && rule.cost() <= own.capacity()
-                && rule.key().stream().allMatch(this::isKnownEarly)
+                && keyIsKnownEarly(rule)
                 && rule.key().stream().anyMatch(part -> part.isAddress() || part.source() == KeyPart.Source.PARAM);
     }
 
     /** Refuses a rule that would never see the failures it is meant to count. */
-    void check(Rule rule) {
+    public void check(Rule rule) {
         if (secured && rule.hasPath() && rule.count() == Rule.Count.FAILURES && !runsEarly(rule)) {
             throw rule.spec()
                     .invalid(
@@ -87,6 +85,15 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
                 && rule.count() == Rule.Count.FAILURES
                 && !rule.reads(KeyPart.Source.PRINCIPAL)
                 && !rule.reads(KeyPart.Source.CLAIM);
+    }
+
+    private boolean keyIsKnownEarly(Rule rule) {
+        for (int i = 0; i < rule.key().size(); i++) {
+            if (!isKnownEarly(rule.key().get(i))) {
+                return false;
+            }
+        }
+        return true;
     }
 
     private boolean isKnownEarly(KeyPart part) {

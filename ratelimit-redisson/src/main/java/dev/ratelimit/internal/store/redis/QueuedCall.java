@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
  *
  * @param slot the Cluster slot of its keys, or {@link #ANY_SLOT}. Only calls of one slot can share a batch
  */
-record Call(
+record QueuedCall(
         Operation operation, List<Charge> charges, int slot, long deadline, CompletableFuture<List<Reading>> answer) {
 
     /** For a server that has no slots. */
