@@ -119,7 +119,7 @@ class BadInputTest {
             {'plans':'gold=5/s'}                      | plan that does not exist
             {'plans':'pa&id=5/s'}                     | letters, digits and dashes
             {'plans':'paid=5/s;free='}                | 'plans.free' is empty
-            {'limit':'5\\u0000/s\\u001b[2J'}          | '5?/s?[2J'
+            {'limit':'5\\u0000/s\\u001b[2J'}          | '5<U+0000>/s<U+001B>[2J'
             """)
     void badRuleIsRefusedWithItsCause(String body, String cause) {
         assertError(one.post(RULES + "api", body), 400, cause);

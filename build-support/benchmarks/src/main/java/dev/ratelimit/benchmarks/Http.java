@@ -84,9 +84,9 @@ final class Http {
                             Starter.on(redis), "ratelimit.tolerance=5%", "ratelimit.redis.key-prefix=tolerant"),
                     new Setup("limiter off, three fixed headers", "ratelimit.enabled=false", "fixed-headers=true"));
             Report.figure("percent kept with the headers alone", 100 * medians[4] / medians[0], "");
-            Report.atLeast("percent kept on memory", 100 * medians[1] / medians[0], 90);
+            Report.atLeast("percent kept on memory", 100 * medians[1] / medians[0], 92);
             Report.atLeast("percent kept on redis", 100 * medians[2] / medians[0], 60);
-            Report.atLeast("percent kept on redis with 5%", 100 * medians[3] / medians[0], 85);
+            Report.atLeast("percent kept on redis with 5%", 100 * medians[3] / medians[0], 90);
         }
     }
 

@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -31,6 +32,8 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.Warmup;
+import org.openjdk.jmh.profile.GCProfiler;
+import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
@@ -111,22 +114,28 @@ public class MemoryBenchmark {
     }
 
     static void compare() throws RunnerException {
-        Map<String, Double> nanos = new Runner(new OptionsBuilder()
+        Map<String, RunResult> runs = new Runner(new OptionsBuilder()
                         .include(MemoryBenchmark.class.getName())
+                        .addProfiler(GCProfiler.class)
                         .verbosity(VerboseMode.SILENT)
                         .build())
                 .run().stream()
-                        .collect(Collectors.toMap(
-                                run -> run.getPrimaryResult().getLabel(),
-                                run -> run.getPrimaryResult().getScore()));
-        double ours = Objects.requireNonNull(nanos.get("ratelimit"));
-        double bare = Objects.requireNonNull(nanos.get("bare"));
-        Report.figure("ratelimit", ours, "ns");
-        Report.figure("  of which SHA-256 of the key", Objects.requireNonNull(nanos.get("digest")), "ns");
-        Report.figure("Caffeine and tryConsume", bare, "ns");
-        Report.figure("Caffeine and Resilience4j", Objects.requireNonNull(nanos.get("resilience4j")), "ns");
-        Report.figure("Sentinel, by parameter", Objects.requireNonNull(nanos.get("sentinel")), "ns");
+                        .collect(Collectors.toMap(run -> run.getPrimaryResult().getLabel(), run -> run));
+        double ours = report("ratelimit", runs.get("ratelimit"));
+        report("  of which SHA-256 of the key", runs.get("digest"));
+        double bare = report("Caffeine and tryConsume", runs.get("bare"));
+        report("Caffeine and Resilience4j", runs.get("resilience4j"));
+        report("Sentinel, by parameter", runs.get("sentinel"));
         Report.atMost("times the bare pair", ours / bare, 2.5);
+    }
+
+    /** Prints the time and the allocation of one check, and gives the time. */
+    private static double report(String name, @Nullable RunResult run) {
+        double nanos = Objects.requireNonNull(run).getPrimaryResult().getScore();
+        double bytes = Objects.requireNonNull(run.getSecondaryResults().get("gc.alloc.rate.norm"))
+                .getScore();
+        Report.figure(name, nanos, "ns, " + Math.round(bytes) + " bytes allocated");
+        return nanos;
     }
 
     private String anyId() {

@@ -40,7 +40,7 @@ final class Throughput {
                     spread("RRateLimiter", rivals.rateLimiters(KEYS, COUNT)),
                     fivePercent,
                     spread("Bucket4j delaying", rivals.delayingProxies("delaying", KEYS, COUNT, COUNT / 20)));
-            Report.atLeast("times stock proxies", ratio(results, 1), 5.5);
+            Report.atLeast("times stock proxies", ratio(results, 1), 6);
             Report.atLeast("times RRateLimiter", ratio(results, 2), 2.5);
             Report.atLeast(
                     "with 5%, times stock proxies",
@@ -84,7 +84,7 @@ final class Throughput {
             IntStream.range(0, KEYS).forEach(paid::admits);
             List<Load.Result> results = Load.compare(
                     THREADS, spread("a minute and a month", paid::admits), spread("one limit", plain::admits));
-            Report.atLeast("percent of the one-limit rate", 100 * ratio(results, 1), 75);
+            Report.atLeast("percent of the one-limit rate", 100 * ratio(results, 1), 80);
         }
     }
 
@@ -96,7 +96,7 @@ final class Throughput {
                     THREADS,
                     spread("ratelimit", starter::admits),
                     spread("stock Bucket4j proxies", rivals.proxies("api", KEYS, COUNT)));
-            Report.atLeast("times stock proxies", ratio(results, 1), 1.5);
+            Report.atLeast("times stock proxies", ratio(results, 1), 4);
         }
     }
 

@@ -16,11 +16,7 @@ public record Digest(long high, long low) {
         if (!HANDLE.matcher(text).matches()) {
             return null;
         }
-        return of(Base64.getUrlDecoder().decode(text.substring(HANDLE_PREFIX.length())));
-    }
-
-    static Digest of(byte[] hash) {
-        ByteBuffer bytes = ByteBuffer.wrap(hash);
+        ByteBuffer bytes = ByteBuffer.wrap(Base64.getUrlDecoder().decode(text.substring(HANDLE_PREFIX.length())));
         return new Digest(bytes.getLong(), bytes.getLong());
     }
 

@@ -1,10 +1,5 @@
 package dev.ratelimit.internal.key;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.nio.ByteBuffer;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -12,27 +7,14 @@ import java.util.stream.Stream;
 /** What one bucket counts. It lives as long as a call; only its digest and masked label are kept. */
 public record Key(Digest digest, List<KeyValue> values) {
 
-    // Cloning a prototype is quicker than a provider look-up, and unlike a thread-local it suits virtual threads.
-    private static final MessageDigest SHA_256 = sha256();
-
     public static final Key SHARED = of(KeyValue.SHARED);
 
     public static Key of(KeyValue value) {
         return of(List.of(value));
     }
 
-    /** Hashes each value with its kind and length, so that no two lists of values hash the same bytes. */
     public static Key of(List<KeyValue> values) {
-        MessageDigest sha = fresh();
-        for (KeyValue value : values) {
-            byte[] text = value.text().getBytes(UTF_8);
-            sha.update(ByteBuffer.allocate(1 + Integer.BYTES + text.length)
-                    .put(value.kind().tag)
-                    .putInt(text.length)
-                    .put(text)
-                    .array());
-        }
-        return new Key(Digest.of(sha.digest()), values);
+        return new Key(Hasher.digest(values), values);
     }
 
     public boolean isShared() {
@@ -49,21 +31,5 @@ public record Key(Digest digest, List<KeyValue> values) {
     @Override
     public String toString() {
         return values.stream().map(KeyValue::toString).collect(Collectors.joining(" + "));
-    }
-
-    private static MessageDigest fresh() {
-        try {
-            return (MessageDigest) SHA_256.clone();
-        } catch (CloneNotSupportedException e) {
-            return sha256();
-        }
-    }
-
-    private static MessageDigest sha256() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("Every JVM has SHA-256", e);
-        }
     }
 }
