@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpRequest;
@@ -50,12 +51,12 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
 
     private final RateLimiter limiter;
     private final String rule;
-    private final Client client;
+    private final Function<HttpRequest, Client> tenants;
 
-    private RateLimitInterceptor(RateLimiter limiter, String rule) {
+    private RateLimitInterceptor(RateLimiter limiter, String rule, Function<HttpRequest, Client> tenants) {
         this.limiter = limiter;
         this.rule = rule;
-        client = Client.of(rule);
+        this.tenants = tenants;
     }
 
     /**
@@ -64,10 +65,22 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
      * @throws IllegalArgumentException if the name is blank. An unknown rule is reported by the first call
      */
     public static RateLimitInterceptor of(RateLimiter limiter, String rule) {
+        return of(limiter, rule, request -> Client.of(rule));
+    }
+
+    /**
+     * Limits and pauses each tenant apart, for a provider whose limit is per workspace or per token. The rule must not have
+     * {@code key: global}, which ignores the tenant.
+     *
+     * @param tenants names the tenant of a request that is about to be sent. If it throws, the request is not sent
+     * @throws IllegalArgumentException if the name is blank. An unknown rule is reported by the first call
+     */
+    public static RateLimitInterceptor of(RateLimiter limiter, String rule, Function<HttpRequest, Client> tenants) {
         if (rule.isBlank()) {
             throw new IllegalArgumentException("A rule's name must not be blank");
         }
-        return new RateLimitInterceptor(Objects.requireNonNull(limiter, "limiter"), rule);
+        return new RateLimitInterceptor(
+                Objects.requireNonNull(limiter, "limiter"), rule, Objects.requireNonNull(tenants, "tenants"));
     }
 
     /**
@@ -82,10 +95,12 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
     @Override
     public ClientHttpResponse intercept(HttpRequest request, byte[] body, ClientHttpRequestExecution execution)
             throws IOException {
-        return send(() -> execution.execute(request, body));
+        return send(request, () -> execution.execute(request, body));
     }
 
-    private ClientHttpResponse send(LimitedCalls.Exchange exchange) throws IOException {
+    private ClientHttpResponse send(HttpRequest request, LimitedCalls.Exchange exchange) throws IOException {
+        Client client = Objects.requireNonNull(
+                tenants.apply(request), () -> "No tenant was named for a call under the rule '" + rule + "'");
         Decision turn = limiter.tryAcquire(rule, client);
         if (!turn.allowed()) {
             throw new RateLimitExceededException(
@@ -94,7 +109,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         ClientHttpResponse response = null;
         try {
             response = LimitedCalls.send(exchange);
-            pauseIfTold(response);
+            pauseIfTold(client, response);
             if (response.getStatusCode().isError()) {
                 // The provider's work is over, and an outer interceptor may well throw without closing this.
                 turn.release();
@@ -110,7 +125,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         }
     }
 
-    private void pauseIfTold(ClientHttpResponse response) throws IOException {
+    private void pauseIfTold(Client client, ClientHttpResponse response) throws IOException {
         int status = response.getStatusCode().value();
         boolean refused = REFUSALS.contains(status);
         Instant now = Instant.now();
@@ -150,7 +165,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
 
         @Override
         public ClientHttpResponse execute() throws IOException {
-            return limit.send(request::execute);
+            return limit.send(request, request::execute);
         }
 
         @Override

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -88,6 +89,8 @@ class ProviderTest {
                 "ratelimit.rules.single.programmatic=true",
                 "ratelimit.rules.single.key=global",
                 "ratelimit.rules.single.limit=1 concurrent",
+                "ratelimit.rules.tenants.programmatic=true",
+                "ratelimit.rules.tenants.limit=2/d",
                 "ratelimit.rules.trial.programmatic=true",
                 "ratelimit.rules.trial.limit=1/d",
                 "ratelimit.rules.trial.shadow=true");
@@ -121,6 +124,31 @@ class ProviderTest {
 
         assertThatThrownBy(carrier::book).isInstanceOf(RateLimitExceededException.class);
         assertThat(provider.calls() - before).isEqualTo(3);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void eachTenantIsLimitedAndPausedApart(boolean streamed) {
+        RateLimitInterceptor limit = RateLimitInterceptor.of(
+                limiter, "tenants", request -> Client.of(request.getHeaders().getFirst("Workspace")));
+        RestClient.Builder builder = RestClient.builder().baseUrl(provider.url());
+        RestClient client = (streamed
+                        ? builder.requestFactory(limit.around(JDK))
+                        : builder.requestFactory(JDK).requestInterceptor(limit))
+                .build();
+        BiConsumer<String, String> call = (tenant, answer) ->
+                client.get().uri(answer).header("Workspace", tenant).retrieve().toBodilessEntity();
+        int before = provider.calls();
+
+        assertThatThrownBy(() -> call.accept("paused", "/429/60")).isInstanceOf(RateLimitExceededException.class);
+        call.accept("busy", "/200");
+        call.accept("busy", "/200");
+
+        assertThatThrownBy(() -> call.accept("paused", "/200")).isInstanceOf(RateLimitExceededException.class);
+        assertThatThrownBy(() -> call.accept("busy", "/200")).isInstanceOf(RateLimitExceededException.class);
+        assertThatThrownBy(() -> call.accept("", "/200")).hasMessageContaining("blank");
+        call.accept("quiet", "/200");
+        assertThat(provider.calls() - before).isEqualTo(4);
     }
 
     @Test
