@@ -197,7 +197,7 @@ class ResponsesTest {
         assertThat(reply.body()).isEqualTo("""
                 {"type":"https://iana.org/assignments/http-problem-types#quota-exceeded",\
                 "title":"Too Many Requests","status":429,\
-                "detail":"The rate limit 'search' is exceeded.","violated-policies":["search"]}""");
+                "detail":"The rate limit 'search' is exceeded.","violated-policies":["search"],"limit":"2/min"}""");
     }
 
     @Test

@@ -243,6 +243,20 @@ public final class RuleDecision implements Decision {
         return charges.isEmpty() ? Optional.empty() : Optional.of(charges.get(deciding));
     }
 
+    /** The limit that refused the call, as it is written. Empty if none did, as under a ban, a pause or an outage. */
+    public Optional<String> refusingLimit() {
+        return switch (outcome) {
+            case REFUSED -> decidingCharge().map(each -> each.spec().limit().toString());
+            case NO_QUOTA -> Optional.of("0");
+            case COST_TOO_HIGH ->
+                charge().limits().buckets().stream()
+                        .filter(spec -> !spec.holdsPermits() && spec.limit().capacity() == limit())
+                        .findFirst()
+                        .map(spec -> spec.limit().toString());
+            default -> Optional.empty();
+        };
+    }
+
     /** In the order of {@link #charges}. */
     public List<Reading> readings() {
         return readings;

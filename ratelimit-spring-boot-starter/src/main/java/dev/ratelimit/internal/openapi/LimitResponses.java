@@ -107,7 +107,8 @@ final class LimitResponses {
                 .addProperty("title", new StringSchema())
                 .addProperty("status", new IntegerSchema())
                 .addProperty("detail", new StringSchema())
-                .addProperty("violated-policies", new ArraySchema().items(new StringSchema()));
+                .addProperty("violated-policies", new ArraySchema().items(new StringSchema()))
+                .addProperty("limit", new StringSchema().description("The limit that refused, such as 10000/month."));
         return new Content().addMediaType("application/problem+json", new MediaType().schema(problem));
     }
 }

@@ -157,7 +157,7 @@ public final class Rejections {
         });
     }
 
-    /** The default body of a refusal, as RFC 9457 has it. Rule names need no escaping, and nothing else varies. */
+    /** The default body of a refusal, as RFC 9457 has it. Rule names and limits need no escaping, and nothing else varies. */
     private static final class ProblemWriter implements RejectionWriter {
 
         private static final String TYPES = "https://iana.org/assignments/http-problem-types#";
@@ -172,7 +172,7 @@ public final class Rejections {
                     .collect(Collectors.joining(","));
             String body = "{\"type\":\"" + type(decision) + "\",\"title\":\"" + status.getReasonPhrase()
                     + "\",\"status\":" + status.value() + ",\"detail\":\"" + detail(decision)
-                    + "\",\"violated-policies\":[" + rules + "]}";
+                    + "\",\"violated-policies\":[" + rules + "]" + limit(decision) + "}";
             response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
             response.setContentLength(body.length());
             try {
@@ -180,6 +180,13 @@ public final class Rejections {
             } catch (IllegalStateException handlerTookTheWriter) {
                 response.getWriter().write(body);
             }
+        }
+
+        private static String limit(Decision decision) {
+            return Optional.ofNullable(RuleDecision.deciding(decision))
+                    .flatMap(RuleDecision::refusingLimit)
+                    .map(limit -> ",\"limit\":\"" + limit + '"')
+                    .orElse("");
         }
 
         private static String type(Decision decision) {
