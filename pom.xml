@@ -16,6 +16,7 @@
     <module>ratelimit-redisson</module>
     <module>build-support/test-support</module>
     <module>ratelimit-spring-boot-starter</module>
+    <module>ratelimit-spring-boot-starter-test</module>
     <module>ratelimit-replay</module>
     <module>sample-app</module>
   </modules>

@@ -67,6 +67,12 @@
     </dependency>
     <dependency>
       <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-spring-boot-starter-test</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.ratelimit</groupId>
       <artifactId>test-support</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -71,7 +71,8 @@ public interface RateLimiter {
     void reset(String rule, Client client);
 
     /**
-     * Refills every bucket of this application. Meant for tests: on Redis it scans the keys.
+     * Refills every bucket of this application, lifts its rules' bans and pauses, and forgets what the {@link
+     * SubscriptionLookup} has answered. Meant for tests: on Redis it scans the keys.
      *
      * @throws IllegalStateException if the store cannot be reached
      */

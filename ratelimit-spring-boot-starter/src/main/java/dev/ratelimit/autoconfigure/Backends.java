@@ -11,6 +11,7 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.proxy.ProxyStore;
+import dev.ratelimit.internal.support.ManualTime;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
 import java.time.Clock;
@@ -54,8 +55,15 @@ final class Backends {
                 all.enabled()
                         ? "Rate limits are kept in memory, so they are per instance. Set ratelimit.redis.url to share them."
                         : "Rate limiting is off, because ratelimit.enabled is false.");
-        Clock clock = context.containsBean(CLOCK) ? context.getBean(CLOCK, Clock.class) : Clock.systemUTC();
-        return new MemoryBackend(settings.maxBuckets(), clock);
+        return new MemoryBackend(settings.maxBuckets(), clock(context));
+    }
+
+    private static Clock clock(ApplicationContext context) {
+        ManualTime manual = context.getBeanProvider(ManualTime.class).getIfAvailable();
+        if (manual != null) {
+            return manual.clock();
+        }
+        return context.containsBean(CLOCK) ? context.getBean(CLOCK, Clock.class) : Clock.systemUTC();
     }
 
     /** A month in memory starts again with every deploy, which has to be meant. */

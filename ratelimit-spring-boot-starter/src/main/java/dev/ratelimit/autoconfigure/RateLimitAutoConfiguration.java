@@ -53,7 +53,7 @@ import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
-/** Sets up rate limiting. A test slice opts in with {@code @ImportAutoConfiguration(RateLimitAutoConfiguration.class)}. */
+/** Sets up rate limiting. A test slice opts in with {@code @AutoConfigureRateLimit}. */
 @AutoConfiguration
 @Import({
     LiveConfiguration.class,

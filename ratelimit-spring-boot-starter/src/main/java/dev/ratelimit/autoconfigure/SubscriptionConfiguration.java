@@ -9,6 +9,9 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.subscription.CustomerLimits;
 import dev.ratelimit.internal.subscription.LookupHealth;
 import dev.ratelimit.internal.subscription.SubscriptionCache;
+import dev.ratelimit.internal.support.ManualTime;
+import java.util.Optional;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -22,8 +25,8 @@ import org.springframework.util.function.SingletonSupplier;
 class SubscriptionConfiguration {
 
     @Bean
-    LookupHealth ratelimitLookupHealth() {
-        return new LookupHealth(System::nanoTime);
+    LookupHealth ratelimitLookupHealth(Optional<ManualTime> manual) {
+        return new LookupHealth(nanoTime(manual));
     }
 
     @Bean
@@ -33,6 +36,7 @@ class SubscriptionConfiguration {
             ConfiguredRules rules,
             LivePolicy policy,
             Stores stores,
+            Optional<ManualTime> manual,
             ListableBeanFactory beans) {
         if (!settings.enabled() || beans.getBeanNamesForType(SubscriptionLookup.class, true, false).length == 0) {
             return Customers.NONE;
@@ -51,12 +55,17 @@ class SubscriptionConfiguration {
                 stores.backend().answers(),
                 () -> policy.get().rules().monthsInFirstFormat(),
                 health,
-                System::nanoTime);
+                nanoTime(manual),
+                manual.isPresent());
     }
 
     /** Two lookups, or one that cannot be made, stop start-up instead of putting every customer on the default plan. */
     @Bean
     SmartInitializingSingleton ratelimitLookupCheck(ObjectProvider<SubscriptionLookup> lookup) {
         return lookup::getIfAvailable;
+    }
+
+    private static LongSupplier nanoTime(Optional<ManualTime> manual) {
+        return manual.isEmpty() ? System::nanoTime : manual.get()::nanoTime;
     }
 }

@@ -8,11 +8,13 @@ import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.LimitedRequests;
 import dev.ratelimit.internal.servlet.usage.UsagePath;
 import dev.ratelimit.internal.servlet.usage.UsageRoute;
+import dev.ratelimit.internal.support.ManualTime;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.internal.usage.Thresholds;
 import dev.ratelimit.internal.usage.Usages;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -36,7 +38,11 @@ class UsageConfiguration {
     private static final int MOST_WAITING_CHECKS = 10_000;
 
     @Bean
-    Thresholds ratelimitThresholds(Stores stores, ApplicationEventPublisher events) {
+    Thresholds ratelimitThresholds(Stores stores, ApplicationEventPublisher events, Optional<ManualTime> time) {
+        ManualTime manual = time.orElse(null);
+        if (manual != null) {
+            return new Thresholds(stores.buckets(), stores.clock(), Runnable::run, manual::after, events::publishEvent);
+        }
         Executor timers = Threads.bestEffort("quota-timer", 1, Integer.MAX_VALUE);
         return new Thresholds(
                 stores.buckets(),

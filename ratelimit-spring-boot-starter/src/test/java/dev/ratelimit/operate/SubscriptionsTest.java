@@ -166,6 +166,23 @@ class SubscriptionsTest {
         assertThat(app.call("/api", id).remaining()).isEqualTo(2);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"memory", "redis"})
+    void resetAllForgetsTheAnswersOnEveryInstance(String store) {
+        Instance app = on(store);
+        Instance other = store.equals("redis") ? (app == first ? second : first) : app;
+        String id = customer("reset-" + store, Subscription.of("free"));
+        assertThat(List.of(limit(app.call("/api", id)), limit(other.call("/api", id))))
+                .containsOnly(2L);
+
+        DATABASE.put(id, "paid");
+        limiter(app).resetAll();
+
+        assertThat(limit(app.call("/api", id))).isEqualTo(5);
+        eventually(
+                () -> assertThat(other.read(CLIENTS + "?client=" + id, "/plan")).isEqualTo("paid"));
+    }
+
     @Test
     void anOwnLimitFollowsALiveChangeOfItsRule() {
         String id = customer("follower", Subscription.of("paid").withLimit("edited", "1/d"));

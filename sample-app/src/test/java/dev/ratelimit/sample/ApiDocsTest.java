@@ -2,16 +2,16 @@ package dev.ratelimit.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.test.AutoConfigureRateLimit;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.webmvc.test.autoconfigure.AutoConfigureMockMvc;
-import org.springframework.context.annotation.Import;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 
-@SpringBootTest(properties = "ratelimit.store=memory")
+@SpringBootTest
 @AutoConfigureMockMvc
-@Import(TestClock.class)
+@AutoConfigureRateLimit
 class ApiDocsTest {
 
     @Test

@@ -2,34 +2,28 @@ package dev.ratelimit.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ratelimit.RateLimiter;
+import dev.ratelimit.test.AutoConfigureRateLimit;
+import dev.ratelimit.test.RateLimitTester;
 import java.time.Duration;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.webmvc.test.autoconfigure.AutoConfigureMockMvc;
-import org.springframework.context.annotation.Import;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 import org.springframework.test.web.servlet.assertj.MvcTestResult;
 
-@SpringBootTest(properties = "ratelimit.store=memory")
+@SpringBootTest
 @AutoConfigureMockMvc
-@Import(TestClock.class)
+@AutoConfigureRateLimit
 class BookLimitsTest {
 
     @Autowired
     MockMvcTester mvc;
 
     @Autowired
-    TestClock clock;
-
-    @BeforeEach
-    void refill(@Autowired RateLimiter limiter) {
-        limiter.resetAll();
-    }
+    RateLimitTester limits;
 
     @Test
     void thirdSearchInASecondHasToWait() {
@@ -37,7 +31,7 @@ class BookLimitsTest {
         assertThat(get("/api/search", "demo-free")).hasStatusOk();
         assertThat(get("/api/search", "demo-free")).hasStatus(429).hasHeader("Retry-After", "1");
 
-        clock.advance(Duration.ofSeconds(1));
+        limits.advance(Duration.ofSeconds(1));
 
         assertThat(get("/api/search", "demo-free")).hasStatusOk();
     }
@@ -50,7 +44,7 @@ class BookLimitsTest {
         }
         assertThat(get(path, key)).hasStatus(429).hasHeader("Retry-After", "1");
 
-        clock.advance(Duration.ofSeconds(1));
+        limits.advance(Duration.ofSeconds(1));
 
         assertThat(get(path, key)).hasStatusOk();
     }

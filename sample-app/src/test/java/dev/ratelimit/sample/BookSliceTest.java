@@ -5,21 +5,17 @@ import static org.mockito.Mockito.times;
 import static org.mockito.Mockito.verify;
 
 import dev.ratelimit.Client;
-import dev.ratelimit.RateLimiter;
-import dev.ratelimit.autoconfigure.RateLimitAutoConfiguration;
+import dev.ratelimit.test.AutoConfigureRateLimit;
+import dev.ratelimit.test.RateLimitTester;
 import java.time.Duration;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.webmvc.test.autoconfigure.WebMvcTest;
-import org.springframework.context.annotation.Import;
 import org.springframework.test.context.bean.override.mockito.MockitoBean;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 
-@WebMvcTest(controllers = BookController.class, properties = "ratelimit.store=memory")
-@ImportAutoConfiguration(RateLimitAutoConfiguration.class)
-@Import(TestClock.class)
+@WebMvcTest(BookController.class)
+@AutoConfigureRateLimit
 class BookSliceTest {
 
     @MockitoBean
@@ -27,11 +23,6 @@ class BookSliceTest {
 
     @Autowired
     MockMvcTester mvc;
-
-    @BeforeEach
-    void refill(@Autowired RateLimiter limiter) {
-        limiter.resetAll();
-    }
 
     @Test
     void pathRuleApplies() {
@@ -42,19 +33,19 @@ class BookSliceTest {
     }
 
     @Test
-    void annotationAppliesOnTheTestsClock(@Autowired TestClock clock) {
+    void annotationAppliesOnTheTestsClock(@Autowired RateLimitTester limits) {
         assertThat(mvc.get().uri("/api/search")).hasStatusOk();
         assertThat(mvc.get().uri("/api/search")).hasStatusOk();
         assertThat(mvc.get().uri("/api/search")).hasStatus(429);
 
-        clock.advance(Duration.ofSeconds(1));
+        limits.advance(Duration.ofSeconds(1));
 
         assertThat(mvc.get().uri("/api/search")).hasStatusOk();
     }
 
     @Test
-    void testCanSpendTokensWithoutSendingRequests(@Autowired RateLimiter limiter) {
-        limiter.tryAcquire("api", Client.of("demo-paid"), 600).orThrow();
+    void testCanSpendTokensWithoutSendingRequests(@Autowired RateLimitTester limits) {
+        limits.exhaust("api", Client.of("demo-paid"));
 
         assertThat(mvc.get().uri("/api/books").header("X-API-Key", "demo-paid")).hasStatus(429);
     }

@@ -2,22 +2,21 @@ package dev.ratelimit.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ratelimit.RateLimiter;
+import dev.ratelimit.test.AutoConfigureRateLimit;
+import dev.ratelimit.test.RateLimitTester;
 import java.time.Duration;
 import java.util.List;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.webmvc.test.autoconfigure.AutoConfigureMockMvc;
-import org.springframework.context.annotation.Import;
 import org.springframework.http.MediaType;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 import org.springframework.test.web.servlet.assertj.MvcTestResult;
 
-@SpringBootTest(properties = "ratelimit.store=memory")
+@SpringBootTest
 @AutoConfigureMockMvc
-@Import(TestClock.class)
+@AutoConfigureRateLimit
 class LoginLimitsTest {
 
     private static final String RIGHT = "demo-password";
@@ -27,12 +26,7 @@ class LoginLimitsTest {
     MockMvcTester mvc;
 
     @Autowired
-    TestClock clock;
-
-    @BeforeEach
-    void refill(@Autowired RateLimiter limiter) {
-        limiter.resetAll();
-    }
+    RateLimitTester limits;
 
     @Test
     void fiveWrongGuessesLockTheAccountHoweverItIsSpeltAndWhereverTheyComeFrom() {
@@ -44,7 +38,7 @@ class LoginLimitsTest {
         assertThat(logIn("demo", RIGHT, ADDRESS)).hasStatus(429).hasHeader("Retry-After", "180");
         assertThat(logIn("other", "guess", ADDRESS)).hasStatus(401);
 
-        clock.advance(Duration.ofMinutes(3));
+        limits.advance(Duration.ofMinutes(3));
 
         assertThat(logIn("demo", RIGHT, ADDRESS)).hasStatus(204);
     }

@@ -1,12 +1,12 @@
 package dev.ratelimit.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import com.jayway.jsonpath.JsonPath;
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.test.AutoConfigureRateLimit;
 import java.io.UnsupportedEncodingException;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -16,13 +16,14 @@ import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.webmvc.test.autoconfigure.AutoConfigureMockMvc;
-import org.springframework.context.annotation.Import;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 import org.springframework.test.web.servlet.assertj.MvcTestResult;
+import org.springframework.transaction.annotation.Transactional;
 
-@SpringBootTest(properties = "ratelimit.store=memory")
+@SpringBootTest
 @AutoConfigureMockMvc
-@Import(TestClock.class)
+@AutoConfigureRateLimit
+@Transactional
 @ExtendWith(OutputCaptureExtension.class)
 class PaidApiTest {
 
@@ -37,8 +38,6 @@ class PaidApiTest {
     @BeforeEach
     void signUp() throws UnsupportedEncodingException {
         key = JsonPath.read(mvc.post().uri("/account").exchange().getResponse().getContentAsString(), "$.apiKey");
-        // A first lookup may outlast a request's patience on a busy machine.
-        await().until(() -> limiter.peek("api", Client.of(key)).plan().equals("trial"));
     }
 
     @Test
@@ -47,14 +46,14 @@ class PaidApiTest {
             assertThat(get("/api/books")).hasStatusOk();
         }
         assertThat(get("/api/books")).hasStatus(429);
-        await().untilAsserted(() -> assertThat(log.getAll())
+        assertThat(log.getAll())
                 .containsOnlyOnce("has reached 80% of 10/month")
                 .containsOnlyOnce("has reached 100% of 10/month")
-                .doesNotContain(key));
+                .doesNotContain(key);
 
         assertThat(mvc.post().uri("/account/upgrade").header("X-API-Key", key)).hasStatus(204);
 
-        await().untilAsserted(() -> assertThat(get("/api/books")).hasStatusOk());
+        assertThat(get("/api/books")).hasStatusOk();
         assertThat(get("/api/usage")).bodyText().contains("\"plan\":\"pro\"", "\"5000000/month\",\"used\":11,");
     }
 

@@ -79,6 +79,11 @@ public final class Callers {
         customers.refresh(Objects.requireNonNull(idKey(client.id())));
     }
 
+    /** Has every customer's record read again, on every instance. */
+    public void forgetCustomers() {
+        customers.forget();
+    }
+
     CompletableFuture<Found> find(Key id, Supplier<Key> address) {
         return customers.find(id, address);
     }

@@ -62,4 +62,7 @@ public interface Customers {
 
     /** The application's record of this client has changed. */
     default void refresh(Key id) {}
+
+    /** Has every instance forget every answer. Those in the store go with the buckets. */
+    default void forget() {}
 }

@@ -102,7 +102,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public void resetAll() {
         engine.resetAll();
-        engine.pauses().liftAll();
+        callers.forgetCustomers();
     }
 
     @Override

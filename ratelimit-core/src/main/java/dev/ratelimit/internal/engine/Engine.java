@@ -85,8 +85,11 @@ public final class Engine {
         }
     }
 
-    void resetAll() {
+    /** Refills every bucket, and lifts every pause. Blocks and throws as {@link #reset} does. */
+    public void resetAll() {
         buckets.clear();
+        observer.forget();
+        pauses.liftAll();
     }
 
     Clock clock() {

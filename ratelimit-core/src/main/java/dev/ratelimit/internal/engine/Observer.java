@@ -25,6 +25,9 @@ public interface Observer {
     /** The cost of a call that was allowed has been corrected. */
     default void settled(RuleDecision decision, long actualCost) {}
 
+    /** Every bucket has been refilled. */
+    default void forget() {}
+
     /** Tells each of these in turn. */
     static Observer all(List<Observer> each) {
         Observer[] observers = each.toArray(Observer[]::new);
@@ -56,6 +59,11 @@ public interface Observer {
             @Override
             public void settled(RuleDecision decision, long actualCost) {
                 each.forEach(observer -> observer.settled(decision, actualCost));
+            }
+
+            @Override
+            public void forget() {
+                each.forEach(Observer::forget);
             }
         };
     }

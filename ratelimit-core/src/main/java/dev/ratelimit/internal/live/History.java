@@ -41,6 +41,11 @@ final class History {
         });
     }
 
+    synchronized void clear() {
+        stored.clear();
+        unsent.clear();
+    }
+
     synchronized void addLater(Edit edit) {
         unsent.add(edit);
         if (unsent.size() > KEPT) {

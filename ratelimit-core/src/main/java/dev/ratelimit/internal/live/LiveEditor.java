@@ -123,6 +123,19 @@ public final class LiveEditor {
         ChangeLog.reset(client, rules, principal);
     }
 
+    /** For tests of an instance that is alone: drops every change, and the history. */
+    public void forget() {
+        turn.lock();
+        try {
+            OverrideStore.Update nothing = new OverrideStore.Update(version, true, Map.of());
+            policy.apply(nothing);
+            policy.setOwnSwitches(Layers.NONE);
+            history.clear();
+        } finally {
+            turn.unlock();
+        }
+    }
+
     /** Reads the store. If that throws, the policy stays as it is. */
     void refresh() {
         turn.lock();

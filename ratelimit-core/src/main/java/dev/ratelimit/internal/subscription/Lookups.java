@@ -7,8 +7,10 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.support.Threads;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -41,6 +43,7 @@ final class Lookups implements AutoCloseable {
     private final AtomicLongArray turnedAway = new AtomicLongArray(TURNED_AWAY_SLOTS);
     private final LongSupplier nanoTime;
     private final LookupHealth health;
+    private final boolean onCallingThread;
 
     /** What is known of an id before it is looked up. */
     enum Lane {
@@ -91,7 +94,8 @@ final class Lookups implements AutoCloseable {
         }
     }
 
-    Lookups(LongSupplier nanoTime, LookupHealth health) {
+    Lookups(LongSupplier nanoTime, LookupHealth health, boolean onCallingThread) {
+        this.onCallingThread = onCallingThread;
         this.health = health;
         this.nanoTime = nanoTime;
         ofLikely = new MissBudget(nanoTime);
@@ -128,8 +132,10 @@ final class Lookups implements AutoCloseable {
         if (earlier != null) {
             return earlier;
         }
+        Executor pool = lane == Lane.CUSTOMER ? forCustomers : forOthers;
+        Executor executor = onCallingThread ? Runnable::run : pool;
         try {
-            (lane == Lane.CUSTOMER ? forCustomers : forOthers).execute(next::runOnce);
+            executor.execute(next::runOnce);
         } catch (RejectedExecutionException full) {
             turnAway(id);
             if (!next.begun.getAndSet(true)) {
@@ -150,6 +156,10 @@ final class Lookups implements AutoCloseable {
         return running.get(id);
     }
 
+    Set<Digest> runningIds() {
+        return running.keySet();
+    }
+
     private void run(Digest id, MissBudget budget, Key payer, BooleanSupplier lookup, Lane lane) {
         INSIDE.set(true);
         long start = nanoTime.getAsLong();
@@ -161,13 +171,14 @@ final class Lookups implements AutoCloseable {
                 budget.spend(payer, nanoTime.getAsLong() - start);
             }
         } finally {
+            INSIDE.remove();
             finish(id);
         }
     }
 
     /** A customer is turned away only to spare a database that is failing. */
     private boolean mayRun(Lane lane, MissBudget budget, Key payer) {
-        return (lane == Lane.CUSTOMER && health.problem() == null) || budget.allows(payer);
+        return onCallingThread || (lane == Lane.CUSTOMER && health.problem() == null) || budget.allows(payer);
     }
 
     private void finish(Digest id) {

@@ -41,6 +41,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private static final long SHORT_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final String TOPIC = "refresh";
+    private static final String FORGET_TOPIC = "forget";
 
     // Apart, so that no number of invented ids can push a customer out.
     private final Cache<Digest, Answer> customers = bounded(MOST_CUSTOMERS);
@@ -80,6 +81,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /**
      * @param terms makes a customer of each new or changed subscription
      * @param formerMonths the names of the months of a client who was served before answers were shared
+     * @param onCallingThread for tests: a call runs its own lookup, and none is turned away
      */
     public SubscriptionCache(
             SubscriptionLookup lookup,
@@ -89,7 +91,8 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             SharedAnswers shared,
             Supplier<List<String>> formerMonths,
             LookupHealth health,
-            LongSupplier nanoTime) {
+            LongSupplier nanoTime,
+            boolean onCallingThread) {
         this.formerMonths = formerMonths;
         this.lookup = lookup;
         this.terms = terms;
@@ -98,8 +101,13 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         this.health = health;
         this.nanoTime = nanoTime;
         keepNanos = keep.toNanos();
-        lookups = new Lookups(nanoTime, health);
+        lookups = new Lookups(nanoTime, health, onCallingThread);
         notices.on(TOPIC, this::receive);
+        notices.on(FORGET_TOPIC, from -> {
+            if (!from.equals(sender.strip())) {
+                forgetHere();
+            }
+        });
         notices.onGap(() -> noticesMissedAt = nanoTime.getAsLong());
         shared.onLoss(this::shareAgain);
     }
@@ -174,8 +182,21 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     }
 
     @Override
+    public void forget() {
+        forgetHere();
+        notices.send(FORGET_TOPIC, sender.strip());
+    }
+
+    @Override
     public void close() {
         lookups.close();
+    }
+
+    private void forgetHere() {
+        refreshedAt.invalidateAll();
+        // These may have read their rows already, and so have to ask again.
+        lookups.runningIds().forEach(id -> refreshedAt.put(id, nanoTime.getAsLong()));
+        List.of(customers, others, servedBefore).forEach(Cache::invalidateAll);
     }
 
     /** An answer that has come since the call began to wait is fresh, however short {@code lookup-cache} is. */

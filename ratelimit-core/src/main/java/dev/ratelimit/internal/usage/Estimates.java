@@ -72,6 +72,11 @@ final class Estimates {
         return estimate != null;
     }
 
+    void forget() {
+        open.clear();
+        longestByRule.clear();
+    }
+
     private void adjust(List<Quota> quotas, long tokens, long ageMillis) {
         buckets.await(
                 Operation.ADJUST,

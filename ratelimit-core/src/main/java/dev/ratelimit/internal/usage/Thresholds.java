@@ -42,7 +42,7 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     private final Buckets buckets;
     private final Clock clock;
-    private final ExecutorService background;
+    private final Executor background;
     private final Estimates.Timer timer;
     private final Estimates estimates;
     private final Consumer<QuotaThresholdEvent> publisher;
@@ -61,13 +61,13 @@ public final class Thresholds implements Observer, AutoCloseable {
     private record PutOff(Quota.Id quota, long second) {}
 
     /**
-     * @param background may refuse work, and is closed with this
+     * @param background may refuse work. A pool is closed with this
      * @param later gives what runs work after so many milliseconds
      */
     public Thresholds(
             Buckets buckets,
             Clock clock,
-            ExecutorService background,
+            Executor background,
             LongFunction<Executor> later,
             Consumer<QuotaThresholdEvent> publisher) {
         timer = (millis, task) -> later.apply(millis).execute(task);
@@ -114,10 +114,18 @@ public final class Thresholds implements Observer, AutoCloseable {
         }
     }
 
+    @Override
+    public void forget() {
+        claimed.invalidateAll();
+        estimates.forget();
+    }
+
     /** What is still waiting has not been claimed, so it is left to the other instances. */
     @Override
     public void close() {
-        background.shutdownNow();
+        if (background instanceof ExecutorService pool) {
+            pool.shutdownNow();
+        }
     }
 
     private static List<Quota> quotas(RuleDecision decision) {
@@ -202,7 +210,7 @@ public final class Thresholds implements Observer, AutoCloseable {
             });
         } catch (RejectedExecutionException full) {
             waiting.remove(id);
-            if (!background.isShutdown()) {
+            if (!(background instanceof ExecutorService pool && pool.isShutdown())) {
                 log.once("full", "Quota events are late, because their listeners do not keep up. Make those @Async.");
             }
         }

@@ -38,7 +38,8 @@ class SubscriptionCacheTest {
             SharedAnswers.NONE,
             List::of,
             new LookupHealth(nanos::get),
-            nanos::incrementAndGet);
+            nanos::incrementAndGet,
+            false);
 
     private record OnPlan(String plan) implements Customer {
         @Override
@@ -65,6 +66,18 @@ class SubscriptionCacheTest {
         pass(50);
         assertThat(List.of(plan("ann"), plan("bob"))).containsExactly("paid", NOBODY);
         assertThat(database.queries).containsExactly("ann", "bob");
+    }
+
+    @Test
+    void forgettingDropsCustomersAndStrangersAlike() {
+        known("ann", "free");
+        assertThat(plan("bob")).isEqualTo(NOBODY);
+        database.put("ann", "paid");
+        database.put("bob", "paid");
+
+        cache.forget();
+
+        assertThat(List.of(plan("ann"), plan("bob"))).containsOnly("paid");
     }
 
     @Test

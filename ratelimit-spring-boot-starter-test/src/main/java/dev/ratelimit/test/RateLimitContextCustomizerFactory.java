@@ -1,0 +1,45 @@
+package dev.ratelimit.test;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.beans.factory.support.RootBeanDefinition;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.test.context.ContextConfigurationAttributes;
+import org.springframework.test.context.ContextCustomizer;
+import org.springframework.test.context.ContextCustomizerFactory;
+import org.springframework.test.context.MergedContextConfiguration;
+import org.springframework.test.context.TestContextAnnotationUtils;
+
+/** Applies {@link AutoConfigureRateLimit}. Boot's {@code @PropertyMapping} is in different packages in 3.5 and 4. */
+final class RateLimitContextCustomizerFactory implements ContextCustomizerFactory {
+
+    @Override
+    public @Nullable ContextCustomizer createContextCustomizer(
+            Class<?> testClass, List<ContextConfigurationAttributes> attributes) {
+        return TestContextAnnotationUtils.hasAnnotation(testClass, AutoConfigureRateLimit.class)
+                ? new Customizer()
+                : null;
+    }
+
+    /** A record, since tests share a context only if their customizers are equal. */
+    private record Customizer() implements ContextCustomizer {
+
+        @Override
+        public void customizeContext(ConfigurableApplicationContext context, MergedContextConfiguration test) {
+            // The URL too, since it may name a variable that only production has.
+            Map<String, Object> inMemory = Map.of("ratelimit.store", "memory", "ratelimit.redis.url", "");
+            // After the other customizers, so that these also win over a @DynamicPropertySource.
+            context.addBeanFactoryPostProcessor(beans -> context.getEnvironment()
+                    .getPropertySources()
+                    .addFirst(new MapPropertySource("@AutoConfigureRateLimit", inMemory)));
+
+            BeanDefinitionRegistry registry = (BeanDefinitionRegistry) context.getBeanFactory();
+            registry.registerBeanDefinition("ratelimitTestTime", new RootBeanDefinition(TestTime.class));
+            registry.registerBeanDefinition("ratelimitTestReset", new RootBeanDefinition(ResetBeforeEachTest.class));
+            registry.registerBeanDefinition("ratelimitTester", new RootBeanDefinition(RateLimitTester.class));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+create table customer (id varchar(40) primary key, plan varchar(40));
