@@ -100,10 +100,12 @@ class RulesEndpointTest {
         one.calls(3, "/counted", "counted");
 
         assertThat(one.read(RULES + "counted")).isEqualTo(json("""
-                {'name':'counted','path':['/counted'],'exclude':[],'method':[],'programmatic':false,'key':['client'],
+                {'name':'counted','path':['/counted'],'exclude':[],'method':[],'when':[],'unless':[],
+                 'programmatic':false,'key':['client'],
                  'algorithm':'token-bucket','cost':'1','count':'all','maxWait':'0s','ban':'0s','shadow':false,
                  'enabled':true,'onStoreFailure':'local','status':429,'notifyAt':[],'tolerance':'0%','plans':{'free':'2/h','paid':'4/h'},
                  'sources':{'path':'properties','exclude':'default','method':'default','programmatic':'default',
+                   'when':'default','unless':'default',
                    'key':'default','limit':'default','algorithm':'default','cost':'default','count':'default',
                    'maxWait':'default','ban':'default','shadow':'default','enabled':'default',
                    'onStoreFailure':'default','status':'default','notifyAt':'default','tolerance':'default',
@@ -168,11 +170,12 @@ class RulesEndpointTest {
         JsonNode echo = one.change(RULES + "made", """
                 {'path':'/made/**,/also','exclude':'/made/open','method':'get,POST','key':'ip,param:u','limit':'4/h',
                  'plans':'paid=50/s;free=4/h','algorithm':'token-bucket','cost':2,'count':'successes','maxWait':'1ms',
-                 'ban':'15m','shadow':false,'enabled':true,'onStoreFailure':'closed'}""");
+                 'ban':'15m','shadow':false,'enabled':true,'onStoreFailure':'closed','when':'param:u','unless':'ip:10.0.0.0/8'}""");
 
         assertThat(((ObjectNode) echo).without(List.of("sources", "counts", "appliesTo")))
                 .isEqualTo(json("""
                 {'name':'made','path':['/made/**','/also'],'exclude':['/made/open'],'method':['GET','POST'],
+                 'when':['param:u'],'unless':['ip:10.0.0.0/8'],
                  'programmatic':false,'key':['ip','param:u'],'limit':'4/h','algorithm':'token-bucket','cost':'2',
                  'count':'successes','maxWait':'1ms','ban':'15min','shadow':false,'enabled':true,
                  'onStoreFailure':'closed','status':429,'notifyAt':[],'tolerance':'0%','plans':{'free':'4/h','paid':'50/s'},
@@ -180,7 +183,7 @@ class RulesEndpointTest {
                  'override':{'path':'/made/**,/also','exclude':'/made/open','method':'get,POST','key':'ip,param:u',
                   'limit':'4/h','plans.paid':'50/s','plans.free':'4/h','algorithm':'token-bucket','cost':'2',
                   'count':'successes','maxWait':'1ms','ban':'15m','shadow':'false','enabled':'true',
-                  'onStoreFailure':'closed'}}"""));
+                  'onStoreFailure':'closed','when':'param:u','unless':'ip:10.0.0.0/8'}}"""));
         assertThat(one.calls(3, "/made/x?u=ann", "made")).containsExactly(200, 200, 429);
         assertThat(ok(one.delete(RULES + "made")).get("deleted").asString()).isEqualTo("made");
         assertThat(one.call("/made/x?u=ann", "made").status()).isEqualTo(200);

@@ -9,6 +9,7 @@ import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleCharge.Doubt;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.List;
@@ -117,6 +118,19 @@ public final class Call {
                 && (caller().customer() != null || caller().certainty().isUnknown());
     }
 
+    /** Whether the caller's plan is only a stand-in, for want of an answer from the lookup or a resolver. */
+    boolean isPlanInDoubt() {
+        Caller known = caller();
+        return (known.certainty().isUnknown() || known.certainty() == Customers.Certainty.NOT_ASKED)
+                && !policy.assignments().containsKey(known.key().digest())
+                && !callers.options().members().containsKey(known.key().digest())
+                && (known.client() == null || known.credentials().plans().isEmpty());
+    }
+
+    Plan anonymousPlan() {
+        return Objects.requireNonNull(policy.rules().plan(callers.options().anonymousPlan()));
+    }
+
     /** The same call, with its caller still to be worked out. */
     public Call again() {
         return new Call(callers, policy, source);
@@ -183,7 +197,9 @@ public final class Call {
         PlanLimits limits = callers.limits(rule, caller.plan(), caller.customer());
 
         Doubt doubt = caller.certainty() != Customers.Certainty.KNOWN
-                        && (rule.dependsOnPlan() || rule.countsByClient(clientKey))
+                        && (rule.dependsOnPlan()
+                                || rule.condition().has(Term.Kind::needsCaller)
+                                || rule.countsByClient(clientKey))
                 ? doubt(rule, caller, key, cost)
                 : null;
         return new RuleCharge(

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +41,11 @@ public interface CallSource {
     /** A part's value, or null if the call lacks it. May throw {@link ResolverFailed}. */
     @Nullable
     String read(KeyPart part, Rule rule);
+
+    /** The values that a condition's term is held against; null if this source cannot tell. May throw {@link ResolverFailed}. */
+    default @Nullable List<String> values(Term term) {
+        return null;
+    }
 
     /** The name of whoever is signed in, who stands in for a part that the call lacks. */
     default @Nullable String user() {

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.caller;
 
 import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Term;
 import java.security.Principal;
 import java.util.List;
 import java.util.function.Supplier;
@@ -59,6 +60,15 @@ public interface Identity {
             case PRINCIPAL -> name();
             case CLAIM -> String.join(",", claim(part.name()));
             default -> null;
+        };
+    }
+
+    /** The user's values for a term about authorities or a claim; none for the other kinds. */
+    default List<String> values(Term term) {
+        return switch (term.kind()) {
+            case AUTHORITY -> authorities();
+            case CLAIM -> claim(term.name());
+            default -> List.of();
         };
     }
 

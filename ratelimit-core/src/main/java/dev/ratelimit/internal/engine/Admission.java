@@ -4,6 +4,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -137,13 +138,15 @@ public final class Admission {
                 && stage.stream()
                         .anyMatch(charge -> Objects.requireNonNull(deposits)
                                 .containsKey(charge.rule().id()))) {
-            return returnDeposits(stage).thenCompose(returned -> admit(stage));
+            return returnDeposits(
+                            stage.stream().map(charge -> charge.rule().id()).toList())
+                    .thenCompose(returned -> admit(stage));
         }
         List<RuleCharge> due = stage;
         for (int i = 0; i < stage.size(); i++) {
             RuleCharge charge = stage.get(i);
             Rule rule = charge.rule();
-            boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i;
+            boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i && !givesWay(charge, stage);
             if (applies && mayBeBanned() && policy.holdsBans(rule)) {
                 CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
                 if (refusal() != null) {
@@ -187,6 +190,14 @@ public final class Admission {
                                 settled.run();
                             }
                         }));
+    }
+
+    /** The rule's condition has ruled the call out, so what it took on deposit goes back. */
+    CompletableFuture<?> passBy(Rule rule) {
+        if (shadows != null && !acting) {
+            shadows.drop(charge -> charge.rule().id().equals(rule.id()));
+        }
+        return deposits == null ? Waiter.DONE : returnDeposits(List.of(rule.id()));
     }
 
     /**
@@ -345,15 +356,14 @@ public final class Admission {
                 .thenRun(() -> decision = late.refusal() != null ? late.refusal() : decision);
     }
 
-    private CompletableFuture<?> returnDeposits(List<RuleCharge> stage) {
+    private CompletableFuture<?> returnDeposits(List<String> ruleIds) {
         Map<String, Runnable> held = Objects.requireNonNull(deposits);
-        Predicate<RuleDecision> replaced =
-                pass -> held.containsKey(pass.charge().rule().id())
-                        && Engine.indexOf(pass.charge().rule(), stage) >= 0;
-        CompletableFuture<?> refunded =
-                takeBack(passed.stream().filter(replaced).toList());
-        List<Runnable> settled = stage.stream()
-                .flatMap(charge -> Stream.ofNullable(held.remove(charge.rule().id())))
+        List<String> replaced = ruleIds.stream().filter(held::containsKey).toList();
+        CompletableFuture<?> refunded = takeBack(passed.stream()
+                .filter(pass -> replaced.contains(pass.charge().rule().id()))
+                .toList());
+        List<Runnable> settled = replaced.stream()
+                .flatMap(id -> Stream.ofNullable(held.remove(id)))
                 .toList();
         return refunded.thenRun(() -> settled.forEach(Runnable::run));
     }
@@ -388,6 +398,21 @@ public final class Admission {
 
     private boolean applies(Rule rule) {
         return !hasPaid(rule) && engine.enabled() && rule.enabled() && refusal() == null;
+    }
+
+    /** A caller who may be a customer is spared a rule for guests, provided that another rule limits them. */
+    private boolean givesWay(RuleCharge charge, List<RuleCharge> stage) {
+        if (!charge.mayMistakeCustomerForGuest()) {
+            return false;
+        }
+        Predicate<RuleCharge> limitsThem = other -> !other.rule().condition().isForGuests()
+                && other.rule().enabled()
+                && !other.rule().shadow()
+                && other.rule().count() == Rule.Count.ALL
+                && other.cost() > 0
+                && other.limits().capacity() < Long.MAX_VALUE
+                && (other.key().equals(charge.key()) || other.rule().reads(KeyPart.Source.CLIENT));
+        return anyPassed(limitsThem) || stage.stream().anyMatch(limitsThem);
     }
 
     private boolean isWaived(RuleCharge charge) {

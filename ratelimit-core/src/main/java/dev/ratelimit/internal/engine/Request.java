@@ -2,6 +2,8 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.caller.Conditions;
+import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
@@ -80,7 +82,7 @@ public final class Request {
         step = then(step, request -> request.admit(Due.EARLY));
         for (Match match : route.matches) {
             if (stages.waitsOnlyForPlan(match.rule())) {
-                step = then(step, request -> admission.admitOnDeposit(charge(match, false)));
+                step = then(step, request -> deposit(match));
             }
         }
         // A filter before ours may have signed the user in, and then no rule needs to wait.
@@ -189,11 +191,31 @@ public final class Request {
         boolean callerIsKnown = due != Due.EARLY || stages.callerIsKnownEarly();
         return matches.isEmpty()
                 ? Waiter.DONE
-                : then(call.identify(admission.waiter()), request -> {
-                    List<RuleCharge> charges = new ArrayList<>(matches.size());
-                    matches.forEach(match -> charges.add(charge(match, callerIsKnown)));
-                    return admission.admit(charges);
-                });
+                : then(call.identify(admission.waiter()), request -> admit(matches, callerIsKnown));
+    }
+
+    private CompletableFuture<?> admit(List<Match> matches, boolean callerIsKnown) {
+        List<RuleCharge> charges = new ArrayList<>(matches.size());
+        CompletableFuture<?> step = Waiter.DONE;
+        for (int i = 0; i < matches.size(); i++) {
+            Rule rule = matches.get(i).rule();
+            Condition.Truth holds = Conditions.test(call, rule);
+            if (holds == Condition.Truth.NO) {
+                step = then(step, request -> admission.passBy(rule));
+            } else {
+                charges.add(Conditions.qualified(call, charge(matches.get(i), callerIsKnown), holds));
+            }
+        }
+        return charges.size() == matches.size() ? admission.admit(charges) : then(step, request -> admission.admit(charges));
+    }
+
+    private CompletableFuture<?> deposit(Match match) {
+        boolean callerIsKnown = stages.callerIsKnownEarly();
+        return then(
+                callerIsKnown ? call.identify(admission.waiter()) : Waiter.DONE,
+                request -> Conditions.mayHoldWithoutSignIn(call, match.rule(), callerIsKnown)
+                        ? admission.admitOnDeposit(Conditions.beforeSignIn(call, charge(match, false)))
+                        : Waiter.DONE);
     }
 
     /** Holds operators' bans against the caller, and lets one on an exempt plan off. */
@@ -257,7 +279,9 @@ public final class Request {
     private void warnOfRulesThatMissedIt() {
         for (Match match : route.matches) {
             Rule rule = match.rule();
-            if (!stages.runsEarly(rule) && !stages.waitsOnlyForPlan(rule)) {
+            if (!stages.runsEarly(rule)
+                    && !stages.waitsOnlyForPlan(rule)
+                    && Conditions.mayHoldWithoutSignIn(call, rule, false)) {
                 LOG.once(
                         rule.id(),
                         "Rule '{}' needs the authenticated caller, so it did not see a request that {} answered itself, such as a login or a 401. To limit those too, add a rule with a limit of its own and key: ip.",

@@ -2,10 +2,12 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.ClientOptions;
+import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.text.InvalidSettingException;
 
 /**
@@ -33,11 +35,14 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
     }
 
     boolean runsEarly(Rule rule) {
-        return guardsOwnSignIn(rule) || ((!rule.dependsOnPlan() || callerIsKnownEarly()) && keyIsKnownEarly(rule));
+        return guardsOwnSignIn(rule)
+                || ((!rule.dependsOnPlan() || callerIsKnownEarly())
+                        && keyIsKnownEarly(rule)
+                        && conditionIsKnownEarly(rule));
     }
 
     /**
-     * Whether a rule on an address or a parameter could run early if it had no limits per plan. Such a rule may guard a
+     * Whether a rule on an address or a parameter could run early if it had no limits per plan, and no condition on the caller. Such a rule may guard a
      * login, so its own limit is applied to the requests that Security answers itself. Rules on other keys are left
      * out: by sending a tenant's header, a stranger could use up that tenant's limit.
      */
@@ -58,6 +63,9 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
                             Field.COUNT,
                             "The rule needs the authenticated caller, so it runs after Spring Security and never sees a "
                                     + "failed login. "
+                                    + (conditionIsKnownEarly(rule)
+                                            ? ""
+                                            : "Leave only header, param, host and ip terms in its when and unless. ")
                                     + (rule.dependsOnPlan() ? "Give it one limit for all plans, and" : "Give it")
                                     + " a key such as ip or param:username.");
         }
@@ -83,8 +91,16 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
     private boolean guardsOwnSignIn(Rule rule) {
         return !secured
                 && rule.count() == Rule.Count.FAILURES
+                && conditionIsKnownEarly(rule)
                 && !rule.reads(KeyPart.Source.PRINCIPAL)
                 && !rule.reads(KeyPart.Source.CLAIM);
+    }
+
+    private boolean conditionIsKnownEarly(Rule rule) {
+        Condition condition = rule.condition();
+        return condition.isNone()
+                || (!condition.has(Term.Kind::needsUser)
+                        && (callerIsKnownEarly() || !condition.has(Term.Kind::needsCaller)));
     }
 
     private boolean keyIsKnownEarly(Rule rule) {

@@ -5,6 +5,8 @@ public enum Field {
     PATH,
     EXCLUDE,
     METHOD,
+    WHEN,
+    UNLESS,
     PROGRAMMATIC,
     KEY,
     LIMIT,

@@ -26,6 +26,7 @@ public record Rule(
         String name,
         String id,
         Route route,
+        Condition condition,
         List<KeyPart> key,
         Map<String, PlanLimits> byPlan,
         @Nullable PlanLimits withoutPlan,
@@ -107,6 +108,11 @@ public record Rule(
             }
         }
         return true;
+    }
+
+    /** Whether its key or its condition asks requests for a parameter. */
+    public boolean readsParams() {
+        return reads(KeyPart.Source.PARAM) || condition.has(kind -> kind == Term.Kind.PARAM);
     }
 
     public boolean reads(KeyPart.Source source) {

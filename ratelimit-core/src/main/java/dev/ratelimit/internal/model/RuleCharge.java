@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.model;
 
 import dev.ratelimit.Client;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -51,6 +52,36 @@ public record RuleCharge(
                 doubt);
     }
 
+    public RuleCharge with(PlanLimits allowed, @Nullable Doubt why) {
+        return new RuleCharge(rule, client, plan, allowed, key, cost, lasting, why);
+    }
+
+    /**
+     * The charge for a request that may never reach sign-in, where the condition cannot be told yet. Every customer's request
+     * is such a one at first, so it must not meet what guests have spent, nor what requests without credentials have.
+     */
+    public RuleCharge beforeSignIn(boolean withCredentials) {
+        if (rule.count() == Rule.Count.FAILURES
+                || !rule.condition().has(kind -> kind.needsCaller() || kind.needsUser())) {
+            return this;
+        }
+        Key apart = key.reservedFor(withCredentials ? "credentials" : "sign-in");
+        return new RuleCharge(rule, client, plan, limits, apart, cost, lasting, doubt);
+    }
+
+    /** Whose buckets a reset refills. */
+    public Stream<Digest> everyOwner() {
+        return Stream.of(this, beforeSignIn(false), beforeSignIn(true))
+                .map(each -> each.key.digest())
+                .distinct();
+    }
+
+    /** Whether it is for a rule that is only for guests, from a caller who may well be a customer. */
+    public boolean mayMistakeCustomerForGuest() {
+        return (doubt instanceof Doubt.Unknown || doubt instanceof Doubt.Unresolved)
+                && rule.condition().isForGuests();
+    }
+
     /** Every bucket that the key can have under the rule: those of each plan, and of a customer's own limit. */
     public Collection<BucketSpec> everyBucket() {
         Map<String, BucketSpec> byName = new LinkedHashMap<>();
@@ -66,6 +97,12 @@ public record RuleCharge(
 
         /** Nothing better is to be had: a resolver failed, an expired answer was not renewed, or invented ids flood the lookup. */
         Doubt UNSETTLED = new Unsettled();
+
+        /** As {@link #UNSETTLED}, where a failed resolver leaves open whether a rule for guests applies. */
+        Doubt UNRESOLVED = new Unresolved();
+
+        /** See {@link #UNRESOLVED}. */
+        record Unresolved() implements Doubt {}
 
         /** See {@link #UNSETTLED}. */
         record Unsettled() implements Doubt {}

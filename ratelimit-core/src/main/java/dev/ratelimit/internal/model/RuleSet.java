@@ -38,8 +38,7 @@ public final class RuleSet {
                 .distinct()
                 .limit(MOST_MONTHS_NAMED)
                 .toList();
-        paramRuleWithoutPath =
-                rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.reads(KeyPart.Source.PARAM));
+        paramRuleWithoutPath = rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.readsParams());
         permitsOrExpressions = rules.values().stream().anyMatch(RuleSet::hasPermitsOrExpressions);
         rules.values().forEach(rule -> rulesByName.put(rule.name(), rule));
         plans.values().forEach(plan -> plansByName.put(plan.name(), plan));

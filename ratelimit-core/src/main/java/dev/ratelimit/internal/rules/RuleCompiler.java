@@ -141,6 +141,8 @@ public record RuleCompiler(
     private static Map<Field, Setting> withLimit(Map<Field, Setting> fields, Setting limit) {
         Map<Field, Setting> changed = new HashMap<>(fields);
         changed.put(Field.LIMIT, limit);
+        // They may name other plans than the customer's.
+        changed.keySet().removeAll(Set.of(Field.WHEN, Field.UNLESS));
         return changed;
     }
 
@@ -189,6 +191,7 @@ public record RuleCompiler(
                 spec.name(),
                 spec.id(),
                 route(spec),
+                ConditionParser.parse(spec, plans),
                 key,
                 byPlan,
                 own,

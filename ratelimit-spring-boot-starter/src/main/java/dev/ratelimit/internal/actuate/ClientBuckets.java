@@ -2,7 +2,6 @@ package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.engine.Pauses;
-import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
@@ -36,8 +35,8 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
         List<Charge> charges = new ArrayList<>();
         for (Rule rule : rules) {
             RuleCharge charge = call.charge(rule, 0);
-            Digest owner = charge.key().digest();
-            charge.everyBucket().forEach(spec -> charges.add(new Charge(owner, spec, 0)));
+            charge.everyOwner()
+                    .forEach(owner -> charge.everyBucket().forEach(spec -> charges.add(new Charge(owner, spec, 0))));
         }
         apply(Operation.RESET, charges);
         pauses.lift(rules.stream().map(rule -> call.charge(rule, 0)).toList());

@@ -11,6 +11,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Names;
@@ -37,6 +38,8 @@ record RuleView(
         List<String> path,
         List<String> exclude,
         List<String> method,
+        List<String> when,
+        List<String> unless,
         boolean programmatic,
         List<String> key,
         @Nullable String limit,
@@ -85,6 +88,8 @@ record RuleView(
                 rule.route().paths(),
                 rule.route().excludes(),
                 List.copyOf(rule.route().methods()),
+                rule.condition().when().stream().map(Term::text).toList(),
+                rule.condition().unless().stream().map(Term::text).toList(),
                 rule.programmatic(),
                 rule.key().stream().map(KeyPart::toString).toList(),
                 spec.get(Field.LIMIT)

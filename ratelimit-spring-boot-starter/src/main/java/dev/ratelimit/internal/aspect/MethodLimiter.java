@@ -4,6 +4,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.BlockingCalls;
@@ -11,6 +12,7 @@ import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -166,11 +168,13 @@ public final class MethodLimiter {
         List<RuleCharge> charges = new ArrayList<>();
         for (Declaration declaration : method.declarations()) {
             Rule rule = rule(call.policy(), declaration);
-            if (due.test(declaration, rule)) {
-                charges.add(call.charge(
+            Condition.Truth holds = due.test(declaration, rule) ? Conditions.test(call, rule) : Condition.Truth.NO;
+            if (holds != Condition.Truth.NO) {
+                RuleCharge charge = call.charge(
                         rule,
                         method.cost(declaration, rule, arguments),
-                        part -> part.source() == KeyPart.Source.EXPRESSION ? method.key(part, arguments) : null));
+                        part -> part.source() == KeyPart.Source.EXPRESSION ? method.key(part, arguments) : null);
+                charges.add(Conditions.qualified(call, charge, holds));
             }
         }
         return charges;

@@ -11,6 +11,9 @@ import java.util.Map;
  * @param path Spring MVC path patterns that the rule applies to, such as /api/**
  * @param exclude path patterns that the rule leaves out
  * @param method HTTP methods that the rule applies to; by default all
+ * @param when terms that must all hold for the rule to apply: anonymous, plan:NAME, authority:NAME, header:NAME,
+ *     param:NAME, claim:NAME (those three also with =VALUE), host:NAME, ip:BLOCK or bean:NAME
+ * @param unless terms as in when, any one of which keeps the rule from applying
  * @param programmatic whether code uses the rule through RateLimiter, so that it needs no path or annotation
  * @param key what calls are counted by: client (the default), ip, subnet:N, principal, global, header:NAME,
  *     param:NAME, path:VARIABLE, claim:NAME or bean:NAME; several make one composite key
@@ -33,6 +36,8 @@ public record RuleProperties(
         List<String> path,
         List<String> exclude,
         List<String> method,
+        List<String> when,
+        List<String> unless,
         boolean programmatic,
         List<String> key,
         List<String> limit,

@@ -12,6 +12,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import java.lang.reflect.Method;
 import java.security.Principal;
 import java.util.List;
@@ -72,6 +73,12 @@ final class SocketCalls {
         @Override
         public @Nullable String read(KeyPart part, Rule rule) {
             return read(part);
+        }
+
+        /** Nothing is known of the handshake's request. */
+        @Override
+        public @Nullable List<String> values(Term term) {
+            return term.kind().isOfRequest() ? null : identity.values(term);
         }
 
         /** The sender stands in for each part that would count by address, or one sender could silence the rest. */

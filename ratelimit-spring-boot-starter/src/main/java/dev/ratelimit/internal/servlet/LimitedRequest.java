@@ -9,7 +9,6 @@ import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.response.RefusalStatus;
@@ -125,7 +124,7 @@ final class LimitedRequest implements CurrentRequest {
 
     /** Which annotated methods a request will call is not known in advance, so any of their rules may be met. */
     boolean mayMeetParamRule() {
-        return request.route().matches().stream().anyMatch(match -> match.rule().reads(KeyPart.Source.PARAM))
+        return request.route().matches().stream().anyMatch(match -> match.rule().readsParams())
                 || call().policy().rules().hasParamRuleWithoutPath();
     }
 

@@ -10,6 +10,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.servlet.address.Addresses;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.web.ClientResolver;
@@ -83,6 +84,27 @@ final class RequestReader {
         return usual(part, value, request);
     }
 
+    /** What the request has of the thing that a condition's term tests. */
+    List<String> values(Term term, HttpServletRequest request, Identity identity) {
+        return switch (term.kind()) {
+            case HEADER -> listOf(request.getHeader(term.name()));
+            case PARAM -> listOf(FormRequest.parameterForRule(request, term.name()));
+            case HOST -> listOf(request.getServerName());
+            // Without Spring Security, the container's roles are all that a user has.
+            case AUTHORITY ->
+                identity.equals(Identity.NONE) && request.isUserInRole(term.name())
+                        ? List.of(term.name())
+                        : identity.authorities();
+            case CLAIM -> identity.or(request::getUserPrincipal).claim(term.name());
+            case BEAN ->
+                listOf(guarded(
+                        "The KeyResolver '" + term.name() + "' of a condition",
+                        "The rule applies.",
+                        () -> keyResolvers.apply(term.name()).resolve(request)));
+            case ANONYMOUS, PLAN, IP -> List.of();
+        };
+    }
+
     @Nullable
     String usual(KeyPart part, @Nullable String value, HttpServletRequest request) {
         return value == null ? null : handlers.usualSpelling(part, value, request);
@@ -128,11 +150,19 @@ final class RequestReader {
                 : List.of(values.get(values.size() - 1));
     }
 
+    private static List<String> listOf(@Nullable String value) {
+        return value == null ? List.of() : List.of(value);
+    }
+
     private <T> @Nullable T guarded(String culprit, Supplier<Optional<T>> resolver) {
+        return guarded(culprit, FALLBACK, resolver);
+    }
+
+    private <T> @Nullable T guarded(String culprit, String consequence, Supplier<Optional<T>> resolver) {
         try {
             return resolver.get().orElse(null);
         } catch (Exception | AssertionError | LinkageError e) {
-            log.failure(culprit, e, FALLBACK);
+            log.failure(culprit, e, consequence);
             throw new ResolverFailed();
         }
     }

@@ -6,8 +6,10 @@ import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.servlet.address.Addresses;
 import jakarta.servlet.http.HttpServletRequest;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +83,11 @@ final class RequestSource implements CallSource {
     @Override
     public @Nullable String read(KeyPart part, Rule rule) {
         return reader.read(part, rule, request, user);
+    }
+
+    @Override
+    public List<String> values(Term term) {
+        return reader.values(term, request, user);
     }
 
     @Override

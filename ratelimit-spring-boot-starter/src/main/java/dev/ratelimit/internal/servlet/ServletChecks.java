@@ -8,6 +8,7 @@ import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
@@ -15,6 +16,7 @@ import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import dev.ratelimit.web.RejectionWriter;
 import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -42,6 +44,8 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
         Routes.check(rule);
         stages.check(rule);
         rule.spec().get(Field.KEY).ifPresent(key -> rule.key().forEach(part -> checkBean(part, key)));
+        checkBeans(rule, Field.WHEN, rule.condition().when());
+        checkBeans(rule, Field.UNLESS, rule.condition().unless());
     }
 
     @Override
@@ -83,6 +87,14 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
                             + "ratelimit.client.unlisted: to client if something else rejects invented ids, or to "
                             + "anonymous to count every id that no operator has given a plan by address.");
         }
+    }
+
+    private void checkBeans(Rule rule, Field field, List<Term> terms) {
+        rule.spec()
+                .get(field)
+                .ifPresent(setting -> terms.stream()
+                        .flatMap(term -> Stream.ofNullable(term.part()))
+                        .forEach(part -> checkBean(part, setting)));
     }
 
     private void checkBean(KeyPart part, Setting setting) {
