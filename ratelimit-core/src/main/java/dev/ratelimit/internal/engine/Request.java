@@ -206,7 +206,9 @@ public final class Request {
                 charges.add(Conditions.qualified(call, charge(matches.get(i), callerIsKnown), holds));
             }
         }
-        return charges.size() == matches.size() ? admission.admit(charges) : then(step, request -> admission.admit(charges));
+        return charges.size() == matches.size()
+                ? admission.admit(charges)
+                : then(step, request -> admission.admit(charges));
     }
 
     private CompletableFuture<?> deposit(Match match) {

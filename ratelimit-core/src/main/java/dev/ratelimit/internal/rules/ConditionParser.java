@@ -23,7 +23,7 @@ final class ConditionParser {
 
     private static final int MOST_TERMS = 100;
     private static final Pattern TERM = Pattern.compile("(\\w+)\\s*(?::\\s*([^=]*?)\\s*(?:=\\s*(.*))?)?");
-    private static final Pattern NAME = Pattern.compile("[^\\s\"';*!<>|&\\p{C}]+");
+    private static final Pattern NAME = Pattern.compile("[^\\s\"';*!<>|&`\\p{C}]+");
     private static final Pattern HEADER = Pattern.compile("[\\w.-]+");
     private static final Pattern HOST = Pattern.compile("(?:\\*\\.)?\\w[\\w.-]*");
     private static final Pattern VALUE = Pattern.compile("(?![=\"'])(?!.*\\s#)[^*\\p{C}]+\\*?|\\*");

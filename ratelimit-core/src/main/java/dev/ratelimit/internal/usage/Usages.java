@@ -5,7 +5,9 @@ import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.model.Policy;
@@ -73,6 +75,7 @@ public final class Usages {
                 .filter(rule -> rule.countsByClient(callers.options().key()))
                 // While an operator has every rule in shadow, quotas are still being spent.
                 .filter(rule -> !rule.shadow() || policy.suspended().contains(rule.id()))
+                .filter(rule -> Conditions.mayHoldForCaller(call, rule))
                 .sorted(Comparator.comparing(Rule::id))
                 .map(rule -> call.charge(rule, 0))
                 // An id that was presented and not believed may be somebody else's.
@@ -83,10 +86,16 @@ public final class Usages {
         long now = clock.millis();
         List<Line> lines = new ArrayList<>();
         for (RuleCharge charge : own) {
+            List<Line> ofRule = new ArrayList<>();
             if (charge.limits().stated().zero()) {
-                lines.add(new Line(charge.rule().name(), "0", 0, 0, now));
+                ofRule.add(new Line(charge.rule().name(), "0", 0, 0, now));
             }
-            charge.limits().buckets().forEach(spec -> lines.add(line(charge, new Gauge(spec, readings.next(), now))));
+            charge.limits().buckets().forEach(spec -> ofRule.add(line(charge, new Gauge(spec, readings.next(), now))));
+            // A rule for other requests than this one matters to a caller who makes those.
+            if (ofRule.stream().anyMatch(line -> line.used() > 0)
+                    || Conditions.test(call, charge.rule()) != Condition.Truth.NO) {
+                lines.addAll(ofRule);
+            }
         }
         return lines;
     }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class Fields {
 
     private static final Pattern ASSIGNMENT = Pattern.compile("([^=]+)=(.*[\\p{L}\\d].*)");
-    private static final Pattern KEY = Pattern.compile("(?:header|param|claim|bean):.+");
+    private static final Pattern KEY = Pattern.compile("(?:header|param|claim|bean):.+|authorities");
     private static final List<Role> DURATIONS =
             List.of(Role.DURATION, Role.DURATION_MS, Role.DURATION_US, Role.DURATION_NS);
     private static final int LONGEST_DURATION_MILLIS = 7 * 24 * 3600 * 1000;
@@ -108,7 +108,7 @@ public final class Fields {
         } else {
             throw new InvalidSettingException(
                     "--field has the value '" + Setting.printable(assignment) + "'.",
-                    "Write WHAT=NAME, where WHAT is a key such as header:X-API-Key, or one of: "
+                    "Write WHAT=NAME, where WHAT is a key such as header:X-API-Key, authorities, or one of: "
                             + Stream.of(Role.values()).map(Names::of).collect(Collectors.joining(", ")) + ".");
         }
     }

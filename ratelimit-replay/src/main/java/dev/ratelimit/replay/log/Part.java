@@ -1,6 +1,8 @@
 package dev.ratelimit.replay.log;
 
 import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Term;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Something that rules read from a request and that not every log has.
@@ -15,6 +17,16 @@ public record Part(String name, String header) {
             case PRINCIPAL -> new Part("user", "");
             case HEADER -> new Part(key.toString(), key.name());
             default -> new Part(key.toString(), "");
+        };
+    }
+
+    /** Null for a term that needs nothing of its own from the log. */
+    public static @Nullable Part of(Term term) {
+        KeyPart key = term.part();
+        return switch (term.kind()) {
+            case HOST -> new Part("header:Host", "Host");
+            case AUTHORITY -> new Part("authorities", "");
+            default -> key == null ? null : of(key);
         };
     }
 

@@ -1,11 +1,14 @@
 package dev.ratelimit.replay.run;
 
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.engine.Request.Route;
 import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.offline.OfflineLimiter;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.address.AddressHeader;
@@ -29,6 +32,7 @@ final class Arrivals {
     private final Routes routes;
     private final AddressHeader header;
     private final Map<KeyPart, Integer> keys = new HashMap<>();
+    private final Map<Term, Integer> terms = new HashMap<>();
     private final int forwarded;
     private final int plan;
 
@@ -45,6 +49,10 @@ final class Arrivals {
         forwarded = parts.indexOf(configuration.forwarded());
         plan = parts.indexOf(configuration.plan());
         configuration.keys().forEach(key -> keys.put(key, parts.indexOf(Part.of(key))));
+        configuration
+                .terms()
+                .filter(term -> Part.of(term) != null)
+                .forEach(term -> terms.put(term, parts.indexOf(Part.of(term))));
     }
 
     @Nullable
@@ -59,9 +67,11 @@ final class Arrivals {
         var limited = limiter.request(source, new Route(path.value(), request.method(), matches), meetsNoRule);
         List<RuleCharge> charges = new ArrayList<>(matches.size());
         for (Routes.Match match : matches) {
-            if (!(match.rule().isWaivable()
-                    && limited.call().mayBeExempt()
-                    && limited.call().isExempt())) {
+            noteTerms(match.rule(), request);
+            if (Conditions.test(limited.call(), match.rule()) != Condition.Truth.NO
+                    && !(match.rule().isWaivable()
+                            && limited.call().mayBeExempt()
+                            && limited.call().isExempt())) {
                 charges.add(limited.charge(match, true));
                 noteMissingParts(match.rule(), request);
             }
@@ -118,6 +128,29 @@ final class Arrivals {
         }
     }
 
+    private void noteTerms(Rule rule, Request request) {
+        if (!rule.condition().isNone()) {
+            rule.condition()
+                    .terms()
+                    .forEach(term -> gaps.sawTerm(
+                            rule,
+                            term,
+                            switch (term.kind()) {
+                                case IP -> true;
+                                case ANONYMOUS ->
+                                    !keys.containsKey(configuration.clients().key())
+                                            || value(configuration.clients().key(), request) != null;
+                                case PLAN -> !request.values().get(plan).isEmpty();
+                                default -> !value(term, request).isBlank();
+                            }));
+        }
+    }
+
+    private String value(Term term, Request request) {
+        Integer index = terms.get(term);
+        return index == null ? "" : request.values().get(index);
+    }
+
     private @Nullable String value(KeyPart part, Request request) {
         Integer index = keys.get(part);
         return index == null || request.values().get(index).isBlank()
@@ -147,6 +180,16 @@ final class Arrivals {
         @Override
         public Address address() {
             return address;
+        }
+
+        @Override
+        public List<String> values(Term term) {
+            String logged = value(term, request);
+            return switch (term.kind()) {
+                case AUTHORITY, CLAIM -> List.of(logged.split(" *, *"));
+                case HOST -> List.of(logged.replaceFirst(":\\d+$", ""));
+                default -> List.of(logged);
+            };
         }
 
         @Override

@@ -10,6 +10,7 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.address.Server;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -83,7 +84,13 @@ public record Configuration(
 
     /** What the rules read from a request, apart from its address and path. */
     public Stream<Part> parts() {
-        return Stream.concat(keys().map(Part::of), Stream.of(forwarded(), plan()));
+        Stream<Part> ofTerms = terms().flatMap(term -> Stream.ofNullable(Part.of(term)));
+        return Stream.of(keys().map(Part::of), ofTerms, Stream.of(forwarded(), plan()))
+                .flatMap(parts -> parts);
+    }
+
+    Stream<Term> terms() {
+        return pathRules().stream().flatMap(rule -> rule.condition().terms());
     }
 
     Stream<KeyPart> keys() {

@@ -3,6 +3,7 @@ package dev.ratelimit.replay.run;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.replay.log.Part;
 import dev.ratelimit.replay.log.Request;
 import java.util.ArrayList;
@@ -12,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 
 /** Counts where the log did not show what the rules needed, and puts that into words. */
 final class Gaps {
@@ -20,6 +22,9 @@ final class Gaps {
     private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
     private final Map<String, Map<KeyPart, Long>> missedKeys = new HashMap<>();
     private final Map<String, Long> missedPlans = new HashMap<>();
+
+    // Whether any line that a rule's path met had what the term is about.
+    private final Map<String, Map<Term, Boolean>> shownTerms = new HashMap<>();
 
     enum Kind {
         UNTRUSTED_PROXY(
@@ -64,6 +69,10 @@ final class Gaps {
         missedKeys.computeIfAbsent(rule.id(), id -> new LinkedHashMap<>()).merge(part, 1L, Long::sum);
     }
 
+    void sawTerm(Rule rule, Term term, boolean shown) {
+        shownTerms.computeIfAbsent(rule.id(), id -> new LinkedHashMap<>()).merge(term, shown, Boolean::logicalOr);
+    }
+
     void missedPlan(Rule rule) {
         missedPlans.merge(rule.id(), 1L, Long::sum);
     }
@@ -89,6 +98,11 @@ final class Gaps {
                                 ? ", which is not in the log. All its requests were counted by address instead, so its figures may be far off. If it is logged, add --field "
                                         + Part.of(part).name() + "=NAME."
                                 : ". " + requests(missed) + " had none, and counted by address.")));
+        shownTerms.getOrDefault(rule.id(), Map.of()).forEach((term, shown) -> {
+            if (!shown) {
+                notes.add(name + untold(term));
+            }
+        });
         ClientOptions clients = configuration.clients();
         if (clients.planFrom() != null && missedPlans.containsKey(rule.id())) {
             notes.add(
@@ -101,6 +115,23 @@ final class Gaps {
                             + "went by the logged status: 400 and above are failures. A failed form login, which redirects, looks like a success.");
         }
         return notes;
+    }
+
+    private String untold(Term term) {
+        Part part = switch (term.kind()) {
+            case ANONYMOUS -> Part.of(configuration.clients().key());
+            case PLAN -> configuration.plan();
+            default -> Objects.requireNonNull(Part.of(term));
+        };
+        String assumed = switch (term.kind()) {
+            case ANONYMOUS -> "Every caller counted as anonymous";
+            case PLAN -> "All but listed members were taken to be on a default plan";
+            default -> "It was taken never to hold";
+        };
+        // Without its value, which may be a secret.
+        return "has the term " + term.text().replaceFirst("=.*", "=...") + ", which the log cannot tell: no line has "
+                + part.name() + ". " + assumed + ", so the rule's figures may be far off. If it is logged, add --field "
+                + part.name() + "=NAME.";
     }
 
     private static boolean matters(Kind kind, Rule rule) {

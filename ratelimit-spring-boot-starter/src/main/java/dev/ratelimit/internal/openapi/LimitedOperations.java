@@ -7,8 +7,10 @@ import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.text.Names;
 import io.swagger.v3.oas.models.OpenAPI;
 import io.swagger.v3.oas.models.Operation;
 import java.util.ArrayList;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springdoc.core.customizers.GlobalOpenApiCustomizer;
 import org.springdoc.core.customizers.GlobalOperationCustomizer;
@@ -124,7 +127,7 @@ final class LimitedOperations implements GlobalOperationCustomizer, GlobalOpenAp
         void add(Rule rule, String cost) {
             Map<Limits, List<String>> plansByLimits = new LinkedHashMap<>();
             for (Plan plan : plans) {
-                if (!exemptPlans.contains(plan.id())) {
+                if (!exemptPlans.contains(plan.id()) && rule.condition().mayHoldOn(plan)) {
                     plansByLimits
                             .computeIfAbsent(rule.limits(plan).stated(), first -> new ArrayList<>())
                             .add(plan.name());
@@ -136,7 +139,9 @@ final class LimitedOperations implements GlobalOperationCustomizer, GlobalOpenAp
                 plansByLimits.forEach((limit, names) -> rows.append("| `%s` | %s | %s | %s |\n"
                         .formatted(
                                 rule.name(),
-                                plansByLimits.size() == 1 ? "all" : String.join(", ", names),
+                                plansByLimits.size() == 1 && plans.stream().allMatch(rule.condition()::mayHoldOn)
+                                        ? "all"
+                                        : String.join(", ", names),
                                 limit,
                                 notes(rule, cost))));
             }
@@ -154,8 +159,34 @@ final class LimitedOperations implements GlobalOperationCustomizer, GlobalOpenAp
             return description.contains(HEAD) ? description : description + "\n\n" + HEAD + rows;
         }
 
+        /** Plans have their column. Values, addresses and beans are the application's own business. */
+        private static Stream<String> described(Term term, String start) {
+            String name = (term.value() == null ? "the " : "some values of the ")
+                    + (term.kind() == Term.Kind.PARAM ? "parameter" : Names.of(term.kind())) + " `" + term.name() + "`";
+            String whom = switch (term.kind()) {
+                case PLAN -> null;
+                case ANONYMOUS -> "anonymous callers";
+                case AUTHORITY, HEADER, PARAM, CLAIM -> "requests with " + name;
+                case HOST -> name;
+                case IP, BEAN -> "some requests";
+            };
+            return Stream.ofNullable(whom).map(text -> start + text + ".");
+        }
+
         private static String notes(Rule rule, String cost) {
             StringJoiner notes = new StringJoiner(" ");
+            rule.condition().when().stream()
+                    .flatMap(term -> described(term, "Only for "))
+                    .distinct()
+                    .forEach(notes::add);
+            rule.condition().unless().stream()
+                    .flatMap(term -> switch (term.kind()) {
+                        case ANONYMOUS, PLAN, AUTHORITY -> described(term, "Not for ");
+                        // The document is public, and must not show the way around a limit.
+                        default -> Stream.of("Some requests are exempt.");
+                    })
+                    .distinct()
+                    .forEach(notes::add);
             if (rule.reads(KeyPart.Source.GLOBAL)) {
                 notes.add("Shared by all callers.");
             } else if (rule.key().stream().allMatch(KeyPart::isAddress)) {

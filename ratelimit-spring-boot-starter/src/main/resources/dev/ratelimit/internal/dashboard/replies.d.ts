@@ -52,6 +52,8 @@ export interface Rule {
   path: string[];
   exclude: string[];
   method: string[];
+  when: string[];
+  unless: string[];
   programmatic: boolean;
   key: string[];
   limit?: string;

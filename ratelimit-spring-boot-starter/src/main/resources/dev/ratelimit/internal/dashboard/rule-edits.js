@@ -42,6 +42,30 @@ export function editPlan(plan, overview) {
 }
 
 /** @param {Rule} rule */
+export function editCondition(rule) {
+  /** @type {Field[]} */
+  const fields = [
+    { name: 'when', label: 'When all of', value: rule.when.join(', '), blamedBy: /^The field 'when'/ },
+    { name: 'unless', label: 'Unless any of', value: rule.unless.join(', '), blamedBy: /^The field 'unless'/ },
+  ];
+  /** @param {Values} values */
+  const edited = (values) =>
+    Object.fromEntries(
+      fields.filter(({ name, value }) => values[name] !== value).map(({ name }) => [name, values[name]]),
+    );
+  openDialog({
+    title: `Edit the condition of ${rule.name}`,
+    about: 'Write terms such as anonymous, plan:free, header:X-Tenant or ip:10.0.0.0/8, with commas between.',
+    fields: [...fields, DURATION],
+    changes: (values) => fields.map(({ name, label, value }) => [label, value || 'none', values[name] || 'none']),
+    submit: 'Apply',
+    send: (values) => post('rule', rule.name, { ...edited(values), ...durationOf(values) }),
+    done: `The rule ${rule.name} has changed.`,
+    made: isAbout('rule', rule.name),
+  });
+}
+
+/** @param {Rule} rule */
 export function changeRuleState(rule) {
   const { wouldRefuse } = rule.fleetCounts ?? rule.counts;
   /** @type {Record<string, Values>} */

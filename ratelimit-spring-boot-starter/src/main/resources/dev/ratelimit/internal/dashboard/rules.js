@@ -5,7 +5,7 @@ import { mostRefusedTable } from './clients.js';
 import { h } from './dom.js';
 import { counted, number } from './format.js';
 import { action, badge, card, code, coverage, empty, ending, figure, heading, link, note, table } from './parts.js';
-import { asWritten, changeRuleState, editPlan, editRule, revert, stateOf } from './rule-edits.js';
+import { asWritten, changeRuleState, editCondition, editPlan, editRule, revert, stateOf } from './rule-edits.js';
 import { screen } from './state.js';
 
 /** @import {Content} from './dom.js' */
@@ -27,7 +27,7 @@ export function rulesScreen(overview) {
     card(
       'Rules',
       coverage(overview),
-      pathForm(),
+      pathForm(rules),
       table(
         ['Rule', 'Limit in force', 'State', '#Allowed', '#Refused', '#Would refuse', ''],
         rules.map((rule) => ruleRow(rule, overview)),
@@ -56,6 +56,8 @@ export function ruleScreen(overview, name) {
     'path',
     'exclude',
     'method',
+    'when',
+    'unless',
     'key',
     'algorithm',
     'cost',
@@ -84,6 +86,7 @@ export function ruleScreen(overview, name) {
       [
         override && action('ratelimit', 'Revert', () => revert('rule', name, override)),
         action('ratelimit', 'Change state', () => changeRuleState(rule)),
+        action('ratelimit', 'Edit condition', () => editCondition(rule)),
         action('ratelimit', 'Edit limit', () => editRule(rule, overview), { style: 'primary' }),
       ],
     ),
@@ -110,7 +113,13 @@ function ruleRow(rule, overview) {
       ? 'Called from code'
       : 'Annotated methods';
   return [
-    [h('strong', {}, link(rule.name, 'rules', rule.name)), note(where), note(`by ${rule.key.join(' + ')}`)],
+    [
+      h('strong', {}, link(rule.name, 'rules', rule.name)),
+      note(where),
+      rule.when.length > 0 && note(`only when ${rule.when.join(' and ')}`),
+      rule.unless.length > 0 && note(`unless ${rule.unless.join(' or ')}`),
+      note(`by ${rule.key.join(' + ')}`),
+    ],
     limitsOf(rule),
     [stateBadge(rule), ending(stateEnding(rule))],
     number(counts.allowed),
@@ -185,7 +194,10 @@ function planRow(plan, overview) {
   ];
 }
 
-function pathForm() {
+/** @param {Rule[]} rules those that are shown */
+function pathForm(rules) {
+  const conditional = rules.filter((rule) => rule.when.length + rule.unless.length > 0).length;
+  const proviso = conditional ? `, ${conditional} of them only under the condition shown` : '';
   const { path, method, met, error } = tried;
   const options = METHODS.map((name) => h('option', { value: name }, name));
   const showAll = () => show({ path: '', method });
@@ -212,7 +224,8 @@ function pathForm() {
       'div',
       { role: 'status' },
       error && h('p.error', {}, error),
-      met && note(`${method} ${path} meets ${counted(met.length, 'rule')}. Rules on service methods are left out.`),
+      met &&
+        note(`${method} ${path} meets ${counted(met.length, 'rule')}${proviso}. Rules on service methods are left out.`),
     ),
   );
 }
