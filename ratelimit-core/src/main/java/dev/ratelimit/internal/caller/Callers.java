@@ -12,6 +12,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.Setting;
 import java.util.Comparator;
@@ -60,6 +61,11 @@ public final class Callers {
             @Override
             public @Nullable String read(KeyPart part, Rule rule) {
                 return identity.read(part);
+            }
+
+            @Override
+            public List<String> values(Term term) {
+                return identity.values(term);
             }
 
             @Override

@@ -283,7 +283,7 @@ public final class Request {
             Rule rule = match.rule();
             if (!stages.runsEarly(rule)
                     && !stages.waitsOnlyForPlan(rule)
-                    && Conditions.mayHoldWithoutSignIn(call, rule, false)) {
+                    && !rule.condition().isForUsers()) {
                 LOG.once(
                         rule.id(),
                         "Rule '{}' needs the authenticated caller, so it did not see a request that {} answered itself, such as a login or a 401. To limit those too, add a rule with a limit of its own and key: ip.",

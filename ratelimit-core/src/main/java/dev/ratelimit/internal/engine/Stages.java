@@ -73,12 +73,14 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
     /** Refuses a live edit that would move a rule behind Spring Security, where it no longer sees logins or rejected requests. */
     public void checkEdit(Rule before, Rule after) {
-        if (secured && before.hasPath() && reach(after) < reach(before)) {
+        // A rule that waits only for its condition goes on counting those requests, under the same limit.
+        boolean sameLimit = waitsOnlyForPlan(after) && !after.dependsOnPlan();
+        if (secured && before.hasPath() && reach(after) < reach(before) && !sameLimit) {
             throw new InvalidSettingException(
                     "Rule '" + before.name()
                             + "' counts the requests that Spring Security answers itself, such as logins. "
                             + "With this change it would wait for the authenticated caller, and could miss them.",
-                    "Leave the rule as it is, and create a second rule with the same path for the new limit. Nothing was changed.");
+                    "Leave the rule as it is, and create a second rule with the same path for the new limit or condition. Nothing was changed.");
         }
     }
 

@@ -37,6 +37,11 @@ public record Condition(List<Term> when, List<Term> unless) {
         return has(when, kind -> kind == Term.Kind.ANONYMOUS);
     }
 
+    /** Whether only someone who is signed in can meet it. */
+    public boolean isForUsers() {
+        return has(when, kind -> kind == Term.Kind.AUTHORITY || kind == Term.Kind.CLAIM);
+    }
+
     /** One term that rules the call out is enough, whatever is unknown of the others. */
     public Truth test(Function<Term, Truth> terms) {
         Truth all = Truth.YES;

@@ -225,7 +225,9 @@ function pathForm(rules) {
       { role: 'status' },
       error && h('p.error', {}, error),
       met &&
-        note(`${method} ${path} meets ${counted(met.length, 'rule')}${proviso}. Rules on service methods are left out.`),
+        note(
+          `${method} ${path} meets ${counted(met.length, 'rule')}${proviso}. Rules on service methods are left out.`,
+        ),
     ),
   );
 }
