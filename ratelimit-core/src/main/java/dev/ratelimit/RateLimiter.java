@@ -1,7 +1,10 @@
 package dev.ratelimit;
 
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +41,46 @@ public interface RateLimiter {
         } finally {
             decision.release();
         }
+    }
+
+    /**
+     * Takes an estimate under all of these rules or none, until {@link Reservation#close} charges what was used instead. An
+     * estimate above a rule's capacity takes the capacity, and one of zero takes one token. In a request whose response is
+     * not yet committed, the limit headers take these rules into account.
+     *
+     * <p>The default takes the rules one after another with {@link #tryAcquire(String, Client, long)}.
+     *
+     * @throws RateLimitExceededException if any rule refuses
+     * @throws IllegalArgumentException if the estimate is negative, or no rule is named
+     */
+    default Reservation reserve(Client client, long estimate, String... rules) {
+        if (estimate < 0 || rules.length == 0) {
+            throw new IllegalArgumentException("A reservation needs a rule, and an estimate that is not negative");
+        }
+        List<Decision> taken = new ArrayList<>();
+        Reservation reservation = new Reservation(used -> taken.forEach(pass -> {
+            pass.settle(used);
+            pass.release();
+        }));
+        try {
+            for (String rule : new LinkedHashSet<>(List.of(rules))) {
+                Decision decision = tryAcquire(rule, client, Math.max(1, estimate));
+                boolean tooHigh = decision.outcome() == Decision.Outcome.COST_TOO_HIGH;
+                taken.add((tooHigh ? tryAcquire(rule, client, decision.limit()) : decision).orThrow());
+            }
+        } catch (RuntimeException refused) {
+            reservation.close();
+            throw refused;
+        }
+        return reservation;
+    }
+
+    /**
+     * The caller of the request that this thread serves, with their plan. Empty outside a request, and for a caller who
+     * counts by address. Ask before you hand work to another thread.
+     */
+    default Optional<Client> currentClient() {
+        return Optional.empty();
     }
 
     /** Says whether {@link #tryAcquire(String, Client)} would pass and what is left now. Spends nothing. */

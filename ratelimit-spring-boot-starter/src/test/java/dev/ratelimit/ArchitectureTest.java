@@ -210,6 +210,7 @@ class ArchitectureTest {
                         "RateLimiter",
                         "Client",
                         "Decision",
+                        "Reservation",
                         "DecisionListener",
                         "QuotaThresholdEvent",
                         "Usage",

@@ -16,6 +16,7 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -65,6 +66,7 @@ public final class Admission {
     private @Nullable Bill bill;
     private @Nullable List<RuleDecision> innerPasses;
     private volatile boolean sawRefusal;
+    private volatile @Nullable List<RuleDecision> reserved;
 
     /** The origin is worked out only for a refusal or a shadow rule, on the thread of that step. */
     public Admission(Engine engine, Policy policy, Waiter waiter, Supplier<Origin> origin) {
@@ -83,6 +85,12 @@ public final class Admission {
     /** The most restrictive decision so far; null if no rule has had a say. */
     public @Nullable Decision decision() {
         return decision;
+    }
+
+    /** What the caller is told: the {@link #decision}, together with the reservations made inside this call. */
+    public @Nullable Decision shown() {
+        List<RuleDecision> inner = reserved;
+        return inner == null || refusal() != null ? decision : RuleDecision.fold(latest(passed, inner));
     }
 
     /** Null unless the call has been refused. A refusal is final: later steps charge nothing. */
@@ -244,6 +252,23 @@ public final class Admission {
     /** For code that asks first and works afterwards: everything stays charged, and its permits are its own to release. */
     CompletableFuture<?> handOver() {
         return waiter.resume(end(Ending.UNCLEAR, false));
+    }
+
+    /** Ends a reservation whose {@link #passes} have been corrected to this cost. Shadow rules are charged the same. */
+    void endAt(long actualCost) {
+        if (shadows != null) {
+            shadows.settleAt(actualCost);
+        }
+        Waiter.join(handOver());
+    }
+
+    List<RuleDecision> passes() {
+        return passed;
+    }
+
+    /** Adds a reservation's figures, of at least one rule, to what is {@link #shown}. */
+    synchronized void show(List<RuleDecision> figures) {
+        reserved = latest(Objects.requireNonNullElse(reserved, List.of()), figures);
     }
 
     /** What {@link #admit} would decide for this caller's one charge, with nothing spent or reported. */
@@ -464,6 +489,13 @@ public final class Admission {
     private Shadows shadows() {
         shadows = shadows != null ? shadows : new Shadows(engine);
         return shadows;
+    }
+
+    /** One decision for each rule. */
+    private static List<RuleDecision> latest(List<RuleDecision> earlier, List<RuleDecision> later) {
+        Map<String, RuleDecision> byRule = new LinkedHashMap<>();
+        Stream.concat(earlier.stream(), later.stream()).forEach(each -> byRule.put(each.rule(), each));
+        return List.copyOf(byRule.values());
     }
 
     /** By identity, since a stage may name a rule twice. */

@@ -40,6 +40,9 @@ public interface CurrentRequest {
         return null;
     }
 
+    /** What {@link Admission#shown} gives has changed, and the handler may have the response's body in hand already. */
+    default void updateHeaders() {}
+
     /** Whether {@link #admissionBeforeArguments} was used for the present handler. */
     default boolean chargedBeforeArguments() {
         return false;

@@ -2,7 +2,9 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Reservation;
 import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
@@ -13,13 +15,15 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link RateLimiter} bean: each call is an admission of its own, under one rule. */
+/** The {@link RateLimiter} bean: each call is an admission of its own, under the rules that it names. */
 public final class DefaultRateLimiter implements RateLimiter {
 
     private final Engine engine;
@@ -58,6 +62,41 @@ public final class DefaultRateLimiter implements RateLimiter {
         }
         Policy policy = policies.get();
         return acquire(policy, rule(policy, rule), client, cost);
+    }
+
+    @Override
+    public Reservation reserve(Client client, long estimate, String... rules) {
+        if (estimate < 0 || rules.length == 0) {
+            throw new IllegalArgumentException("A reservation needs a rule, and an estimate that is not negative");
+        }
+        Policy policy = policies.get();
+        List<Call> calls = new ArrayList<>();
+        List<RuleCharge> charges = new ArrayList<>();
+        for (Rule rule :
+                Stream.of(rules).map(name -> rule(policy, name)).distinct().toList()) {
+            Call call = new Call(callers, policy, new NamedClient(callers, client, rule));
+            calls.add(call);
+            // Zero would be free, and let a caller in debt go on for ever.
+            charges.add(call.charge(rule, Math.max(1, estimate)).withinCapacity());
+        }
+        Admission admission = admitEstimates(calls, charges);
+        CurrentRequest request = requests.find();
+        Decision refusal = admission.refusal();
+        if (refusal != null) {
+            throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);
+        }
+        Reservation reservation =
+                new Reservation(new Settlement(engine, admission, request == null ? null : request.enclosing()));
+        if (request != null) {
+            request.updateHeaders();
+        }
+        return reservation;
+    }
+
+    @Override
+    public Optional<Client> currentClient() {
+        return Optional.ofNullable(requests.find())
+                .map(request -> request.call().caller().client());
     }
 
     @Override
@@ -112,7 +151,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
         Call call = new Call(callers, policy, new NamedClient(callers, client, found));
-        Admission admission = admit(call, call.charge(found, found.cost()));
+        Admission admission = admit(List.of(call), List.of(call.charge(found, found.cost())));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
         return (T) BlockingCalls.<E>run(admission, work::run);
     }
@@ -120,24 +159,37 @@ public final class DefaultRateLimiter implements RateLimiter {
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {
         Call call = new Call(callers, policy, new NamedClient(callers, client, rule));
         RuleCharge charge = call.charge(rule, cost);
-        if (cost > 1) {
-            engine.observer().estimating(charge);
-        }
-        Admission admission = admit(call, charge);
+        Admission admission = admitEstimates(List.of(call), List.of(charge));
         Waiter.join(admission.handOver());
         Decision decision = admission.decision();
         return decision != null ? decision : RuleDecision.unlimited(charge);
     }
 
-    private Admission admit(Call call, RuleCharge charge) {
-        Admission admission = open(call);
-        if (charge.rule().sharesAllowance()) {
-            admission.within(BlockingCalls.enclosing(requests.find()));
+    private Admission admitEstimates(List<Call> calls, List<RuleCharge> charges) {
+        for (int i = 0; i < charges.size(); i++) {
+            if (charges.get(i).cost() > 1) {
+                engine.observer().estimating(charges.get(i));
+            }
         }
-        if (admission.mayBeBanned()) {
-            Waiter.join(admission.refuseIfBanned(call.caller().key(), null));
+        Admission admission = admit(calls, charges);
+        if (admission.refusal() != null) {
+            charges.forEach(engine.observer()::notTaken);
         }
-        Waiter.join(admission.admit(List.of(charge)));
+        return admission;
+    }
+
+    /** There is a call for each charge, since what an id stands for depends on the rule's key. */
+    private Admission admit(List<Call> calls, List<RuleCharge> charges) {
+        Admission admission = open(calls.get(0));
+        for (int i = 0; i < charges.size(); i++) {
+            if (charges.get(i).rule().sharesAllowance()) {
+                admission.within(BlockingCalls.enclosing(requests.find()));
+            }
+            if (admission.mayBeBanned()) {
+                Waiter.join(admission.refuseIfBanned(calls.get(i).caller().key(), null));
+            }
+        }
+        Waiter.join(admission.admit(charges));
         if (admission.refusal() != null) {
             Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
         }

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class Engine {
     // A store that has to ask in steps keeps this order, so one client's flood never holds tokens that others share.
     private static final Comparator<RuleCharge> OWN_BUCKETS_FIRST = Comparator.comparingInt(Engine::sharing);
+    private static final CompletableFuture<List<Reading>> NO_READINGS = CompletableFuture.completedFuture(List.of());
 
     private final boolean enabled;
     private final Buckets buckets;
@@ -130,8 +131,8 @@ public final class Engine {
     }
 
     /** Charges whether or not the tokens are there. Best effort. */
-    CompletableFuture<?> adjust(List<Charge> charges, StoreDeadline deadline) {
-        return charges.isEmpty() ? Waiter.DONE : buckets.apply(Operation.ADJUST, charges, deadline);
+    CompletableFuture<List<Reading>> adjust(List<Charge> charges, StoreDeadline deadline) {
+        return charges.isEmpty() ? NO_READINGS : buckets.apply(Operation.ADJUST, charges, deadline);
     }
 
     CompletableFuture<?> refund(List<RuleDecision> passes, StoreDeadline deadline) {
@@ -154,7 +155,7 @@ public final class Engine {
         List<Charge> charges = charges(ordered, waitedMillis);
         CompletableFuture<List<Reading>> answer;
         if (charges.isEmpty()) {
-            answer = CompletableFuture.completedFuture(List.of());
+            answer = NO_READINGS;
         } else if (stage.bill != null && operation == Operation.TAKE) {
             answer = stage.waiter.resume(stage.bill.take(buckets, charges, stage.deadline));
         } else {

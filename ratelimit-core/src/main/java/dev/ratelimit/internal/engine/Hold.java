@@ -100,7 +100,12 @@ final class Hold implements RuleDecision.Ledger {
     /** The charges that give back the tokens and the permit. */
     synchronized List<Charge> refund() {
         refunded = true;
-        return Stream.concat(correct(0).stream(), endLease().stream()).toList();
+        return close(0);
+    }
+
+    /** The charges that correct the cost, and give back the permit. */
+    synchronized List<Charge> close(long actualCost) {
+        return Stream.concat(correct(actualCost).stream(), endLease().stream()).toList();
     }
 
     /** The charges that give back what the call has cost its months. */

@@ -22,6 +22,9 @@ public interface Observer {
     /** Code is about to take a cost that it may settle later. */
     default void estimating(RuleCharge charge) {}
 
+    /** That code has been refused, by this rule or another. */
+    default void notTaken(RuleCharge charge) {}
+
     /** The cost of a call that was allowed has been corrected. */
     default void settled(RuleDecision decision, long actualCost) {}
 
@@ -54,6 +57,11 @@ public interface Observer {
             @Override
             public void estimating(RuleCharge charge) {
                 each.forEach(observer -> observer.estimating(charge));
+            }
+
+            @Override
+            public void notTaken(RuleCharge charge) {
+                each.forEach(observer -> observer.notTaken(charge));
             }
 
             @Override

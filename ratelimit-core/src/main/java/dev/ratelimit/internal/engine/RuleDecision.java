@@ -12,6 +12,7 @@ import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -131,6 +132,26 @@ public final class RuleDecision implements Decision {
             return several.deciding();
         }
         return decision instanceof RuleDecision only ? only : null;
+    }
+
+    /** This pass with the figures that corrections have left in its buckets. The answers are in the corrections' order. */
+    RuleDecision after(List<Charge> corrections, List<Reading> answers) {
+        List<Reading> later = new ArrayList<>(readings);
+        for (int i = 0; i < charges.size(); i++) {
+            for (int j = 0; j < corrections.size(); j++) {
+                if (corrections
+                                .get(j)
+                                .spec()
+                                .name()
+                                .equals(charges.get(i).spec().name())
+                        && answers.get(j).degraded() == degraded) {
+                    later.set(i, answers.get(j));
+                }
+            }
+        }
+        return later.equals(readings)
+                ? this
+                : new RuleDecision(key, charge, outcome, 0, degraded, charges, later, strictest(charges, later), null);
     }
 
     /** The same figures under another outcome. */

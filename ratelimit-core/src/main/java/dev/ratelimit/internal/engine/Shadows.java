@@ -23,6 +23,7 @@ final class Shadows {
     private final List<Shadow> rules = new ArrayList<>(1);
     // Taken early: when a shadow rule answers, the request may be gone.
     private Origin origin = Origin.UNKNOWN;
+    private @Nullable Long actualCost;
 
     /** One with permits has to hold one while the call runs, so it has been asked at once. */
     private record Shadow(
@@ -61,8 +62,16 @@ final class Shadows {
         }
     }
 
+    /** The rules are asked about the estimate, and then charged this. */
+    void settleAt(long cost) {
+        actualCost = cost;
+    }
+
     /** Reports what each rule would have said. It says nothing where the store failed. */
-    void end(Ending ending, Function<RuleDecision, List<Charge>> corrections) {
+    void end(Ending ending, Function<RuleDecision, List<Charge>> unlessSettled) {
+        Long cost = actualCost;
+        Function<RuleDecision, List<Charge>> corrections =
+                cost == null ? unlessSettled : pass -> Hold.of(pass).close(cost);
         AtomicBoolean wouldRefuse = new AtomicBoolean();
         Observer observer = engine.observer();
         for (Shadow shadow : rules) {

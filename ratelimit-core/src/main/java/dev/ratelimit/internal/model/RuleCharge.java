@@ -39,6 +39,14 @@ public record RuleCharge(
                 : CompletableFuture.completedFuture(this);
     }
 
+    /** This charge, at no more than its buckets can hold. */
+    public RuleCharge withinCapacity() {
+        Doubt later = doubt instanceof Doubt.Expired
+                ? new Doubt.Expired(() -> renewed().thenApply(RuleCharge::withinCapacity))
+                : doubt;
+        return new RuleCharge(rule, client, plan, limits, key, Math.min(cost, limits.capacity()), lasting, later);
+    }
+
     /** The same call under a later version of its rule. */
     public RuleCharge under(Rule later, Plan on, PlanLimits allowed) {
         return new RuleCharge(

@@ -103,6 +103,14 @@ public final class Thresholds implements Observer, AutoCloseable {
         }
     }
 
+    /** Another rule has refused the call. A check that ran meanwhile took its estimate off a quota that never held it. */
+    @Override
+    public void notTaken(RuleCharge charge) {
+        if (charge.cost() > 1 && estimates.close(charge)) {
+            quotas(charge, charge.limits().buckets().stream()).forEach(this::checkLater);
+        }
+    }
+
     /** Other calls may have been settled since this one's reading, so that says nothing of where the quota stands. */
     @Override
     public void settled(RuleDecision decision, long actualCost) {

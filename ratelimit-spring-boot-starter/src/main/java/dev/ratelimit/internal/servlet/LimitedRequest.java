@@ -11,6 +11,7 @@ import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import dev.ratelimit.internal.servlet.response.RefusalStatus;
 import dev.ratelimit.internal.support.Waiter;
 import jakarta.servlet.DispatcherType;
@@ -186,6 +187,13 @@ final class LimitedRequest implements CurrentRequest {
     public @Nullable Admission admissionBeforeArguments() {
         announcedHandler = source.request().getAttribute(HANDLER);
         return enclosing();
+    }
+
+    @Override
+    public void updateHeaders() {
+        if (!admission().hasEnded()) {
+            LimitedResponse.of(source.request()).ifPresent(LimitedResponse::writeHeaders);
+        }
     }
 
     @Override

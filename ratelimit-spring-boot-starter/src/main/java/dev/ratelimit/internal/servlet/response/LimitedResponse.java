@@ -265,7 +265,7 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
 
     @SuppressWarnings("ReferenceEquality") // Each stage that has a say makes a new decision.
     private synchronized void write(int status) {
-        Decision decision = refusal != null ? refusal : admission.decision();
+        Decision decision = refusal != null ? refusal : admission.shown();
         if (decision == null || isCommitted()) {
             return;
         }
