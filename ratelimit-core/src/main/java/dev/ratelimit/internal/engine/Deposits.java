@@ -40,29 +40,45 @@ final class Deposits {
 
     private CompletableFuture<Runnable> enter(
             Bucket bucket, Supplier<CompletableFuture<Long>> callsThatFit, Waiter waiter, long giveUpAt) {
-        CompletableFuture<Runnable> entered = CompletableFuture.completedFuture(() -> leave(bucket));
+        CompletableFuture<Boolean> entered;
+        // A loop, because under a waiter that blocks, each try would otherwise deepen the stack.
+        do {
+            entered = enterOrWait(bucket, callsThatFit, waiter, giveUpAt - System.nanoTime());
+        } while (entered.isDone() && !Waiter.join(entered));
+        return entered.thenCompose(in -> in
+                ? CompletableFuture.completedFuture(() -> leave(bucket))
+                : enter(bucket, callsThatFit, waiter, giveUpAt));
+    }
+
+    /** Gives false when it is worth trying again. */
+    private CompletableFuture<Boolean> enterOrWait(
+            Bucket bucket, Supplier<CompletableFuture<Long>> callsThatFit, Waiter waiter, long left) {
         if (held.putIfAbsent(bucket, new Held(1, new CompletableFuture<>())) == null) {
-            return entered;
+            return CompletableFuture.completedFuture(true);
         }
-        long left = giveUpAt - System.nanoTime();
         return (left > 0 ? callsThatFit.get() : CompletableFuture.completedFuture(Long.MAX_VALUE)).thenCompose(room -> {
             Held others = held.get(bucket);
             for (; others != null && others.calls() < room; others = held.get(bucket)) {
                 if (held.replace(bucket, others, new Held(others.calls() + 1, others.fewer()))) {
-                    return entered;
+                    return CompletableFuture.completedFuture(true);
                 }
             }
             CompletableFuture<Void> fewer = others == null
                     ? Waiter.DONE
                     : others.fewer().copy().completeOnTimeout(null, left, TimeUnit.NANOSECONDS);
-            return waiter.resume(fewer).thenCompose(changed -> enter(bucket, callsThatFit, waiter, giveUpAt));
+            return waiter.resume(fewer).thenApply(changed -> false);
         });
     }
 
     private void leave(Bucket bucket) {
-        held.computeIfPresent(bucket, (same, now) -> {
-            now.fewer().complete(null);
-            return now.calls() == 1 ? null : new Held(now.calls() - 1, new CompletableFuture<>());
-        });
+        for (Held before = held.get(bucket); before != null; before = held.get(bucket)) {
+            if (before.calls() == 1
+                    ? held.remove(bucket, before)
+                    : held.replace(bucket, before, new Held(before.calls() - 1, new CompletableFuture<>()))) {
+                // Only now, or those who wake would still find the old count.
+                before.fewer().complete(null);
+                return;
+            }
+        }
     }
 }
