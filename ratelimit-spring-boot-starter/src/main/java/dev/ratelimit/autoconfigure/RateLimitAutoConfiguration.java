@@ -161,12 +161,19 @@ public final class RateLimitAutoConfiguration {
     RateLimiter ratelimitRateLimiter(
             Engine engine,
             Callers callers,
+            Identity identity,
             LivePolicy policy,
             Usages usages,
             ObjectProvider<CurrentRequest.Finder> requests) {
         Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(() -> requests.getIfAvailable(() -> () -> null));
         return new DefaultRateLimiter(
-                engine, callers, policy, usages::of, () -> finder.get().find(), Waiter.BLOCKING);
+                engine,
+                callers,
+                identity,
+                policy,
+                usages::of,
+                () -> finder.get().find(),
+                Waiter.BLOCKING);
     }
 
     @Bean

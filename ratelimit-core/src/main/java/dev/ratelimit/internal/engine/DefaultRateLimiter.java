@@ -8,7 +8,12 @@ import dev.ratelimit.Reservation;
 import dev.ratelimit.Usage;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Conditions;
+import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.caller.NamedClient;
+import dev.ratelimit.internal.model.Condition;
+import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
@@ -20,6 +25,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +34,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     private final Engine engine;
     private final Callers callers;
+    private final Identity identity;
     private final Waiter waiter;
     private final CurrentRequest.Finder requests;
     private final Supplier<Policy> policies;
@@ -36,6 +43,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     public DefaultRateLimiter(
             Engine engine,
             Callers callers,
+            Identity identity,
             Supplier<Policy> policies,
             Function<Client, List<Usage>> usages,
             CurrentRequest.Finder requests,
@@ -44,6 +52,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         this.requests = requests;
         this.engine = engine;
         this.callers = callers;
+        this.identity = identity;
         this.policies = policies;
         this.usages = usages;
     }
@@ -109,7 +118,11 @@ public final class DefaultRateLimiter implements RateLimiter {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
         Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
-        return Waiter.join(open(call).peek(call.caller().key(), call.charge(found, found.cost())));
+        RuleCharge charge = call.charge(found, found.cost());
+        return Waiter.join(open(call)
+                .peek(
+                        call.caller().key(),
+                        due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
     }
 
     @Override
@@ -189,11 +202,38 @@ public final class DefaultRateLimiter implements RateLimiter {
                 Waiter.join(admission.refuseIfBanned(calls.get(i).caller().key(), null));
             }
         }
-        Waiter.join(admission.admit(charges));
+        Waiter.join(admission.admit(due(calls, charges)));
         if (admission.refusal() != null) {
             Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
         }
         return admission;
+    }
+
+    private List<RuleCharge> due(List<Call> calls, List<RuleCharge> charges) {
+        for (int i = 0; i < charges.size(); i++) {
+            if (!charges.get(i).rule().condition().isNone()) {
+                return IntStream.range(0, charges.size())
+                        .boxed()
+                        .flatMap(each -> due(calls.get(each), charges.get(each)).stream())
+                        .toList();
+            }
+        }
+        return charges;
+    }
+
+    /** The charge, unless its rule's condition rules out the named client or this thread's request. */
+    private List<RuleCharge> due(Call named, RuleCharge charge) {
+        Rule rule = charge.rule();
+        if (rule.condition().isNone()) {
+            return List.of(charge);
+        }
+        CurrentRequest request = requests.find();
+        Call current =
+                request != null ? request.call() : new Call(callers, named.policy(), callers.outsideRequest(identity));
+        // An address says nothing of who is calling from it.
+        Call client = request != null && rule.key().stream().allMatch(KeyPart::isAddress) ? current : named;
+        Condition.Truth holds = Conditions.test(client, current, rule);
+        return holds == Condition.Truth.NO ? List.of() : List.of(Conditions.qualified(client, charge, holds));
     }
 
     private Admission open(Call call) {

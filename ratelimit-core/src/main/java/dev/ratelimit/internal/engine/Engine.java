@@ -77,9 +77,8 @@ public final class Engine {
 
     /** Refills an owner's buckets under a rule, on every plan, and lifts its ban. Blocks, and throws if the store does not answer. */
     public void reset(RuleCharge charge) {
-        Digest owner = charge.key().digest();
-        List<Charge> charges = charge.everyBucket().stream()
-                .map(spec -> new Charge(owner, spec, 0))
+        List<Charge> charges = charge.everyOwner()
+                .flatMap(owner -> charge.everyBucket().stream().map(spec -> new Charge(owner, spec, 0)))
                 .toList();
         if (!charges.isEmpty()) {
             buckets.await(Operation.RESET, charges);

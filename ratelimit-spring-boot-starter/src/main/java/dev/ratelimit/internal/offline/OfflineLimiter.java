@@ -6,6 +6,7 @@ import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Customers;
+import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
@@ -97,7 +98,8 @@ public final class OfflineLimiter implements Waiter {
     /** A whole call under one rule, as the {@code RateLimiter} bean makes it. */
     public Decision tryAcquire(String rule, Client client) {
         catchUp();
-        return new DefaultRateLimiter(engine, callers, () -> policy, anyone -> List.of(), () -> null, this)
+        return new DefaultRateLimiter(
+                        engine, callers, Identity.NONE, () -> policy, anyone -> List.of(), () -> null, this)
                 .tryAcquire(rule, client);
     }
 
