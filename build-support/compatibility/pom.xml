@@ -31,6 +31,7 @@
     <module>openapi-boot3</module>
     <module>providers</module>
     <module>providers-boot3</module>
+    <module>spring-ai</module>
   </modules>
 
   <properties>
