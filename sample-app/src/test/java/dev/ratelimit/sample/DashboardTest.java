@@ -173,6 +173,25 @@ class DashboardTest {
                 .click("Undo api")
                 .click("Undo")
                 .eventually(() -> assertThat(booksFrom("192.0.2.1", 3)).containsOnly(429));
+
+        browser.click("Rules")
+                .click("api")
+                .click("Edit condition")
+                .type("Unless any of", "ip:nowhere")
+                .click("Apply")
+                .waitFor("dialog", "CIDR block")
+                .type("Unless any of", "ip:192.0.2.1")
+                .waitFor(".preview", "none → ip:192.0.2.1")
+                .click("Apply")
+                .eventually(() -> assertThat(booksFrom("192.0.2.1", 3)).containsOnly(200))
+                .waitFor(card("Settings"), "ip:192.0.2.1")
+                .click("Rules")
+                .type("Which rules does this path meet?", "/api/export", Keys.ENTER)
+                .waitFor("1 of them only under the condition shown")
+                .waitFor(card("Rules"), "unless ip:192.0.2.1")
+                .click("Show all")
+                .click("Undo")
+                .eventually(() -> assertThat(booksFrom("192.0.2.1", 3)).containsOnly(429));
     }
 
     @Test

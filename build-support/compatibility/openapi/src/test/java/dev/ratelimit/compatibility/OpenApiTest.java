@@ -213,6 +213,26 @@ class OpenApiTest {
         }
     }
 
+    @Test
+    void aConditionIsDescribedWithoutTheWayAroundIt() {
+        try (ConfigurableApplicationContext other = start(
+                Shop.class,
+                "ratelimit.rules.api.when=plan:paid, header:X-Tenant=secret",
+                "ratelimit.rules.api.unless=header:X-Internal",
+                "ratelimit.rules.export.when=anonymous",
+                "ratelimit.rules.export.unless=plan:enterprise")) {
+            DocumentContext described = read(other, "");
+
+            assertThat(described.<String>read("$.paths['/api/books'].get.description"))
+                    .contains(
+                            "| `api` | paid | 600/min | Only for requests with some values of the header `X-Tenant`. Some requests are exempt. |",
+                            "| enterprise |")
+                    .doesNotContain("free", "secret", "X-Internal");
+            assertThat(described.<String>read("$.paths['/export'].get.description"))
+                    .contains("| `export` | free, paid | 100/h | Only for anonymous callers. By address.");
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"ratelimit.openapi.enabled=false", "ratelimit.enabled=false"})
     void switchedOffItAddsNothing(String property) {
