@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Checks a named rule from code. Inject it as a bean; it is thread-safe.
  *
  * <p>The client's id stands for the rule's key, so it reaches the same bucket as that client's HTTP requests: pass an
- * address for an {@code ip} rule. A {@code global} rule ignores the id. A call blocks for at most {@code
+ * address for an {@code ip} rule. A {@code global} rule ignores the id, and an {@code account} rule goes by the client's account. A call blocks for at most {@code
  * ratelimit.redis.timeout} plus the rule's {@code max-wait}, and keeps the thread's interrupt status. An unknown rule
  * is an {@link IllegalArgumentException}.
  */
@@ -87,7 +87,7 @@ public interface RateLimiter {
     Decision peek(String rule, Client client);
 
     /**
-     * Where the client stands under each limit of each rule that counts by client alone. Spends nothing. Shadow rules
+     * Where the client stands under each limit of each rule that counts by client alone, or by account. Spends nothing. Shadow rules
      * and {@code unlimited} ones are left out.
      *
      * @throws IllegalStateException if the store cannot be reached
@@ -135,4 +135,12 @@ public interface RateLimiter {
      * that is cut off from Redis at that moment finds out within {@code ratelimit.client.lookup-cache}.
      */
     default void refresh(Client client) {}
+
+    /**
+     * As {@link #refresh}, for every client of an account. It costs the same however many there are. For a client who has
+     * joined the account, call {@code refresh}.
+     *
+     * @param id as in {@link Subscription#inAccount}, or as {@code ratelimit.client.account-from} gives it
+     */
+    default void refreshAccount(String id) {}
 }

@@ -21,22 +21,24 @@ public final class Subscription {
     private final String plan;
     private final Map<String, String> limits;
     private final @Nullable Instant renewal;
+    private final @Nullable String account;
 
-    private Subscription(String plan, Map<String, String> limits, @Nullable Instant renewal) {
+    private Subscription(String plan, Map<String, String> limits, @Nullable Instant renewal, @Nullable String account) {
         this.plan = plan;
         this.limits = limits;
         this.renewal = renewal;
+        this.account = account;
     }
 
     /** A subscription to the plan of this name. A live assignment or {@code ratelimit.client.members} takes precedence. */
     public static Subscription of(String plan) {
-        return new Subscription(Objects.requireNonNull(plan, "plan"), Map.of(), null);
+        return new Subscription(Objects.requireNonNull(plan, "plan"), Map.of(), null, null);
     }
 
     /**
      * Gives this client a limit of their own under one rule, in place of all that their plan has there.
      *
-     * @param rule the name of a rule that counts by client
+     * @param rule the name of a rule that counts by client or by account
      * @param limit as in properties, such as {@code 50/s, 1,000,000/month}. Null or blank leaves the plan's, so an
      *     optional column can be passed as it is
      */
@@ -44,7 +46,7 @@ public final class Subscription {
         Map<String, String> more = new HashMap<>(limits);
         more.compute(
                 Objects.requireNonNull(rule, "rule"), (same, old) -> limit == null || limit.isBlank() ? null : limit);
-        return new Subscription(plan, Map.copyOf(more), renewal);
+        return new Subscription(plan, Map.copyOf(more), renewal, account);
     }
 
     /**
@@ -54,7 +56,18 @@ public final class Subscription {
      * @param start any of the client's renewals, such as the first. Null means calendar months
      */
     public Subscription renewingFrom(@Nullable Instant start) {
-        return new Subscription(plan, limits, start);
+        return new Subscription(plan, limits, start, account);
+    }
+
+    /**
+     * Puts this client in an account, whose clients share the limits of every rule with {@code key: account}. Give them
+     * all the account's plan, renewal date and own limits.
+     *
+     * @param id the account's. Instances share it as it is, so it must not be a secret. Null or blank leaves it to
+     *     {@code ratelimit.client.account-from}, and failing that the client is an account of one
+     */
+    public Subscription inAccount(@Nullable String id) {
+        return new Subscription(plan, limits, renewal, id == null || id.isBlank() ? null : id);
     }
 
     /** The plan's name. */
@@ -72,21 +85,28 @@ public final class Subscription {
         return Optional.ofNullable(renewal);
     }
 
+    /** The id of the client's account. */
+    public Optional<String> account() {
+        return Optional.ofNullable(account);
+    }
+
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Subscription that
                 && plan.equals(that.plan)
                 && limits.equals(that.limits)
-                && Objects.equals(renewal, that.renewal);
+                && Objects.equals(renewal, that.renewal)
+                && Objects.equals(account, that.account);
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(plan, limits, renewal);
+        return Objects.hash(plan, limits, renewal, account);
     }
 
     @Override
     public String toString() {
-        return "Subscription[plan=" + plan + ", limits=" + limits + ", renewal=" + renewal + "]";
+        return "Subscription[plan=" + plan + ", limits=" + limits + ", renewal=" + renewal + ", account=" + account
+                + "]";
     }
 }

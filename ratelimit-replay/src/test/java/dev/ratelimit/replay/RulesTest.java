@@ -159,6 +159,18 @@ class RulesTest {
     }
 
     @Test
+    void colleaguesShareTheAccountThatTheLogNames() {
+        String settings = "rules.api.path=/api/**; rules.api.key=account; rules.api.limit=1/h";
+        List<String> log = Stream.of("ann", "bob", "cat")
+                .map(user -> get(ANN, 0).replace("- - ", "- " + user + " ") + " firm=acme")
+                .toList();
+
+        assertThat(command.replay(settings, log).text()).contains("0 of 3", "--field account=NAME");
+        assertThat(command.replay(settings, log, "--field", "account=firm").text())
+                .contains("2 of 3");
+    }
+
+    @Test
     void takesThePlanFromTheLog() {
         String settings = "rules.api.path=/api/**; plans.free=1/h; client.plan-from=claim:tier";
         List<String> log = burst(4, get(ANN, 0).replace("- - ", "- ann ") + " tier=paid");

@@ -87,7 +87,7 @@ public final class Call {
                 caller = callers.identify(policy, given, this::anonymousKey, Customers.Found.NOBODY);
                 return Waiter.DONE;
             }
-            return waiter.resume(callers.find(id, this::anonymousKey))
+            return waiter.resume(callers.find(id, given.account(), this::anonymousKey))
                     .thenAccept(found -> caller = callers.identify(policy, given, this::anonymousKey, found));
         } catch (CallSource.ResolverFailed logged) {
             caller = unresolved();
@@ -100,7 +100,12 @@ public final class Call {
 
     /** What a later version of a rule and a plan would give this caller. It does not keep the request alive. */
     public BiFunction<Rule, Plan, PlanLimits> laterLimits() {
-        return callers.limitsOf(caller().customer());
+        return callers.limitsOf(caller());
+    }
+
+    /** The key to hold operators' bans against: the caller's, or their account's. */
+    public Key bannable() {
+        return caller().bannable(policy);
     }
 
     /** Whether there is any exempt plan. Unlike {@link #isExempt}, this does not work out the caller. */
@@ -123,6 +128,7 @@ public final class Call {
         Caller known = caller();
         return (known.certainty().isUnknown() || known.certainty() == Customers.Certainty.NOT_ASKED)
                 && !policy.assignments().containsKey(known.key().digest())
+                && !policy.assignments().containsKey(known.asAccount().key().digest())
                 && !callers.options().members().containsKey(known.key().digest())
                 && (known.client() == null || known.credentials().plans().isEmpty());
     }
@@ -143,7 +149,7 @@ public final class Call {
         return known != null && known.client() == null && known.presented().equals(anonymousKey());
     }
 
-    /** The caller's address, and their id if it has been worked out. Asks no resolver. */
+    /** The caller's address, and their id and account if those have been worked out. Asks no resolver. */
     public List<Key> knownKeys() {
         List<Key> keys = new ArrayList<>(2);
         if (source.address() != null) {
@@ -152,6 +158,9 @@ public final class Call {
         Caller known = caller;
         if (known != null && !known.presented().isShared()) {
             keys.add(known.presented());
+        }
+        if (known != null && known.account() != null) {
+            keys.add(known.account().key());
         }
         return keys;
     }
@@ -189,7 +198,7 @@ public final class Call {
         }
         return known == null
                 ? new RuleCharge(rule, null, null, rule.limits(null), key, cost, key.isShared(), null)
-                : charge(rule, known, key, cost);
+                : charge(rule, known.under(rule), key, cost);
     }
 
     private RuleCharge charge(Rule rule, Caller caller, Key key, long cost) {
@@ -224,20 +233,23 @@ public final class Call {
         if (caller.certainty() == Customers.Certainty.EXPIRED) {
             // Read now, since the request may be over by the time that anyone asks.
             Key anonymous = anonymousKey();
-            return new Doubt.Expired(() -> callers.renewed(caller.presented()).thenApply(found -> {
-                Caller renewed = callers.identify(policy, caller.credentials(), () -> anonymous, found);
-                return renewed.certainty() == Customers.Certainty.EXPIRED
-                        ? new RuleCharge(
-                                rule,
-                                caller.client(),
-                                caller.plan(),
-                                callers.limits(rule, caller.plan(), caller.customer()),
-                                key,
-                                cost,
-                                lasting(rule, caller, key),
-                                Doubt.UNSETTLED)
-                        : charge(rule, renewed, byCaller ? renewed.key() : key, cost);
-            }));
+            return new Doubt.Expired(() -> callers.renewed(
+                            Objects.requireNonNull(caller.credentials().id()))
+                    .thenApply(found -> {
+                        Caller renewed = callers.identify(policy, caller.credentials(), () -> anonymous, found)
+                                .under(rule);
+                        return renewed.certainty() == Customers.Certainty.EXPIRED
+                                ? new RuleCharge(
+                                        rule,
+                                        caller.client(),
+                                        caller.plan(),
+                                        callers.limits(rule, caller.plan(), caller.customer()),
+                                        key,
+                                        cost,
+                                        lasting(rule, caller, key),
+                                        Doubt.UNSETTLED)
+                                : charge(rule, renewed, byCaller ? renewed.key() : key, cost);
+                    }));
         } else if (caller.certainty() == Customers.Certainty.NOT_ASKED) {
             return Doubt.UNSETTLED;
         }
@@ -261,6 +273,8 @@ public final class Call {
     private Key part(KeyPart part, Rule rule, Function<KeyPart, @Nullable String> given) {
         if (part.source() == KeyPart.Source.CLIENT || source.isUnverifiedId(part)) {
             return caller().key();
+        } else if (part.source() == KeyPart.Source.ACCOUNT) {
+            return caller().asAccount().key();
         } else if (part.source() == KeyPart.Source.GLOBAL) {
             return Key.SHARED;
         }
@@ -277,7 +291,10 @@ public final class Call {
         KeyPart key = callers.options().key();
         return given.id() == null && (key.source() == KeyPart.Source.CLAIM || key.source() == KeyPart.Source.BEAN)
                 ? new CallSource.Credentials(
-                        callers.standIn(source.user(), key, "ratelimit.client.key"), given.plans(), false)
+                        callers.standIn(source.user(), key, "ratelimit.client.key"),
+                        given.plans(),
+                        false,
+                        given.account())
                 : given;
     }
 

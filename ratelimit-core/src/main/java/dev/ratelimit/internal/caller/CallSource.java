@@ -18,8 +18,18 @@ public interface CallSource {
      * @param id null for an anonymous caller
      * @param plans the names of the plans that it offers
      * @param vouched whether the application's own code said so, and not the caller
+     * @param account the one that {@code client.account-from} names
      */
-    record Credentials(@Nullable Key id, List<String> plans, boolean vouched) {}
+    record Credentials(
+            @Nullable Key id,
+            List<String> plans,
+            boolean vouched,
+            @Nullable Key account) {
+
+        public Credentials(@Nullable Key id, List<String> plans, boolean vouched) {
+            this(id, plans, vouched, null);
+        }
+    }
 
     /** One of the application's resolvers threw, and that has been logged. */
     final class ResolverFailed extends RuntimeException {

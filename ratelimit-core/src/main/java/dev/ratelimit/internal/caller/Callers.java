@@ -50,7 +50,7 @@ public final class Callers {
         return new CallSource() {
             @Override
             public Credentials credentials() {
-                return new Credentials(idKey(identity.read(options.key())), identity.plans(options.planFrom()), false);
+                return Callers.this.credentials(identity.read(options.key()), identity);
             }
 
             @Override
@@ -75,6 +75,23 @@ public final class Callers {
         };
     }
 
+    /** Those of a signed-in user who has this id. */
+    public Credentials credentials(@Nullable String id, Identity user) {
+        return new Credentials(
+                idKey(id), user.plans(options.planFrom()), false, accountKey(user.plans(options.accountFrom())));
+    }
+
+    /** Null if no account is offered. Of several it takes the first by name, since their order may vary. */
+    public static @Nullable Key accountKey(List<String> offered) {
+        return offered.isEmpty()
+                ? null
+                : offered.stream()
+                        .filter(id -> !id.isBlank())
+                        .min(Comparator.naturalOrder())
+                        .map(id -> Key.of(KeyValue.account(id)))
+                        .orElse(null);
+    }
+
     /** The key of a client's id; null if there is none. */
     public @Nullable Key idKey(@Nullable String id) {
         return id == null || id.isBlank() ? null : ClientOptions.idKey(options.key(), id, options.ipv6Prefix());
@@ -90,58 +107,106 @@ public final class Callers {
         customers.forget();
     }
 
-    CompletableFuture<Found> find(Key id, Supplier<Key> address) {
-        return customers.find(id, address);
+    /** Has the records of all of an account's clients read again, on every instance. */
+    public void refreshAccount(String id) {
+        if (id.isBlank()) {
+            throw new IllegalArgumentException("An account's id must not be blank");
+        }
+        customers.refreshAccount(Key.of(KeyValue.account(id)));
+    }
+
+    CompletableFuture<Found> find(Key id, @Nullable Key account, Supplier<Key> address) {
+        return customers.find(id, account, address);
     }
 
     CompletableFuture<Found> renewed(Key id) {
         return customers.renewed(id);
     }
 
-    /** The plan is the first of: assigned, a member's, a customer's, offered, the default. */
+    /** The account's plan is found as the client's is, but only the account's own assignment changes it. */
     Caller identify(Policy policy, Credentials credentials, Supplier<Key> anonymous, Found found) {
         Key id = credentials.id();
-        Customers.Customer customer = found.customer();
-        Plan listed = id == null ? null : listedPlan(policy, id);
+        Key named = found.customer() == null ? null : found.customer().account();
+        Key account = named != null ? named : credentials.account();
+        Plan ofAccount = account == null ? null : assignedPlan(policy, account);
+        Plan assigned = id == null ? null : assignedPlan(policy, id);
+        Plan member = id == null ? null : memberPlan(policy, id);
         boolean vouched = credentials.vouched()
-                || listed != null
-                || customer != null
+                || assigned != null
+                || member != null
+                || found.customer() != null
                 || found.certainty() == Certainty.SERVED_BEFORE;
-        if (id != null && (vouched || !options.onlyListed())) {
-            Plan subscribed = customer == null ? null : policy.rules().plan(customer.plan());
-            Plan plan = listed != null ? listed : subscribed;
-            boolean unknown = (plan == null && customer != null) || found.certainty() == Certainty.NOT_ASKED;
-            plan = plan != null ? plan : offeredPlan(policy, credentials.plans(), options.defaultPlan());
-            if (found.certainty() == Certainty.SERVED_BEFORE
-                    && listed == null
-                    && plan.limits().zero()) {
-                plan = policy.rules().plans().stream()
-                        .filter(each -> !each.limits().zero())
-                        .min(Comparator.comparingDouble(each -> each.limits().rate()))
-                        .orElse(plan);
-            }
-            if (customer != null && listed != null && !listed.equals(subscribed)) {
-                customer = customer.withoutOwnLimits();
-            }
-            // An operator can name a client by a handle, which hides the id.
-            Client client =
-                    id.values().isEmpty() ? null : Client.of(id.values().get(0).text(), plan.name());
-            return new Caller(
-                    id,
-                    plan,
-                    id,
-                    client,
-                    customer,
-                    unknown ? Certainty.UNKNOWN : found.certainty(),
-                    vouched || isVerified(options.key()),
-                    credentials);
+        Plan shared = ofAccount != null ? ofAccount : member;
+        Caller own = id != null && (vouched || !options.onlyListed())
+                ? client(policy, credentials, found, assigned != null ? assigned : shared, vouched)
+                : byAddress(policy, credentials, anonymous.get(), found);
+        // An id that is nobody's is believed in nothing, but one that has yet to be looked up may be a colleague's.
+        if (account == null
+                || (id != null && !id.equals(own.key()) && !found.certainty().isUnknown())) {
+            return own;
         }
-        Key address = anonymous.get();
-        Plan plan = listedPlan(policy, address);
+        Caller terms = assigned != null && !isExempt(assigned) ? client(policy, credentials, found, shared, true) : own;
+        return own.in(new Caller(
+                account,
+                ofAccount != null && !isExempt(own.plan()) ? ofAccount : terms.plan(),
+                account,
+                own.client(),
+                terms.customer() != null ? terms.customer() : renewalOf(account),
+                terms.certainty(),
+                true,
+                credentials,
+                null));
+    }
+
+    /** The plan is the first of: listed, a customer's, offered, the default. */
+    private Caller client(Policy policy, Credentials credentials, Found found, @Nullable Plan listed, boolean vouched) {
+        Key id = Objects.requireNonNull(credentials.id());
+        Customers.Customer customer = found.customer();
+        Plan subscribed = customer == null ? null : policy.rules().plan(customer.plan());
+        Plan plan = listed != null ? listed : subscribed;
+        boolean unknown = (plan == null && customer != null) || found.certainty() == Certainty.NOT_ASKED;
+        plan = plan != null ? plan : offeredPlan(policy, credentials.plans(), options.defaultPlan());
+        if (found.certainty() == Certainty.SERVED_BEFORE
+                && listed == null
+                && plan.limits().zero()) {
+            plan = policy.rules().plans().stream()
+                    .filter(each -> !each.limits().zero())
+                    .min(Comparator.comparingDouble(each -> each.limits().rate()))
+                    .orElse(plan);
+        }
+        if (customer != null && listed != null && !listed.equals(subscribed)) {
+            customer = customer.withoutOwnLimits();
+        }
+        // An operator can name a client by a handle, which hides the id.
+        Client client =
+                id.values().isEmpty() ? null : Client.of(id.values().get(0).text(), plan.name());
+        return new Caller(
+                id,
+                plan,
+                id,
+                client,
+                customer,
+                unknown ? Certainty.UNKNOWN : found.certainty(),
+                vouched || isVerified(options.key()),
+                credentials,
+                null);
+    }
+
+    private Caller byAddress(Policy policy, Credentials credentials, Key address, Found found) {
+        Key id = credentials.id();
+        Plan assigned = assignedPlan(policy, address);
+        Plan plan = assigned != null ? assigned : memberPlan(policy, address);
         if (plan == null) {
             plan = offeredPlan(policy, id == null ? credentials.plans() : List.of(), options.anonymousPlan());
         }
-        return new Caller(address, plan, id == null ? address : id, null, null, found.certainty(), false, credentials);
+        return new Caller(
+                address, plan, id == null ? address : id, null, null, found.certainty(), false, credentials, null);
+    }
+
+    /** For a client whom the lookup does not know. Going by the calendar, they would begin the account's month afresh. */
+    private Customers.@Nullable Customer renewalOf(Key account) {
+        Customers.Customer colleague = customers.latestIn(account);
+        return colleague == null ? null : colleague.withoutOwnLimits();
     }
 
     private static boolean isVerified(KeyPart key) {
@@ -159,8 +224,8 @@ public final class Callers {
         return customer == null ? rule.limits(plan) : customer.limits(rule, plan);
     }
 
-    BiFunction<Rule, Plan, PlanLimits> limitsOf(Customers.@Nullable Customer customer) {
-        return (rule, plan) -> limits(rule, plan, customer);
+    BiFunction<Rule, Plan, PlanLimits> limitsOf(Caller caller) {
+        return (rule, plan) -> limits(rule, plan, caller.under(rule).customer());
     }
 
     boolean isExempt(Plan plan) {
@@ -177,7 +242,8 @@ public final class Callers {
                 null,
                 Certainty.NOT_ASKED,
                 false,
-                new Credentials(null, List.of(), false));
+                new Credentials(null, List.of(), false),
+                null);
     }
 
     boolean hasCustomers() {
@@ -228,14 +294,16 @@ public final class Callers {
                 : one.limits().rate() > other.limits().rate();
     }
 
-    private @Nullable Plan listedPlan(Policy policy, Key key) {
+    private static @Nullable Plan assignedPlan(Policy policy, Key key) {
         Policy.Assignment assignment =
                 policy.assignments().isEmpty() ? null : policy.assignments().get(key.digest());
-        Plan assigned = assignment == null ? null : policy.rules().plan(assignment.plan());
-        String membership = assigned != null || options.members().isEmpty()
-                ? null
-                : options.members().get(key.digest());
-        return membership == null ? assigned : policy.rules().plan(membership);
+        return assignment == null ? null : policy.rules().plan(assignment.plan());
+    }
+
+    private @Nullable Plan memberPlan(Policy policy, Key key) {
+        String membership =
+                options.members().isEmpty() ? null : options.members().get(key.digest());
+        return membership == null ? null : policy.rules().plan(membership);
     }
 
     /** Callers may choose these names, so only the first few are logged. */

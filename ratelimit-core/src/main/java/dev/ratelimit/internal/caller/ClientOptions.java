@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public record ClientOptions(
         KeyPart key,
         @Nullable PlanSource planFrom,
+        @Nullable PlanSource accountFrom,
         Map<Digest, String> members,
         boolean onlyListed,
         String defaultPlan,
@@ -26,7 +27,7 @@ public record ClientOptions(
         Set<String> exemptPlans,
         int ipv6Prefix) {
 
-    /** Where the name of a caller's plan is read. For an authority, {@code name} is its prefix. */
+    /** Where the name of a caller's plan or account is read. For an authority, {@code name} is its prefix. */
     public record PlanSource(Kind kind, String name) {
 
         public enum Kind {
@@ -37,7 +38,8 @@ public record ClientOptions(
     }
 
     public ClientOptions withOnlyListed(boolean only) {
-        return new ClientOptions(key, planFrom, members, only, defaultPlan, anonymousPlan, exemptPlans, ipv6Prefix);
+        return new ClientOptions(
+                key, planFrom, accountFrom, members, only, defaultPlan, anonymousPlan, exemptPlans, ipv6Prefix);
     }
 
     /** The key of a client's id. Unlike a login name under {@code param:}, an id keeps its case. */

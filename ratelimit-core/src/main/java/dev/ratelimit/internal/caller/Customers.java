@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** The clients that the application itself has a record of. */
 public interface Customers {
 
-    Customers NONE = (id, address) -> CompletableFuture.completedFuture(Found.NOBODY);
+    Customers NONE = (id, account, address) -> CompletableFuture.completedFuture(Found.NOBODY);
 
     /** How far an answer can be relied on. */
     enum Certainty {
@@ -41,6 +41,11 @@ public interface Customers {
         /** A name, which may be no plan's. */
         String plan();
 
+        /** The account that the lookup has them in. */
+        default @Nullable Key account() {
+            return null;
+        }
+
         /** What the rule gives this customer on that plan. */
         PlanLimits limits(Rule rule, Plan plan);
 
@@ -51,9 +56,15 @@ public interface Customers {
     /** Never blocks or fails, and completes within a bounded time.
      *
      * @param id has no values if only its handle is known
+     * @param account the one that the call names. It is the id too where an operator asks about an account
      * @param address where the call comes from; {@link Key#SHARED} outside a request
      */
-    CompletableFuture<Found> find(Key id, Supplier<Key> address);
+    CompletableFuture<Found> find(Key id, @Nullable Key account, Supplier<Key> address);
+
+    /** The latest answer that this instance has about any of the account's clients. */
+    default @Nullable Customer latestIn(Key account) {
+        return null;
+    }
 
     /** Completes when an {@link Certainty#EXPIRED} answer has been renewed, or has had as long as a first one. */
     default CompletableFuture<Found> renewed(Key id) {
@@ -62,6 +73,9 @@ public interface Customers {
 
     /** The application's record of this client has changed. */
     default void refresh(Key id) {}
+
+    /** The same for all of an account's clients. */
+    default void refreshAccount(Key account) {}
 
     /** Has every instance forget every answer. Those in the store go with the buckets. */
     default void forget() {}

@@ -47,7 +47,10 @@ public final class NamedClient implements CallSource {
     @Override
     public Credentials credentials() {
         KeyPart first = rule.key().get(0);
-        int own = hasEveryPart() ? rule.key().indexOf(KeyPart.CLIENT) : -1;
+        // Code names a client in the account's place too.
+        int own = hasEveryPart()
+                ? rule.key().indexOf(rule.reads(KeyPart.Source.CLIENT) ? KeyPart.CLIENT : KeyPart.ACCOUNT)
+                : -1;
         Key id = first.isAddress() && rule.key().size() == 1
                 ? callers.key(first, client.id())
                 : callers.idKey(own < 0 ? client.id() : parts.get(own));

@@ -120,9 +120,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
         RuleCharge charge = call.charge(found, found.cost());
         return Waiter.join(open(call)
-                .peek(
-                        call.caller().key(),
-                        due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
+                .peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
     }
 
     @Override
@@ -149,6 +147,11 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public void refresh(Client client) {
         callers.refresh(client);
+    }
+
+    @Override
+    public void refreshAccount(String id) {
+        callers.refreshAccount(id);
     }
 
     @Override
@@ -199,7 +202,7 @@ public final class DefaultRateLimiter implements RateLimiter {
                 admission.within(BlockingCalls.enclosing(requests.find()));
             }
             if (admission.mayBeBanned()) {
-                Waiter.join(admission.refuseIfBanned(calls.get(i).caller().key(), null));
+                Waiter.join(admission.refuseIfBanned(calls.get(i).bannable(), null));
             }
         }
         Waiter.join(admission.admit(due(calls, charges)));

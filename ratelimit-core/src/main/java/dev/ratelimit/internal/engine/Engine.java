@@ -350,8 +350,12 @@ public final class Engine {
 
     private static int sharing(RuleCharge charge) {
         if (charge.key().isShared()) {
-            return 2;
+            return 3;
         }
-        return charge.rule().reads(KeyPart.Source.CLIENT) || charge.rule().reads(KeyPart.Source.PRINCIPAL) ? 0 : 1;
+        Rule rule = charge.rule();
+        if (rule.reads(KeyPart.Source.CLIENT) || rule.reads(KeyPart.Source.PRINCIPAL)) {
+            return 0;
+        }
+        return rule.reads(KeyPart.Source.ACCOUNT) ? 2 : 1;
     }
 }

@@ -228,7 +228,7 @@ public final class Request {
         }
         CompletableFuture<?> checked = then(
                 call.identify(admission.waiter()),
-                request -> mayBeBanned ? admission.refuseIfBanned(call.caller().presented(), null) : Waiter.DONE);
+                request -> mayBeBanned ? admission.refuseIfBanned(call.bannable(), null) : Waiter.DONE);
         return then(checked, Request::waiveForExemptPlan);
     }
 

@@ -9,6 +9,7 @@ import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.text.InvalidSettingException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which rules can run before users are signed in. Those that can do, so that they also count failed sign-ins.
@@ -19,10 +20,10 @@ import dev.ratelimit.internal.text.InvalidSettingException;
 public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
     boolean callerIsKnownEarly() {
-        ClientOptions.PlanSource plans = clients.planFrom();
         return !resolver
                 && isKnownEarly(clients.key())
-                && (plans == null || plans.kind() == ClientOptions.PlanSource.Kind.HEADER);
+                && isKnownEarly(clients.planFrom())
+                && isKnownEarly(clients.accountFrom());
     }
 
     /**
@@ -114,10 +115,14 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
         return true;
     }
 
+    private static boolean isKnownEarly(ClientOptions.@Nullable PlanSource source) {
+        return source == null || source.kind() == ClientOptions.PlanSource.Kind.HEADER;
+    }
+
     private boolean isKnownEarly(KeyPart part) {
         return switch (part.source()) {
             case IP, SUBNET, GLOBAL, HEADER, PARAM, PATH -> true;
-            case CLIENT -> callerIsKnownEarly();
+            case CLIENT, ACCOUNT -> callerIsKnownEarly();
             case PRINCIPAL, CLAIM, BEAN, EXPRESSION -> false;
         };
     }

@@ -7,10 +7,12 @@ import java.util.Locale;
 public record KeyPart(Source source, String name) {
 
     public static final KeyPart CLIENT = new KeyPart(Source.CLIENT, "");
+    public static final KeyPart ACCOUNT = new KeyPart(Source.ACCOUNT, "");
     public static final KeyPart IP = new KeyPart(Source.IP, "");
 
     public enum Source {
         CLIENT(false),
+        ACCOUNT(false),
         IP(false),
         SUBNET(true),
         PRINCIPAL(false),
@@ -44,10 +46,10 @@ public record KeyPart(Source source, String name) {
         return source == Source.EXPRESSION ? name : Names.of(source) + (source.named ? ":" + name : "");
     }
 
-    /** Whether its value is a client's id, where {@code ratelimit.client.key} is this. */
+    /** Whether its value is a client's id or their account's, where {@code ratelimit.client.key} is this. */
     public boolean namesClient(KeyPart clientKey) {
         return switch (source) {
-            case CLIENT, PRINCIPAL -> true;
+            case CLIENT, ACCOUNT, PRINCIPAL -> true;
             case HEADER -> clientKey.source == Source.HEADER && name.equalsIgnoreCase(clientKey.name);
             default -> equals(clientKey);
         };

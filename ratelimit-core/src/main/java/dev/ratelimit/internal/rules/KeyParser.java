@@ -14,7 +14,7 @@ public final class KeyParser {
     private static final Pattern NAMED = Pattern.compile("(\\w+)\\s*(?::\\s*([^\\s\"';]+))?");
     private static final Pattern HEADER_NAME = Pattern.compile("[\\w!#$%&*+.^`|~-]+");
     private static final String FORMS =
-            "Use one of: client, ip, subnet:N, principal, global, header:NAME, param:NAME, path:VARIABLE, claim:NAME, bean:NAME.";
+            "Use one of: client, account, ip, subnet:N, principal, global, header:NAME, param:NAME, path:VARIABLE, claim:NAME, bean:NAME.";
 
     private KeyParser() {}
 

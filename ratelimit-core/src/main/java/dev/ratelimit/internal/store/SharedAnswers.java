@@ -5,14 +5,20 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 
-/** Where instances share the lookup's last answer about each client, as text. Nothing here blocks or throws. */
+/** Where instances share the lookup's last answer about each client and account, as text. Nothing here blocks or throws. */
 public interface SharedAnswers {
     /** For an instance that is alone. */
     SharedAnswers NONE = new SharedAnswers() {};
 
-    /** The text is empty if there is no answer, but the client has a month. It is outdated if the application has said since that the client's record has changed. */
-    record Stored(String text, long ageMillis, boolean outdated) {}
+    /** The text is empty if there is no answer, but the client has a month. The second age is that of the application's last word that the record has changed. */
+    record Stored(String text, long ageMillis, @Nullable Long changeAgeMillis) {
+
+        public boolean outdated() {
+            return changeAgeMillis != null && changeAgeMillis <= ageMillis;
+        }
+    }
 
     /** Empty if the client has neither an answer nor one of these months, or if the store does not answer. */
     default CompletableFuture<Optional<Stored>> read(Digest client, List<String> months) {

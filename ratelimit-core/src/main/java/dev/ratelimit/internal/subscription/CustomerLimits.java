@@ -1,8 +1,11 @@
 package dev.ratelimit.internal.subscription;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.internal.caller.Customers.Customer;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
@@ -35,6 +38,10 @@ public final class CustomerLimits {
     private final SparseLog log = new SparseLog(CustomerLimits.class);
     private final AtomicInteger problems = new AtomicInteger();
 
+    // Colleagues share buckets, and stores tell those apart by identity.
+    private final Cache<Subscription, Customer> inUse =
+            Caffeine.newBuilder().weakValues().executor(Runnable::run).build();
+
     public CustomerLimits(RuleCompiler compiler, Supplier<RuleSet> rules, KeyPart clientKey) {
         this.compiler = compiler;
         this.rules = rules;
@@ -43,6 +50,10 @@ public final class CustomerLimits {
 
     /** An unknown name is kept, since a live change may yet define it. */
     public Customer customer(Digest id, Subscription subscription) {
+        return inUse.get(subscription, first -> subscriber(id, first));
+    }
+
+    private Customer subscriber(Digest id, Subscription subscription) {
         RuleSet known = rules.get();
         String plan = subscription.plan().strip();
         if (known.plan(plan) == null) {
@@ -63,7 +74,7 @@ public final class CustomerLimits {
             }
         });
         return new Subscriber(
-                id, plan, Map.copyOf(limits), subscription.renewal().orElse(null));
+                id, plan, Map.copyOf(limits), subscription.renewal().orElse(null), Accounts.keyOf(subscription));
     }
 
     private void warn(Digest id, String problem) {
@@ -81,16 +92,28 @@ public final class CustomerLimits {
         private final String plan;
         private final Map<String, Setting> ownLimits;
         private final @Nullable Instant renewal;
+        private final @Nullable Key account;
         // Stores tell buckets apart by identity, so each is made once for as long as its rule and plan last.
         private final Map<String, Compiled> byRule = new ConcurrentHashMap<>();
         private final Customer withoutOwnLimits;
 
-        Subscriber(Digest id, String plan, Map<String, Setting> ownLimits, @Nullable Instant renewal) {
+        Subscriber(
+                Digest id,
+                String plan,
+                Map<String, Setting> ownLimits,
+                @Nullable Instant renewal,
+                @Nullable Key account) {
+            this.account = account;
             this.id = id;
             this.plan = plan;
             this.ownLimits = ownLimits;
             this.renewal = renewal;
-            withoutOwnLimits = ownLimits.isEmpty() ? this : new Subscriber(id, plan, Map.of(), renewal);
+            withoutOwnLimits = ownLimits.isEmpty() ? this : new Subscriber(id, plan, Map.of(), renewal, account);
+        }
+
+        @Override
+        public @Nullable Key account() {
+            return account;
         }
 
         @Override
@@ -125,7 +148,7 @@ public final class CustomerLimits {
                 warn(
                         id,
                         "Rule '" + rule.name()
-                                + "' does not count by client, so a client can have no limit of their own there.");
+                                + "' does not count by client or account, so a client can have no limit of their own there.");
                 return rule.limits(on);
             }
             try {

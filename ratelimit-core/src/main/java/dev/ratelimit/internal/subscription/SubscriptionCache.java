@@ -58,6 +58,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private final LookupHealth health;
     private final LongSupplier nanoTime;
     private final Lookups lookups;
+    private final Accounts accounts;
     private final Supplier<List<String>> formerMonths;
     private volatile @Nullable Long noticesMissedAt;
 
@@ -72,6 +73,11 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             @Nullable Long failedAt,
             long answeredAt) {
         static final Answer NONE = new Answer(null, null, null, null, 0);
+
+        @Nullable
+        Key account(@Nullable Key offered) {
+            return customer != null && customer.account() != null ? customer.account() : offered;
+        }
 
         boolean isBefore(@Nullable Long time) {
             return time != null && (askedAt == null || time - askedAt >= 0);
@@ -102,6 +108,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         this.nanoTime = nanoTime;
         keepNanos = keep.toNanos();
         lookups = new Lookups(nanoTime, health, onCallingThread);
+        accounts = new Accounts(terms, notices, shared, nanoTime);
         notices.on(TOPIC, this::receive);
         notices.on(FORGET_TOPIC, from -> {
             if (!from.equals(sender.strip())) {
@@ -113,9 +120,14 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     }
 
     @Override
-    public CompletableFuture<Found> find(Key id, Supplier<Key> address) {
+    public CompletableFuture<Found> find(Key id, @Nullable Key account, Supplier<Key> address) {
+        if (id.equals(account)) {
+            return within(accounts.recall(id), LONGEST_WAIT_NANOS)
+                    .thenApply(any -> new Found(accounts.latest(id), Certainty.KNOWN));
+        }
         Digest digest = id.digest();
         Answer last = answer(digest);
+        followAccount(digest, last, account);
         if (!isDue(digest, last)) {
             return CompletableFuture.completedFuture(found(digest, false, nanoTime.getAsLong()));
         } else if (isAddress(id)) {
@@ -126,12 +138,18 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         boolean mayAsk = !Lookups.isInside();
         CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
                 ? shared.read(digest, last.askedAt == null ? formerMonths.get() : List.of())
-                        .thenAccept(stored -> stored.ifPresent(it -> recall(digest, it)))
+                        .thenCompose(stored -> recall(digest, stored.orElse(null), account))
                 : Waiter.DONE;
-        return within(recalled, SHORT_WAIT_NANOS).thenCompose(any -> lookUp(id, from, mayAsk, recalled));
+        return within(recalled, SHORT_WAIT_NANOS).thenCompose(any -> lookUp(id, account, from, mayAsk, recalled));
     }
 
-    private CompletableFuture<Found> lookUp(Key id, Key from, boolean mayAsk, CompletableFuture<Void> recalled) {
+    @Override
+    public @Nullable Customer latestIn(Key account) {
+        return accounts.latest(account);
+    }
+
+    private CompletableFuture<Found> lookUp(
+            Key id, @Nullable Key account, Key from, boolean mayAsk, CompletableFuture<Void> recalled) {
         Digest digest = id.digest();
         Answer last = answer(digest);
         // A handle does not tell its id.
@@ -143,7 +161,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         }
         long queued = nanoTime.getAsLong();
         Lookups.Running running =
-                mayAsk ? lookups.start(digest, lane(digest, last), from, () -> renew(id, queued)) : null;
+                mayAsk ? lookups.start(digest, lane(digest, last), from, () -> renew(id, account, queued)) : null;
         // Such ids come by the thousand in a deploy, and lose nothing by not waiting.
         long patience = last.askedAt == null && servedBefore.getIfPresent(digest) != null
                 ? SHORT_WAIT_NANOS
@@ -164,8 +182,9 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         long queued = nanoTime.getAsLong();
         Answer last = answer(id.digest());
         boolean worthWaiting = !Lookups.isInside() && last.failedAt == null && isDue(id.digest(), last);
-        Lookups.Running running =
-                worthWaiting ? lookups.start(id.digest(), Lane.STRANGER, Key.SHARED, () -> renew(id, queued)) : null;
+        Lookups.Running running = worthWaiting
+                ? lookups.start(id.digest(), Lane.STRANGER, Key.SHARED, () -> renew(id, null, queued))
+                : null;
         if (running != null) {
             running.hurry();
         }
@@ -179,6 +198,11 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         Runnable notice = () -> notices.send(TOPIC, sender + id.digest().handle());
         notice.run();
         shared.outdate(id.digest(), notice);
+    }
+
+    @Override
+    public void refreshAccount(Key account) {
+        accounts.refresh(account);
     }
 
     @Override
@@ -197,6 +221,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         // These may have read their rows already, and so have to ask again.
         lookups.runningIds().forEach(id -> refreshedAt.put(id, nanoTime.getAsLong()));
         List.of(customers, others, servedBefore).forEach(Cache::invalidateAll);
+        accounts.forget();
     }
 
     /** An answer that has come since the call began to wait is fresh, however short {@code lookup-cache} is. */
@@ -271,13 +296,20 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         return answer.askedAt == null || since(answer.askedAt) >= keepNanos || answer.isBefore(noticesMissedAt);
     }
 
-    /** Takes another instance's answer, if it is later than this one's. */
-    private void recall(Digest id, SharedAnswers.Stored stored) {
-        long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
-        if (stored.text().isEmpty()) {
+    /** Takes another instance's answer, once it is known whether its account has changed since. */
+    private CompletableFuture<Void> recall(Digest id, SharedAnswers.@Nullable Stored stored, @Nullable Key offered) {
+        if (stored != null && stored.text().isEmpty()) {
             servedBefore.put(id, true);
         }
-        SubscriptionFormat.decode(stored.text()).ifPresent(subscription -> {
+        Subscription subscription =
+                stored == null ? null : SubscriptionFormat.decode(stored.text()).orElse(null);
+        if (stored == null || subscription == null) {
+            return offered == null ? Waiter.DONE : accounts.recall(offered);
+        }
+        long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
+        Answer theirs = answered(id, subscription, answer(id), askedAt);
+        Key account = theirs.account(offered);
+        return (account == null ? Waiter.DONE : accounts.recall(account)).thenRun(() -> {
             Answer last = answer(id);
             // The age is rounded and has travelled, so this instance's own answer comes back a little younger.
             if (last.askedAt == null || askedAt - last.askedAt > SHORT_WAIT_NANOS) {
@@ -285,28 +317,39 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
                 if (stored.outdated() || refreshedAt.getIfPresent(id) != null) {
                     refreshedAt.put(id, nanoTime.getAsLong());
                 }
-                keep(id, answered(id, subscription, last, askedAt));
+                keep(id, theirs);
             }
+            followAccount(id, answer(id), offered);
         });
     }
 
+    /** Takes a refresh of the client's account for one of their own. */
+    private void followAccount(Digest id, Answer last, @Nullable Key offered) {
+        Key account = last.account(offered);
+        Long changedAt = account == null ? null : accounts.changedAt(account);
+        if (changedAt != null && last.askedAt != null && last.isBefore(changedAt)) {
+            refreshedAt.asMap().merge(id, changedAt, Accounts::later);
+        }
+    }
+
     /** Says whether the id turned out to be a customer's. */
-    private boolean renew(Key id, long queued) {
+    private boolean renew(Key id, @Nullable Key offered, long queued) {
         Digest digest = id.digest();
         // Not at all if another look-up has only just ended, and twice if a refresh overtakes the first.
         if (isDue(digest, answer(digest))) {
-            load(id, queued);
+            load(id, offered, queued);
         }
         Answer answer = answer(digest);
+        followAccount(digest, answer, offered);
         if (answer.failedAt == null && answer.isBefore(refreshedAt.getIfPresent(digest))) {
-            load(id, nanoTime.getAsLong());
+            load(id, offered, nanoTime.getAsLong());
             answer = answer(digest);
         }
         return answer.customer != null && answer.failedAt == null;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not shared now is after the next lookup.
-    private void load(Key id, long queued) {
+    private void load(Key id, @Nullable Key offered, long queued) {
         Digest digest = id.digest();
         long askedAt = nanoTime.getAsLong();
         try {
@@ -319,7 +362,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             refreshedAt.asMap().computeIfPresent(digest, (same, at) -> next.isBefore(at) ? at : null);
             health.answered(since(queued) < LONGEST_WAIT_NANOS);
             if (found != null || last.customer != null) {
-                share(digest, next);
+                share(digest, next, offered);
             }
         } catch (Exception | AssertionError | LinkageError e) {
             health.failed(e);
@@ -331,16 +374,22 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /** One at a time, so that requests do not queue behind them. */
     private void shareAgain() {
         for (Map.Entry<Digest, Answer> known : customers.asMap().entrySet()) {
+            followAccount(known.getKey(), known.getValue(), null);
             if (refreshedAt.getIfPresent(known.getKey()) == null
-                    && !Threads.completes(share(known.getKey(), known.getValue()), LONGEST_WAIT_NANOS)) {
+                    && !Threads.completes(share(known.getKey(), known.getValue(), null), LONGEST_WAIT_NANOS)) {
                 return;
             }
         }
     }
 
-    private Future<?> share(Digest id, Answer answer) {
+    private Future<?> share(Digest id, Answer answer, @Nullable Key offered) {
+        long askedAt = Objects.requireNonNull(answer.askedAt);
+        Key account = answer.account(offered);
+        if (account != null && answer.subscription != null) {
+            accounts.answered(account, answer.subscription, askedAt);
+        }
         String text = answer.subscription == null ? "" : SubscriptionFormat.encode(answer.subscription);
-        return shared.write(id, text, TimeUnit.NANOSECONDS.toMillis(since(Objects.requireNonNull(answer.askedAt))));
+        return shared.write(id, text, TimeUnit.NANOSECONDS.toMillis(since(askedAt)));
     }
 
     private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt) {

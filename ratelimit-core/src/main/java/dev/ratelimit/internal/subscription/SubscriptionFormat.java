@@ -22,6 +22,7 @@ final class SubscriptionFormat {
     static String encode(Subscription subscription) {
         StringJoiner text = new StringJoiner("&").add(pair("plan", subscription.plan()));
         subscription.renewal().ifPresent(renewal -> text.add(pair("renewal", renewal.toString())));
+        subscription.account().ifPresent(account -> text.add(pair("account", account)));
         subscription.limits().forEach((rule, limit) -> text.add(pair(LIMIT + rule, limit)));
         return text.toString();
     }
@@ -34,6 +35,7 @@ final class SubscriptionFormat {
                     .collect(Collectors.toMap(
                             pair -> URLDecoder.decode(pair[0], UTF_8), pair -> URLDecoder.decode(pair[1], UTF_8)));
             Subscription subscription = Subscription.of(Objects.requireNonNull(values.get("plan")))
+                    .inAccount(values.get("account"))
                     .renewingFrom(values.containsKey("renewal") ? Instant.parse(values.get("renewal")) : null);
             for (Map.Entry<String, String> value : values.entrySet()) {
                 if (value.getKey().startsWith(LIMIT)) {

@@ -111,9 +111,9 @@ record Quota(RuleCharge charge, BucketSpec spec) {
         List<KeyPart> parts = charge.rule().key();
         for (int i = 0; i < values.size(); i++) {
             boolean named = switch (values.get(i).kind()) {
-                case ID -> true;
+                case ID, ACCOUNT -> true;
                 case ADDRESS ->
-                    parts.get(i).isAddress() || (parts.get(i).equals(KeyPart.CLIENT) && charge.client() != null);
+                    parts.get(i).isAddress() || (parts.get(i).namesClient(KeyPart.CLIENT) && charge.client() != null);
                 case USER, SHARED -> false;
             };
             if (!named) {

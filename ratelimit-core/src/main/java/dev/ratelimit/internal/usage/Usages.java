@@ -7,6 +7,7 @@ import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
@@ -28,7 +29,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads where a caller stands under every rule that counts them alone. It spends nothing and creates no bucket. */
+/** Reads where a caller stands under every rule that counts them alone, or their account. It spends nothing and creates no bucket. */
 public final class Usages {
 
     private static final int MOST_BUCKETS_PER_CALL = 500;
@@ -40,7 +41,7 @@ public final class Usages {
     private final Clock clock;
 
     /** One limit's figures, which stay true as time passes. */
-    public record Line(String rule, String limit, long used, long remaining, long resetAtMillis) {}
+    public record Line(String rule, String limit, long used, long remaining, long resetAtMillis, boolean ofAccount) {}
 
     public Usages(boolean enabled, Buckets buckets, Callers callers, Supplier<Policy> policies, Clock clock) {
         this.enabled = enabled;
@@ -79,7 +80,8 @@ public final class Usages {
                 .sorted(Comparator.comparing(Rule::id))
                 .map(rule -> call.charge(rule, 0))
                 // An id that was presented and not believed may be somebody else's.
-                .filter(charge -> charge.key().equals(call.caller().key()))
+                .filter(charge ->
+                        charge.key().equals(call.caller().under(charge.rule()).key()))
                 .toList();
         Iterator<Reading> readings =
                 read(own.stream().flatMap(Usages::looks).toList()).iterator();
@@ -88,7 +90,7 @@ public final class Usages {
         for (RuleCharge charge : own) {
             List<Line> ofRule = new ArrayList<>();
             if (charge.limits().stated().zero()) {
-                ofRule.add(new Line(charge.rule().name(), "0", 0, 0, now));
+                ofRule.add(new Line(charge.rule().name(), "0", 0, 0, now, isAccounts(charge)));
             }
             charge.limits().buckets().forEach(spec -> ofRule.add(line(charge, new Gauge(spec, readings.next(), now))));
             // A rule for other requests than this one matters to a caller who makes those.
@@ -116,6 +118,10 @@ public final class Usages {
         return readings;
     }
 
+    private static boolean isAccounts(RuleCharge charge) {
+        return charge.key().values().stream().anyMatch(value -> value.kind() == KeyValue.Kind.ACCOUNT);
+    }
+
     private static Stream<Charge> looks(RuleCharge charge) {
         return charge.limits().buckets().stream()
                 .map(spec -> new Charge(charge.key().digest(), spec, 0));
@@ -127,7 +133,8 @@ public final class Usages {
                 gauge.spec().limit().toString(),
                 gauge.used(),
                 gauge.reading().remaining(),
-                gauge.spec().holdsPermits() ? gauge.atMillis() : gauge.resetAtMillis());
+                gauge.spec().holdsPermits() ? gauge.atMillis() : gauge.resetAtMillis(),
+                isAccounts(charge));
     }
 
     /** A client whom code names, under all rules at once. */

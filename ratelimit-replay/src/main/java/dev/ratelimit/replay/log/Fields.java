@@ -117,7 +117,7 @@ public final class Fields {
         String header = part.header();
         String kind = part.name().replaceFirst(":.*", "");
         String name = part.name().substring(part.name().indexOf(':') + 1);
-        Role role = Map.of("user", Role.USER, "plan", Role.PLAN, "forwarded", Role.FORWARDED)
+        Role role = Map.of("user", Role.USER, "plan", Role.PLAN, "account", Role.ACCOUNT, "forwarded", Role.FORWARDED)
                 .get(kind);
         String given = role != null && givenRoles.containsKey(role)
                 ? givenRoles.get(role)

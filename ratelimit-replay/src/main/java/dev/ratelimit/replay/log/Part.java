@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Something that rules read from a request and that not every log has.
  *
- * @param name as {@code --field} takes it: {@code user}, {@code plan}, {@code forwarded} or a key such as {@code header:X-API-Key}
+ * @param name as {@code --field} takes it: {@code user}, {@code plan}, {@code account}, {@code forwarded} or a key such as {@code header:X-API-Key}
  * @param header the one that carries it, or empty
  */
 public record Part(String name, String header) {
@@ -36,5 +36,9 @@ public record Part(String name, String header) {
 
     public static Part plan(String header) {
         return new Part("plan", header);
+    }
+
+    public static Part account(String header) {
+        return new Part("account", header);
     }
 }

@@ -23,7 +23,8 @@ enum Role {
     DURATION_US("duration_us"),
     DURATION_NS("duration_ns event.duration"),
     FORWARDED("xff forwarded_for"),
-    PLAN("plan");
+    PLAN("plan"),
+    ACCOUNT("account account_id org org_id");
 
     @SuppressWarnings("ImmutableEnumChecker") // The list cannot be changed.
     final List<String> usualNames;

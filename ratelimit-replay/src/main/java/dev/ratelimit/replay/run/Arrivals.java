@@ -1,6 +1,7 @@
 package dev.ratelimit.replay.run;
 
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.engine.Request.Route;
 import dev.ratelimit.internal.key.Address;
@@ -35,6 +36,7 @@ final class Arrivals {
     private final Map<Term, Integer> terms = new HashMap<>();
     private final int forwarded;
     private final int plan;
+    private final int account;
 
     /** A line that the server answered before any filter has no arrival. */
     record Arrival(dev.ratelimit.internal.engine.Request limited, boolean blocked, List<RuleCharge> charges) {}
@@ -48,6 +50,7 @@ final class Arrivals {
         header = new AddressHeader(configuration.settings().addresses().header());
         forwarded = parts.indexOf(configuration.forwarded());
         plan = parts.indexOf(configuration.plan());
+        account = parts.indexOf(configuration.account());
         configuration.keys().forEach(key -> keys.put(key, parts.indexOf(Part.of(key))));
         configuration
                 .terms()
@@ -117,8 +120,14 @@ final class Arrivals {
 
     private void noteMissingParts(Rule rule, Request request) {
         for (KeyPart written : rule.key()) {
-            KeyPart part =
-                    written.equals(KeyPart.CLIENT) ? configuration.clients().key() : written;
+            boolean noAccount = written.equals(KeyPart.ACCOUNT)
+                    && request.values().get(account).isBlank();
+            if (noAccount) {
+                gaps.missedAccount(rule);
+            }
+            KeyPart part = noAccount || written.equals(KeyPart.CLIENT)
+                    ? configuration.clients().key()
+                    : written;
             if (keys.containsKey(part) && value(part, request) == null) {
                 gaps.missedKey(rule, part);
             }
@@ -174,7 +183,8 @@ final class Arrivals {
             return new Credentials(
                     limiter.callers().idKey(value(configuration.clients().key(), request)),
                     named.isEmpty() ? List.of() : List.of(named.split(" *, *")),
-                    false);
+                    false,
+                    Callers.accountKey(List.of(request.values().get(account))));
         }
 
         @Override

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.config.ConfigDataEnvironmentPostProcessor;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.MapPropertySource;
@@ -85,7 +86,7 @@ public record Configuration(
     /** What the rules read from a request, apart from its address and path. */
     public Stream<Part> parts() {
         Stream<Part> ofTerms = terms().flatMap(term -> Stream.ofNullable(Part.of(term)));
-        return Stream.of(keys().map(Part::of), ofTerms, Stream.of(forwarded(), plan()))
+        return Stream.of(keys().map(Part::of), ofTerms, Stream.of(forwarded(), plan(), account()))
                 .flatMap(parts -> parts);
     }
 
@@ -107,8 +108,15 @@ public record Configuration(
     }
 
     Part plan() {
-        ClientOptions.PlanSource source = clients().planFrom();
-        return Part.plan(source != null && source.kind() == ClientOptions.PlanSource.Kind.HEADER ? source.name() : "");
+        return Part.plan(header(clients().planFrom()));
+    }
+
+    Part account() {
+        return Part.account(header(clients().accountFrom()));
+    }
+
+    private static String header(ClientOptions.@Nullable PlanSource source) {
+        return source != null && source.kind() == ClientOptions.PlanSource.Kind.HEADER ? source.name() : "";
     }
 
     private static String why(Exception failure) {
@@ -133,7 +141,7 @@ public record Configuration(
     private static boolean isInLog(KeyPart part) {
         return switch (part.source()) {
             case PRINCIPAL, HEADER, PARAM, CLAIM, BEAN -> true;
-            case CLIENT, IP, SUBNET, GLOBAL, PATH, EXPRESSION -> false;
+            case CLIENT, ACCOUNT, IP, SUBNET, GLOBAL, PATH, EXPRESSION -> false;
         };
     }
 

@@ -22,6 +22,7 @@ final class Gaps {
     private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
     private final Map<String, Map<KeyPart, Long>> missedKeys = new HashMap<>();
     private final Map<String, Long> missedPlans = new HashMap<>();
+    private final Map<String, Long> missedAccounts = new HashMap<>();
 
     // Whether any line that a rule's path met had what the term is about.
     private final Map<String, Map<Term, Boolean>> shownTerms = new HashMap<>();
@@ -73,6 +74,10 @@ final class Gaps {
         shownTerms.computeIfAbsent(rule.id(), id -> new LinkedHashMap<>()).merge(term, shown, Boolean::logicalOr);
     }
 
+    void missedAccount(Rule rule) {
+        missedAccounts.merge(rule.id(), 1L, Long::sum);
+    }
+
     void missedPlan(Rule rule) {
         missedPlans.merge(rule.id(), 1L, Long::sum);
     }
@@ -103,6 +108,11 @@ final class Gaps {
                 notes.add(name + untold(term));
             }
         });
+        if (missedAccounts.containsKey(rule.id())) {
+            notes.add(
+                    name + "counts by account. " + requests(missedAccounts.getOrDefault(rule.id(), 0L))
+                            + " named none, so each of their clients counted alone. If it is logged, add --field account=NAME.");
+        }
         ClientOptions clients = configuration.clients();
         if (clients.planFrom() != null && missedPlans.containsKey(rule.id())) {
             notes.add(

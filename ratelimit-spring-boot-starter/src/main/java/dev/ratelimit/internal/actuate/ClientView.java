@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param client the masked key
  * @param bannedUntil null without an operator's ban
  * @param bannedBlock the CIDR block, where its ban is the one that ends last
+ * @param account the standing of the account that the lookup has them in
  * @param rules null where the store was not asked
  * @param appliesTo only in the reply to a write
  */
@@ -26,6 +27,7 @@ record ClientView(
         @Nullable Map<String, Temporary> temporary,
         @Nullable String bannedUntil,
         @Nullable String bannedBlock,
+        @Nullable ClientView account,
         @Nullable Map<String, Left> rules,
         FleetViews.@Nullable Coverage fleet,
         @Nullable List<FleetViews.RefusalView> recentRefusals,
@@ -74,7 +76,17 @@ record ClientView(
 
     ClientView withRules(Map<String, Left> left) {
         return new ClientView(
-                client, handle, plan, temporary, bannedUntil, bannedBlock, left, fleet, recentRefusals, appliesTo);
+                client,
+                handle,
+                plan,
+                temporary,
+                bannedUntil,
+                bannedBlock,
+                account,
+                left,
+                fleet,
+                recentRefusals,
+                appliesTo);
     }
 
     ClientView with(FleetViews.Rows<FleetViews.RefusalView> refusals) {
@@ -85,6 +97,7 @@ record ClientView(
                 temporary,
                 bannedUntil,
                 bannedBlock,
+                account,
                 rules,
                 refusals.coverage(),
                 refusals.rows(),
@@ -99,6 +112,7 @@ record ClientView(
                 temporary,
                 bannedUntil,
                 bannedBlock,
+                account,
                 rules,
                 fleet,
                 recentRefusals,

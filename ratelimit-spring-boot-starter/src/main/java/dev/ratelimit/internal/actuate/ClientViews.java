@@ -2,8 +2,10 @@ package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.actuate.FleetViews.Refused;
 import dev.ratelimit.internal.caller.Call;
+import dev.ratelimit.internal.caller.Caller;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LivePolicy;
@@ -91,15 +93,19 @@ final class ClientViews {
         Optional<Map.Entry<Networks.Block, Long>> block = Optional.ofNullable(target.address())
                 .flatMap(policy::networkBan)
                 .filter(ban -> own == null || ban.getValue() > own.untilMillis());
+        Caller caller = new Call(callers, policy, target).caller();
+        Key account = caller.asAccount().key();
+        boolean isMember = caller.account() != null && !account.digest().equals(target.digest());
         return new ClientView(
                 target.label(),
                 target.digest().handle(),
-                new Call(callers, policy, target).caller().plan().name(),
+                caller.plan().name(),
                 temporary(target.digest()),
                 block.map(ban -> Instant.ofEpochMilli(ban.getValue()).toString())
                         .or(() -> until(own))
                         .orElse(null),
                 block.map(ban -> ban.getKey().toString()).orElse(null),
+                isMember ? standing(Target.ofAccount(account)) : null,
                 null,
                 null,
                 null,

@@ -67,16 +67,17 @@ final class ClientsEndpoint {
     }
 
     @ReadOperation
-    public WebEndpointResponse<View> read(@Nullable String client, @Nullable String ip, @Nullable String rule) {
+    public WebEndpointResponse<View> read(
+            @Nullable String client, @Nullable String ip, @Nullable String account, @Nullable String rule) {
         return Replies.of(() -> {
-            if (client == null && ip == null && rule == null) {
+            if (client == null && ip == null && account == null && rule == null) {
                 return views.overview();
             }
-            Networks.Block block = NetworkBans.named(client, ip, callers);
+            Networks.Block block = account != null ? null : NetworkBans.named(client, ip, callers);
             if (block != null) {
                 return networks.read(block, null);
             }
-            Target target = Target.of(client, ip, callers, views::label);
+            Target target = Target.of(client, ip, account, callers, views::label);
             return views.withRefusals(target, rules(target, rule));
         });
     }
@@ -86,6 +87,7 @@ final class ClientsEndpoint {
     public WebEndpointResponse<View> write(
             @Nullable String client,
             @Nullable String ip,
+            @Nullable String account,
             @Nullable String plan,
             @Nullable String duration,
             @Nullable String banFor,
@@ -94,16 +96,16 @@ final class ClientsEndpoint {
         String who = Replies.name(principal);
         return Replies.of(() -> {
             if (undo != null) {
-                Replies.undoStandsAlone(client, ip, plan, duration, banFor);
+                Replies.undoStandsAlone(client, ip, account, plan, duration, banFor);
                 editor.undo(EditView.toUndo(undo, editor, EndpointIds.CLIENTS), who);
                 return new Replies.Undone(undo, Replies.appliesTo(editor));
             }
             if (banFor != null && duration != null) {
                 throw new InvalidSettingException("A ban ends after its banFor.", "Leave out for.");
             }
-            Networks.Block block = NetworkBans.named(client, ip, callers);
+            Networks.Block block = account != null ? null : NetworkBans.named(client, ip, callers);
             if (block == null) {
-                return write(Target.of(client, ip, callers, views::label), plan, duration, banFor, who);
+                return write(Target.of(client, ip, account, callers, views::label), plan, duration, banFor, who);
             } else if (banFor == null || plan != null) {
                 throw NetworkBans.onlyBans();
             }
@@ -112,9 +114,11 @@ final class ClientsEndpoint {
     }
 
     @DeleteOperation
+    @SuppressWarnings("TooManyParameters") // As for a body.
     public WebEndpointResponse<View> delete(
             @Nullable String client,
             @Nullable String ip,
+            @Nullable String account,
             @Nullable String rule,
             @Nullable String what,
             @Nullable String temporary,
@@ -129,14 +133,14 @@ final class ClientsEndpoint {
             if (temporary != null && !ofPlan) {
                 throw new InvalidSettingException("Only a plan can be temporary here.", "Give what=plan too.");
             }
-            Networks.Block block = NetworkBans.named(client, ip, callers);
+            Networks.Block block = account != null ? null : NetworkBans.named(client, ip, callers);
             if (block != null) {
                 if (ofPlan || rule != null) {
                     throw NetworkBans.onlyBans();
                 }
                 return networks.lift(block, who);
             }
-            Target target = Target.of(client, ip, callers, views::label);
+            Target target = Target.of(client, ip, account, callers, views::label);
             if (what == null) {
                 return reset(target, rule, who);
             }
@@ -169,7 +173,14 @@ final class ClientsEndpoint {
 
     private View reset(Target target, @Nullable String rule, String who) {
         List<Rule> rules = rules(target, rule);
-        buckets.reset(new Call(callers, policies.get(), target), rules);
+        Call call = new Call(callers, policies.get(), target);
+        // Helping one client must not wipe their organisation's month.
+        boolean ownOnly = rule == null && !target.isAccount() && call.caller().account() != null;
+        buckets.reset(
+                call,
+                rules.stream()
+                        .filter(each -> !(ownOnly && each.key().equals(List.of(KeyPart.ACCOUNT))))
+                        .toList());
         if (rule == null) {
             drop(Kind.BAN, target, Deletion.of(null, null), who);
         }

@@ -19,20 +19,37 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The caller that an operator means: by id, by address, or by the handle of any key.
+ * The caller that an operator means: by id, by address, by account, or by the handle of any key.
  *
- * @param named has no values if named by a handle, so the lookup cannot be asked about it
+ * @param named has no values if named by a handle or as an account, so the lookup cannot be asked about it
  * @param id null unless named by id
  * @param address null unless named by address
  * @param label the masked key
  */
 record Target(Key named, @Nullable String id, @Nullable Address address, String label) implements CallSource {
 
+    private static final List<KeyPart> BY_ACCOUNT = List.of(KeyPart.ACCOUNT);
     private static final Pattern NEARLY_A_HANDLE = Pattern.compile("\\s*h_[\\w-]{18,26}\\s*");
     // Address.parse passes over what follows a bracket or a port, which here may be a block's size or another address.
     private static final Pattern ONE_HOST = Pattern.compile("\\s*+(?:\\[[^\\]]*+](?::\\d++)?|[^\\]/,\\s]*+)\\s*+");
 
-    static Target of(@Nullable String client, @Nullable String ip, Callers callers, Function<Digest, String> labels) {
+    static Target of(
+            @Nullable String client,
+            @Nullable String ip,
+            @Nullable String account,
+            Callers callers,
+            Function<Digest, String> labels) {
+        if (account != null) {
+            if (client != null || ip != null || account.isBlank()) {
+                throw new InvalidSettingException(
+                        "The field 'account' is empty, or does not stand alone.",
+                        "Give one of client, ip and account.");
+            }
+            Digest handled = Digest.ofHandle(account);
+            return handled == null
+                    ? ofAccount(Key.of(KeyValue.account(account)))
+                    : ofHandle(handled, labels.apply(handled), callers);
+        }
         if (client != null && ip == null) {
             if (client.isBlank()) {
                 throw new InvalidSettingException("The field 'client' is empty.", "Give a client's id or handle.");
@@ -41,11 +58,16 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
             return handled != null ? ofHandle(handled, labels.apply(handled), callers) : ofId(client, callers);
         }
         if (client != null || ip == null) {
-            throw new InvalidSettingException("The request names no client, or two.", "Give either client or ip.");
+            throw new InvalidSettingException(
+                    "The request names no client, or two.", "Give either client or ip, or an account.");
         }
         return ofAddress(ip, callers)
                 .orElseThrow(() ->
                         Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address, or to ban it a CIDR block."));
+    }
+
+    static Target ofAccount(Key account) {
+        return new Target(new Key(account.digest(), List.of()), null, null, account.toString());
     }
 
     /** A slip here would be answered with 200, and would ban or move nobody. */
@@ -95,6 +117,10 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
         return named.digest();
     }
 
+    boolean isAccount() {
+        return label.startsWith(KeyValue.ACCOUNT_LABEL) && !label.contains(" + ");
+    }
+
     /** What a {@code param:} key makes of the id, if that is something else. */
     @Nullable
     Digest folded() {
@@ -108,6 +134,8 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
         boolean byHandle = id == null && address == null;
         if (rule.reads(KeyPart.Source.GLOBAL)) {
             return named.isShared();
+        } else if (isAccount()) {
+            return rule.key().equals(BY_ACCOUNT);
         }
         return byHandle
                 || (rule.key().size() == 1
@@ -116,7 +144,7 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
 
     @Override
     public Credentials credentials() {
-        return new Credentials(address != null ? null : named, List.of(), true);
+        return new Credentials(address != null ? null : named, List.of(), true, isAccount() ? named : null);
     }
 
     @Override
@@ -124,10 +152,13 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
         return id;
     }
 
-    /** A handle is the whole key already. */
+    /** A handle is the whole key already, though a client's leads on to their account. */
     @Override
     public Key key(Rule rule, Supplier<Key> ofParts) {
-        boolean byHandle = id == null && address == null && !rule.reads(KeyPart.Source.GLOBAL);
+        boolean byHandle = id == null
+                && address == null
+                && !rule.reads(KeyPart.Source.GLOBAL)
+                && !rule.key().equals(BY_ACCOUNT);
         return byHandle ? named : ofParts.get();
     }
 }

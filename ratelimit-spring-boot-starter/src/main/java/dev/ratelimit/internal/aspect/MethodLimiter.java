@@ -144,7 +144,7 @@ public final class MethodLimiter {
     }
 
     private static @Nullable Key bannable(Call call, @Nullable CurrentRequest request) {
-        return request != null && request.isPastBans() ? null : call.caller().presented();
+        return request != null && request.isPastBans() ? null : call.bannable();
     }
 
     private static @Nullable Object run(

@@ -56,6 +56,10 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
                         .get("client.plan-from")
                         .map(source -> planSource(source, trustedProxies))
                         .orElse(null),
+                properties
+                        .get("client.account-from")
+                        .map(source -> planSource(source, trustedProxies))
+                        .orElse(null),
                 members,
                 unlisted.choice(Unlisted.class) == Unlisted.ANONYMOUS,
                 defaultPlan,
@@ -89,6 +93,7 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
         KeyPart.Source source = parts.get(0).source();
         if (parts.size() > 1
                 || source == KeyPart.Source.CLIENT
+                || source == KeyPart.Source.ACCOUNT
                 || source == KeyPart.Source.GLOBAL
                 || source == KeyPart.Source.PATH) {
             throw setting.invalid(

@@ -61,8 +61,7 @@ final class SocketCalls {
 
         @Override
         public Credentials credentials() {
-            List<String> plans = identity.plans(callers.options().planFrom());
-            return new Credentials(callers.idKey(read(callers.options().key())), plans, false);
+            return callers.credentials(read(callers.options().key()), identity);
         }
 
         @Override

@@ -191,6 +191,8 @@ final class LimitedOperations implements GlobalOperationCustomizer, GlobalOpenAp
                 notes.add("Shared by all callers.");
             } else if (rule.key().stream().allMatch(KeyPart::isAddress)) {
                 notes.add("By address.");
+            } else if (rule.reads(KeyPart.Source.ACCOUNT) && !rule.reads(KeyPart.Source.CLIENT)) {
+                notes.add("Shared by your account.");
             }
             if (rule.count() != Rule.Count.ALL) {
                 notes.add(rule.count() == Rule.Count.FAILURES ? "Only failures count." : "Only successes count.");

@@ -56,16 +56,11 @@ final class RequestReader {
     Credentials credentials(HttpServletRequest request, Identity identity) {
         ClientResolver resolver = clientResolver.get().orElse(null);
         if (resolver == null) {
-            return new Credentials(
-                    callers.idKey(read(callers.options().key(), request, identity)),
-                    offeredPlans(request, identity),
-                    false);
+            return offered(callers.idKey(read(callers.options().key(), request, identity)), null, request, identity);
         }
         Client client = guarded("The ClientResolver", () -> resolver.resolve(request));
         Key id = client == null ? null : Key.of(KeyValue.id(client.id()));
-        return client != null && client.plan() != null
-                ? new Credentials(id, List.of(client.plan()), true)
-                : new Credentials(id, offeredPlans(request, identity), false);
+        return offered(id, client == null ? null : client.plan(), request, identity);
     }
 
     /** Reads a part of a rule's key, and warns if the first request that meets the rule lacks it. */
@@ -132,12 +127,22 @@ final class RequestReader {
                 guarded(
                         "The KeyResolver '" + part.name() + "'",
                         () -> keyResolvers.apply(part.name()).resolve(request));
-            case CLIENT, IP, SUBNET, GLOBAL, EXPRESSION -> null;
+            case CLIENT, ACCOUNT, IP, SUBNET, GLOBAL, EXPRESSION -> null;
         };
     }
 
-    private List<String> offeredPlans(HttpServletRequest request, Identity identity) {
-        ClientOptions.PlanSource source = callers.options().planFrom();
+    /** The plan is the one that the application's resolver names, if it does. */
+    private Credentials offered(
+            @Nullable Key id, @Nullable String plan, HttpServletRequest request, Identity identity) {
+        return new Credentials(
+                id,
+                plan != null ? List.of(plan) : offered(callers.options().planFrom(), request, identity),
+                plan != null,
+                Callers.accountKey(offered(callers.options().accountFrom(), request, identity)));
+    }
+
+    private List<String> offered(
+            ClientOptions.@Nullable PlanSource source, HttpServletRequest request, Identity identity) {
         if (source == null || source.kind() != ClientOptions.PlanSource.Kind.HEADER) {
             return source == null
                     ? List.of()

@@ -6,7 +6,7 @@ import { isAddress } from './format.js';
 
 /** @import {Field, Values} from './dialog.js' */
 /** @import {Client, Overview} from './replies' */
-/** @typedef {{client: string} | {ip: string}} Target */
+/** @typedef {{client: string} | {ip: string} | {account: string}} Target */
 
 /** @param {string} text an id, a handle, an address or a block @returns {Target} */
 export function targetOf(text) {
@@ -96,7 +96,7 @@ export function dropAssignment({ client, handle, plan }) {
 export function reset(client, target) {
   openDialog({
     title: `Reset ${client.client}`,
-    about: 'Refills their limits and lifts their own bans. Their plan stays.',
+    about: `Refills their limits and lifts their own bans. Their plan stays${client.account ? ', as does what their account has spent' : ''}.`,
     changes: () => [['Every limit', 'As spent', 'Full']],
     lasts: () => 'What they had spent is forgotten, so this cannot be undone.',
     submit: 'Reset',

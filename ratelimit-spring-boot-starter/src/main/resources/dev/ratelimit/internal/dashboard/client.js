@@ -4,7 +4,7 @@ import { asFailure, ask } from './api.js';
 import { ban, changePlan, liftBan, reset, targetOf } from './client-edits.js';
 import { h } from './dom.js';
 import { clock, ends, isAddress, number, span } from './format.js';
-import { action, badge, bar, card, code, empty, heading, link, note, notice, table, when } from './parts.js';
+import { action, badge, bar, card, clientLink, code, empty, heading, link, note, notice, table, when } from './parts.js';
 import { screen } from './state.js';
 
 /** @import {Failure} from './api.js' */
@@ -31,7 +31,8 @@ const typed = new Map();
 let shown = {};
 let findError = '';
 
-export function findForm() {
+/** @param {Overview} overview */
+export function findForm(overview) {
   const input = { id: 'find', required: true, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
   return h(
     'form.field.card-body',
@@ -42,6 +43,8 @@ export function findForm() {
       {},
       h('input.mono', { ...input, placeholder: 'API key, user name, address or handle' }),
       h('button.primary', {}, 'Find'),
+      Object.values(overview.rules).some((rule) => rule.key.includes('account')) &&
+        h('button', { name: 'account' }, 'Find account'),
     ),
     findError && h('p.error', { role: 'alert' }, findError),
   );
@@ -74,7 +77,14 @@ export function clientScreen(overview, handle) {
   return [
     heading(
       client.client,
-      ['On the plan ', badge('info', client.plan), until && ` (${ends(until)})`, ' · ', code(client.handle)],
+      [
+        'On the plan ',
+        badge('info', client.plan),
+        until && ` (${ends(until)})`,
+        ' · ',
+        code(client.handle),
+        ...(client.account ? [' · in ', clientLink(client.account)] : []),
+      ],
       [
         action('ratelimitclients', 'Change plan', () => changePlan(client, target, overview)),
         action('ratelimitclients', 'Reset', () => reset(client, target)),
@@ -82,6 +92,7 @@ export function clientScreen(overview, handle) {
       ],
     ),
     banNotice(client),
+    client.account && banNotice(client.account, 'Their account is banned.'),
     card('Limits', 'What is left now', limitsTable(client, overview)),
     card(
       'Recent refusals',
@@ -99,7 +110,8 @@ function targetFor(handle) {
 /** @param {SubmitEvent & {target: HTMLFormElement}} event */
 async function find(event) {
   event.preventDefault();
-  const target = targetOf(event.target.querySelector('input')?.value.trim() ?? '');
+  const text = event.target.querySelector('input')?.value.trim() ?? '';
+  const target = event.submitter?.getAttribute('name') === 'account' ? { account: text } : targetOf(text);
   /** @param {string} handle */
   const open = (handle) => {
     typed.set(handle, target);
@@ -119,14 +131,14 @@ async function find(event) {
   screen.draw();
 }
 
-/** @param {Client} client */
-function banNotice({ client, handle, bannedUntil, bannedBlock }) {
+/** @param {Omit<Client, 'rules'>} client */
+function banNotice({ client, handle, bannedUntil, bannedBlock }, title = 'Banned by an operator.') {
   const lift = () => liftBan(bannedBlock ? { client: bannedBlock } : { client, handle });
   return (
     bannedUntil &&
     notice(
       'bad',
-      bannedBlock ? `Banned with all of ${bannedBlock}.` : 'Banned by an operator.',
+      bannedBlock ? `Banned with all of ${bannedBlock}.` : title,
       `The ban ${ends(bannedUntil)}, at ${clock(bannedUntil)}.`,
       action('ratelimitclients', 'Lift ban', lift),
     )
@@ -142,7 +154,12 @@ function limitsTable(client, overview) {
     .filter(([name]) => applies(name))
     .sort(([, a], [, b]) => leastShare(a) - leastShare(b))
     .map(([name, rule]) => [
-      [h('strong', {}, link(name, 'rules', name)), ' ', overview.rules[name].shadow && badge('warn', 'Shadow')],
+      [
+        h('strong', {}, link(name, 'rules', name)),
+        ' ',
+        overview.rules[name].shadow && badge('warn', 'Shadow'),
+        client.account && overview.rules[name].key.join() === 'account' && note('Shared with their account'),
+      ],
       (rule.each ?? [rule]).map(leftBar),
       verdict(rule),
     ]);

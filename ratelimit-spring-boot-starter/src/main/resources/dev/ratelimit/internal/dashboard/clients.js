@@ -20,7 +20,7 @@ export function clientsScreen(overview) {
       'Ids are masked here. Find a client by the whole id.',
       action('ratelimitclients', 'Ban a client or a block', () => ban()),
     ),
-    h('div.card', {}, findForm()),
+    h('div.card', {}, findForm(overview)),
     h(
       'div.columns',
       {},

@@ -131,6 +131,7 @@ export interface Client {
   temporary?: Temporary;
   bannedUntil?: string;
   bannedBlock?: string;
+  account?: Omit<Client, 'rules'>;
   rules: Record<string, Left>;
   recentRefusals?: Refusal[];
 }

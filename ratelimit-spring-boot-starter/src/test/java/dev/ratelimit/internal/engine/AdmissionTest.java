@@ -50,6 +50,18 @@ class AdmissionTest {
     }
 
     @Test
+    void aFloodingUserTakesNothingFromTheirAccountOnACluster() {
+        Bench cluster = new Bench(true);
+        cluster.rule("org", "key=account", "limit=9/day");
+        cluster.rule("user", "key=claim:sub", "limit=1/day");
+        cluster.call(Ending.SUCCESS, cluster.charge("user", "ann", 1));
+
+        cluster.call(Ending.SUCCESS, cluster.charge("org", "acme", 1), cluster.charge("user", "ann", 1));
+
+        assertThat(cluster.store.asked).containsExactly(Operation.TAKE, Operation.TAKE, Operation.PEEK);
+    }
+
+    @Test
     void refusalIsReportedAtOnceAndAPassOnlyIfItWasActedOn() {
         bench.call(Ending.SUCCESS, bench.charge("tight", "ann", 1));
         bench.reported.clear();

@@ -99,7 +99,7 @@ class NonBlockingTest {
     }
 
     private Request request() {
-        Callers callers = new Callers(settings.client().clients(), (id, address) -> lookup);
+        Callers callers = new Callers(settings.client().clients(), (id, account, address) -> lookup);
         Rule rule = rules.rule("api");
         Call call = new Call(callers, Policy.of(rules), new NamedClient(callers, Client.of("ann"), rule));
         Request.Route route = new Request.Route("/", "GET", List.of(new Met(rule, "/**")));

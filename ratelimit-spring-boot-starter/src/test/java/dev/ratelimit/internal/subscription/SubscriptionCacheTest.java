@@ -172,7 +172,8 @@ class SubscriptionCacheTest {
         assertThat(plan("ann")).isEqualTo("free");
         cache.refresh(id("signed-up"));
         assertThat(plan("signed-up")).isEqualTo("paid");
-        assertThat(cache.find(id("named"), () -> Key.SHARED).join().customer()).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(id("named"), null, () -> Key.SHARED).join().customer())
+                .isEqualTo(new OnPlan("paid"));
         assertThat(List.of(plan("persistent"), plan("persistent"))).containsExactly(NOBODY, "paid");
         cache.refresh(id("ann"));
         assertThat(plan("ann")).isEqualTo("paid");
@@ -197,10 +198,10 @@ class SubscriptionCacheTest {
     @Test
     void aHandleHasTheLastAnswerAndCausesNoQuery() {
         Key handle = new Key(id("ann").digest(), List.of());
-        assertThat(cache.find(handle, () -> Key.SHARED).join().customer()).isNull();
+        assertThat(cache.find(handle, null, () -> Key.SHARED).join().customer()).isNull();
         known("ann", "paid");
         pass(60);
-        assertThat(cache.find(handle, () -> Key.SHARED).join().customer()).isEqualTo(new OnPlan("paid"));
+        assertThat(cache.find(handle, null, () -> Key.SHARED).join().customer()).isEqualTo(new OnPlan("paid"));
         assertThat(database.queries).hasSize(1);
     }
 
@@ -214,7 +215,7 @@ class SubscriptionCacheTest {
     }
 
     private String plan(String name, String address) {
-        Customer customer = cache.find(id(name), () -> Key.of(new KeyValue(KeyValue.Kind.ADDRESS, address)))
+        Customer customer = cache.find(id(name), null, () -> Key.of(new KeyValue(KeyValue.Kind.ADDRESS, address)))
                 .join()
                 .customer();
         return customer == null ? NOBODY : customer.plan();

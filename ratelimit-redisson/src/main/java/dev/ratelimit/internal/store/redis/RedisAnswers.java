@@ -55,7 +55,7 @@ public final class RedisAnswers implements SharedAnswers {
                         : Optional.of(new Stored(
                                 reply.get(1),
                                 Long.parseLong(reply.get(2)),
-                                reply.get(3).equals("1"))))
+                                reply.get(3).isEmpty() ? null : Long.valueOf(reply.get(3)))))
                 .exceptionally(failure -> Optional.empty());
     }
 

@@ -54,7 +54,7 @@ public final class UsageRoute {
             .executor(Runnable::run)
             .build();
 
-    private record Asker(Digest key, String plan) {}
+    private record Asker(Digest key, String plan, Digest account) {}
 
     private record Answer(HttpStatus status, String json) {
 
@@ -84,8 +84,10 @@ public final class UsageRoute {
         if (!storeIsShared) {
             return read(call);
         }
-        Asker asker =
-                new Asker(call.caller().key().digest(), call.caller().plan().id());
+        Asker asker = new Asker(
+                call.caller().key().digest(),
+                call.caller().plan().id(),
+                call.caller().asAccount().key().digest());
         CompletableFuture<Answer> own = new CompletableFuture<>();
         CompletableFuture<Answer> earlier = recent.asMap().putIfAbsent(asker, own);
         return (earlier != null ? earlier : own.completeAsync(() -> readWithinBudget(call), Runnable::run)).join();
@@ -112,13 +114,14 @@ public final class UsageRoute {
     }
 
     private static String json(Usages.Line line) {
-        return "{\"rule\":\"%s\",\"limit\":\"%s\",\"used\":%s,\"remaining\":%s,\"reset\":%s}"
+        return "{\"rule\":\"%s\",\"limit\":\"%s\",\"used\":%s,\"remaining\":%s,\"reset\":%s%s}"
                 .formatted(
                         line.rule(),
                         line.limit(),
                         line.used(),
                         line.remaining(),
-                        Periods.seconds(line.resetAtMillis()));
+                        Periods.seconds(line.resetAtMillis()),
+                        line.ofAccount() ? ",\"scope\":\"account\"" : "");
     }
 
     private static ServerResponse respond(Answer answer) {
