@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.caller;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Client;
 import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.caller.Customers.Certainty;
@@ -34,6 +36,10 @@ public final class Callers {
     private final boolean hasCustomers;
     private final SparseLog log = new SparseLog(Callers.class);
     private final AtomicInteger unknownPlans = new AtomicInteger();
+
+    // A Client has no place for its account. By identity, so that it goes with the object to any thread.
+    private final Cache<Client, Key> offeredAccounts =
+            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
     public Callers(ClientOptions options, Customers customers) {
         this.customers = customers;
@@ -79,6 +85,24 @@ public final class Callers {
     public Credentials credentials(@Nullable String id, Identity user) {
         return new Credentials(
                 idKey(id), user.plans(options.planFrom()), false, accountKey(user.plans(options.accountFrom())));
+    }
+
+    /** Those of a client whom code names. */
+    public Credentials credentials(@Nullable Key id, Client client) {
+        return new Credentials(
+                id,
+                client.plan() == null ? List.of() : List.of(client.plan()),
+                true,
+                options.accountFrom() == null ? null : offeredAccounts.getIfPresent(client));
+    }
+
+    /** If the client is this call's own, they stay in the account that it names wherever code names them. */
+    public void link(Client client, Caller caller) {
+        if (caller.client() != null && caller.client().id().equals(client.id())) {
+            offeredAccounts
+                    .asMap()
+                    .compute(client, (same, old) -> caller.credentials().account());
+        }
     }
 
     /** Null if no account is offered. Of several it takes the first by name, since their order may vary. */

@@ -54,7 +54,7 @@ public final class NamedClient implements CallSource {
         Key id = first.isAddress() && rule.key().size() == 1
                 ? callers.key(first, client.id())
                 : callers.idKey(own < 0 ? client.id() : parts.get(own));
-        return new Credentials(id, client.plan() == null ? List.of() : List.of(client.plan()), true);
+        return callers.credentials(id, client);
     }
 
     @Override

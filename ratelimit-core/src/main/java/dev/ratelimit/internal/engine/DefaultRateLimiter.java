@@ -83,7 +83,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         List<RuleCharge> charges = new ArrayList<>();
         for (Rule rule :
                 Stream.of(rules).map(name -> rule(policy, name)).distinct().toList()) {
-            Call call = new Call(callers, policy, new NamedClient(callers, client, rule));
+            Call call = new Call(callers, policy, new NamedClient(callers, linked(client), rule));
             calls.add(call);
             // Zero would be free, and let a caller in debt go on for ever.
             charges.add(call.charge(rule, Math.max(1, estimate)).withinCapacity());
@@ -105,19 +105,20 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public Optional<Client> currentClient() {
         return Optional.ofNullable(requests.find())
-                .map(request -> request.call().caller().client());
+                .map(request -> request.call().caller().client())
+                .map(this::linked);
     }
 
     @Override
     public List<Usage> usage(Client client) {
-        return usages.apply(client);
+        return usages.apply(linked(client));
     }
 
     @Override
     public Decision peek(String rule, Client client) {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
+        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found).reachingRequests());
         RuleCharge charge = call.charge(found, found.cost());
         return Waiter.join(open(call)
                 .peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
@@ -130,7 +131,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         }
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
+        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found).reachingRequests());
         engine.pauses().pause(call.charge(found, 0), duration);
     }
 
@@ -138,7 +139,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     public void reset(String rule, Client client) {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = new Call(callers, policy, new NamedClient(callers, client, found).reachingRequests());
+        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found).reachingRequests());
         RuleCharge charge = call.charge(found, 0);
         engine.reset(charge);
         engine.pauses().lift(List.of(charge));
@@ -166,14 +167,14 @@ public final class DefaultRateLimiter implements RateLimiter {
             throws E {
         Policy policy = policies.get();
         Rule found = rule(policy, rule);
-        Call call = new Call(callers, policy, new NamedClient(callers, client, found));
+        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found));
         Admission admission = admit(List.of(call), List.of(call.charge(found, found.cost())));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
         return (T) BlockingCalls.<E>run(admission, work::run);
     }
 
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {
-        Call call = new Call(callers, policy, new NamedClient(callers, client, rule));
+        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), rule));
         RuleCharge charge = call.charge(rule, cost);
         Admission admission = admitEstimates(List.of(call), List.of(charge));
         Waiter.join(admission.handOver());
@@ -237,6 +238,15 @@ public final class DefaultRateLimiter implements RateLimiter {
         Call client = request != null && rule.key().stream().allMatch(KeyPart::isAddress) ? current : named;
         Condition.Truth holds = Conditions.test(client, current, rule);
         return holds == Condition.Truth.NO ? List.of() : List.of(Conditions.qualified(client, charge, holds));
+    }
+
+    /** Only their request tells which account {@code client.account-from} puts a client in. */
+    private Client linked(Client client) {
+        CurrentRequest request = callers.options().accountFrom() == null ? null : requests.find();
+        if (request != null) {
+            callers.link(client, request.call().caller());
+        }
+        return client;
     }
 
     private Admission open(Call call) {

@@ -142,8 +142,7 @@ public final class Usages {
 
         @Override
         public Credentials credentials() {
-            return new Credentials(
-                    callers.idKey(client.id()), Stream.ofNullable(client.plan()).toList(), true);
+            return callers.credentials(callers.idKey(client.id()), client);
         }
 
         @Override

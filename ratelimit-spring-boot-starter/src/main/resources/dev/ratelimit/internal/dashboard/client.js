@@ -4,7 +4,21 @@ import { asFailure, ask } from './api.js';
 import { ban, changePlan, liftBan, reset, targetOf } from './client-edits.js';
 import { h } from './dom.js';
 import { clock, ends, isAddress, number, span } from './format.js';
-import { action, badge, bar, card, clientLink, code, empty, heading, link, note, notice, table, when } from './parts.js';
+import {
+  action,
+  badge,
+  bar,
+  card,
+  clientLink,
+  code,
+  empty,
+  heading,
+  link,
+  note,
+  notice,
+  table,
+  when,
+} from './parts.js';
 import { screen } from './state.js';
 
 /** @import {Failure} from './api.js' */
