@@ -21,9 +21,17 @@ ratelimit:
       free: [demo-free]
       paid: [demo-paid]
   rules:
-    api:
+    api:                      # the plan's limits, shared by an organisation's users
       path: /api/**
+      key: account
       notify-at: 80%, 100%
+    user:                     # and what one of them may take of that
+      path: /api/**
+      exclude: /api/export/**   # exports have limits of their own
+      limit: unlimited
+      plans:
+        trial: 20/min
+        pro: 200/min
     full-export:
       limit: 1 concurrent
       plans:

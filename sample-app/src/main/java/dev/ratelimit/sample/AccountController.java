@@ -1,6 +1,5 @@
 package dev.ratelimit.sample;
 
-import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -16,7 +15,7 @@ class AccountController {
     private final Accounts accounts;
     private final RateLimiter limiter;
 
-    record NewAccount(String apiKey) {}
+    record NewUser(String apiKey) {}
 
     AccountController(Accounts accounts, RateLimiter limiter) {
         this.accounts = accounts;
@@ -25,17 +24,29 @@ class AccountController {
 
     @PostMapping("/account")
     @ResponseStatus(HttpStatus.CREATED)
-    NewAccount signUp() {
-        return new NewAccount(accounts.create("trial"));
+    NewUser signUp() {
+        return new NewUser(accounts.addUser(accounts.create("trial")));
+    }
+
+    /** Adds a colleague to the caller's organisation. */
+    @PostMapping("/account/users")
+    @ResponseStatus(HttpStatus.CREATED)
+    NewUser invite(@RequestHeader("X-API-Key") String apiKey) {
+        return new NewUser(accounts.addUser(accountOf(apiKey)));
     }
 
     /** A real shop would take a payment first. */
     @PostMapping("/account/upgrade")
     @ResponseStatus(HttpStatus.NO_CONTENT)
     void upgrade(@RequestHeader("X-API-Key") String apiKey) {
-        if (!accounts.changePlan(apiKey, "pro")) {
-            throw new ResponseStatusException(HttpStatus.NOT_FOUND, "No account has this API key.");
-        }
-        limiter.refresh(Client.of(apiKey));
+        String account = accountOf(apiKey);
+        accounts.changePlan(account, "pro");
+        limiter.refreshAccount(account);
+    }
+
+    private String accountOf(String apiKey) {
+        return accounts.find(apiKey)
+                .orElseThrow(() -> new ResponseStatusException(HttpStatus.NOT_FOUND, "No account has this API key."))
+                .id();
     }
 }

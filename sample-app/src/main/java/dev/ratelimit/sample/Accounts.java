@@ -10,40 +10,56 @@ import java.util.UUID;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Repository;
 
-/** The shop's customers. Only a digest of each API key is stored. */
+/** The organisations that buy from the shop, and their users. Only a digest of each API key is stored. */
 @Repository
 class Accounts {
 
     private final JdbcClient database;
 
-    record Account(long id, String plan, Instant signedUp) {}
+    record Account(String id, String plan, Instant signedUp) {}
 
     Accounts(JdbcClient database) {
         this.database = database;
     }
 
-    /** Returns the new account's API key. */
+    /** Returns the new organisation's id. */
     String create(String plan) {
+        String id = UUID.randomUUID().toString();
+        database.sql("insert into organisation (id, plan) values (?, ?)")
+                .params(id, plan)
+                .update();
+        return id;
+    }
+
+    /** Returns the new user's API key. */
+    String addUser(String accountId) {
         String apiKey = UUID.randomUUID().toString();
-        database.sql("insert into account (key_digest, plan) values (?, ?)")
-                .params(digest(apiKey), plan)
+        database.sql("insert into api_user (key_digest, organisation_id) values (?, ?)")
+                .params(digest(apiKey), accountId)
                 .update();
         return apiKey;
     }
 
     Optional<Account> find(String apiKey) {
-        return database.sql("select id, plan, signed_up from account where key_digest = ?")
+        return database.sql(
+                        "select id, plan, signed_up from organisation join api_user on id = organisation_id where key_digest = ?")
                 .param(digest(apiKey))
                 .query(Account.class)
                 .optional();
     }
 
-    /** Says whether there is such an account. */
-    boolean changePlan(String apiKey, String plan) {
-        return database.sql("update account set plan = ? where key_digest = ?")
-                        .params(plan, digest(apiKey))
-                        .update()
-                == 1;
+    boolean exists(String accountId) {
+        return database.sql("select id from organisation where id = ?")
+                .param(accountId)
+                .query(String.class)
+                .optional()
+                .isPresent();
+    }
+
+    void changePlan(String accountId, String plan) {
+        database.sql("update organisation set plan = ? where id = ?")
+                .params(plan, accountId)
+                .update();
     }
 
     private static byte[] digest(String apiKey) {

@@ -8,7 +8,7 @@ import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
-/** Everything here is under the path rule {@code api}, which applies the caller's plan. */
+/** Everything here is under the path rule {@code api}, which applies the plan of the caller's organisation. */
 @RestController
 @RequestMapping("/api")
 class BookController {

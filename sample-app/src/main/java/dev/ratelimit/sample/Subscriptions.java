@@ -1,5 +1,6 @@
 package dev.ratelimit.sample;
 
+import dev.ratelimit.Client;
 import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.SubscriptionLookup;
@@ -9,7 +10,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.context.event.EventListener;
 import org.springframework.stereotype.Component;
 
-/** Tells the limiter each customer's plan, and hears when their quota runs low. */
+/** Tells the limiter each user's organisation and its plan, and hears when its quota runs low. */
 @Component
 class Subscriptions implements SubscriptionLookup {
 
@@ -24,16 +25,18 @@ class Subscriptions implements SubscriptionLookup {
     @Override
     public Optional<Subscription> find(String apiKey) {
         return accounts.find(apiKey)
-                .map(account -> Subscription.of(account.plan()).renewingFrom(account.signedUp()));
+                .map(account ->
+                        Subscription.of(account.plan()).inAccount(account.id()).renewingFrom(account.signedUp()));
     }
 
-    /** A real shop would send an email. The client's id is the API key, so the log names the account instead. */
+    /** A real shop would send an email. A caller in no organisation is named by their API key, which no log may show. */
     @EventListener
     void warn(QuotaThresholdEvent event) {
         event.client()
-                .flatMap(client -> accounts.find(client.id()))
+                .map(Client::id)
+                .filter(accounts::exists)
                 .ifPresent(account -> LOG.info(
                         "Account {} has reached {}% of {}, which renews at {}.",
-                        account.id(), Math.round(100 * event.share()), event.limit(), event.periodEnd()));
+                        account, Math.round(100 * event.share()), event.limit(), event.periodEnd()));
     }
 }

@@ -58,6 +58,37 @@ class PaidApiTest {
     }
 
     @Test
+    void colleaguesShareTheMonthAndTheUpgradeButNotTheirOwnRate() throws UnsupportedEncodingException {
+        String colleague = JsonPath.read(
+                mvc.post()
+                        .uri("/account/users")
+                        .header("X-API-Key", key)
+                        .exchange()
+                        .getResponse()
+                        .getContentAsString(),
+                "$.apiKey");
+        for (int i = 0; i < 5; i++) {
+            assertThat(get("/api/books")).hasStatusOk();
+            assertThat(mvc.get().uri("/api/books").header("X-API-Key", colleague))
+                    .hasStatusOk();
+        }
+        assertThat(get("/api/books")).hasStatus(429);
+
+        assertThat(mvc.post().uri("/account/upgrade").header("X-API-Key", colleague))
+                .hasStatus(204);
+        assertThat(get("/api/books")).hasStatusOk();
+
+        limiter.tryAcquire(
+                        "user",
+                        Client.of(colleague),
+                        limiter.peek("user", Client.of(colleague)).remaining())
+                .orThrow();
+        assertThat(mvc.get().uri("/api/books").header("X-API-Key", colleague)).hasStatus(429);
+        assertThat(get("/api/books")).hasStatusOk();
+        assertThat(get("/api/usage")).bodyText().contains("\"5000000/month\",\"used\":12,", "\"scope\":\"account\"");
+    }
+
+    @Test
     void trialRunsOneFullExportAtATime() {
         Decision running = limiter.tryAcquire("full-export", Client.of(key)).orThrow();
         assertThat(get("/api/export/all")).hasStatus(429).hasHeader("Retry-After", "1");
