@@ -7,11 +7,16 @@ ratelimit:
     paid: 5/min, 100/month
   client:
     key: header:X-API-Key
-    anonymous-plan: free
+    account-from: header:X-Org
+    trusted-proxies: 127.0.0.1
   rules:
     api:
       path: /api
       notify-at: 100%
+    org:
+      path: /search
+      key: account
+      limit: 50/month
     tokens:
       programmatic: true
       limit: 100/month

@@ -4,6 +4,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.NamedClient;
 import dev.ratelimit.internal.key.Address;
@@ -18,6 +19,7 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +57,8 @@ public final class RateLimitTester {
      * taken until the test ends, or {@link RateLimiter#reset}.
      *
      * <p>The client is named as for {@link RateLimiter#tryAcquire(String, Client)}, with the plan if only a request would
-     * reveal it. An address also stands for the anonymous caller there; MockMvc's is {@code 127.0.0.1}.
+     * reveal it. An address also stands for the anonymous caller there; MockMvc's is {@code 127.0.0.1}. Under
+     * {@code key: account}, name a client whom the lookup puts in the account, or the id that {@code account-from} reads.
      *
      * @throws IllegalArgumentException if there is no such rule, or it does not limit this client
      * @throws IllegalStateException if the lookup fails, so that the client's limits are not known
@@ -67,9 +70,7 @@ public final class RateLimitTester {
             throw new IllegalArgumentException("There is no rate limit rule '" + rule + "'. The rules are "
                     + policy.rules().rules().stream().map(Rule::name).sorted().toList() + ".");
         }
-        List<RuleCharge> charges = Stream.concat(
-                        Stream.of(new NamedClient(callers, client, found).reachingRequests()),
-                        Stream.ofNullable(Address.parse(client.id())).map(Anonymous::new))
+        List<RuleCharge> charges = meanings(client, found).stream()
                 .map(source -> new Call(callers, policy, source).charge(found, 0))
                 .toList();
         if (charges.get(0).doubt() instanceof RuleCharge.Doubt.Unknown) {
@@ -88,6 +89,22 @@ public final class RateLimitTester {
         }
     }
 
+    /** The named client first, and then the callers whom only a request could name otherwise. */
+    private List<CallSource> meanings(Client client, Rule rule) {
+        CallSource named = new NamedClient(callers, client, rule).reachingRequests();
+        List<CallSource> all = new ArrayList<>(List.of(named));
+        Address address = Address.parse(client.id());
+        if (address != null) {
+            all.add(new Request(new Credentials(null, List.of(), false), address));
+        }
+        if (callers.options().accountFrom() != null && rule.key().equals(List.of(KeyPart.ACCOUNT))) {
+            Credentials own = named.credentials();
+            all.add(new Request(
+                    new Credentials(own.id(), own.plans(), true, Callers.accountKey(List.of(client.id()))), null));
+        }
+        return all;
+    }
+
     private void empty(Digest owner, BucketSpec spec) {
         long left = buckets.await(Operation.PEEK, List.of(new Charge(owner, spec, 0)))
                 .get(0)
@@ -99,13 +116,8 @@ public final class RateLimitTester {
         }
     }
 
-    /** A request that brings nothing but its address. */
-    private record Anonymous(Address address) implements CallSource {
-
-        @Override
-        public Credentials credentials() {
-            return new Credentials(null, List.of(), false);
-        }
+    private record Request(
+            Credentials credentials, @Nullable Address address) implements CallSource {
 
         @Override
         public @Nullable String read(KeyPart part, Rule rule) {

@@ -3,6 +3,7 @@ package dev.ratelimit.test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.Mockito.when;
 
+import dev.ratelimit.Client;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.SubscriptionLookup;
 import java.time.Clock;
@@ -50,6 +51,22 @@ class SliceTest {
         when(lookup.find("ann")).thenReturn(Optional.of(Subscription.of(plan)));
 
         assertThat(mvc.get().uri("/api").header("X-API-Key", "ann")).hasHeader("X-RateLimit-Limit", limit);
+    }
+
+    @Test
+    void accountIsExhaustedThroughAUserOrByTheIdThatRequestsBring() {
+        when(lookup.find("ann")).thenReturn(Optional.of(Subscription.of("paid").inAccount("acme")));
+        when(lookup.find("bob")).thenReturn(Optional.of(Subscription.of("paid").inAccount("acme")));
+        when(lookup.find("cy")).thenReturn(Optional.of(Subscription.of("paid")));
+
+        limits.exhaust("org", Client.of("ann"));
+        limits.exhaust("org", Client.of("initech"));
+
+        assertThat(mvc.get().uri("/search").header("X-API-Key", "bob")).hasStatus(429);
+        assertThat(mvc.get().uri("/search").header("X-API-Key", "cy").header("X-Org", "initech"))
+                .hasStatus(429);
+        assertThat(mvc.get().uri("/search").header("X-API-Key", "cy").header("X-Org", "other"))
+                .hasStatusOk();
     }
 
     @Test
