@@ -1,5 +1,6 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
@@ -39,6 +40,10 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
                 .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true)) {
             RuleSet rules = context.getBean(LivePolicy.class).configured();
             ConfiguredRules.announce(rules);
+            if (settings.client().clients().accountFrom() == null
+                    && context.getBeanNamesForType(SubscriptionLookup.class).length == 0) {
+                ConfiguredRules.warnOfAccounts(rules);
+            }
             context.getBean(ConfiguredRules.class).refuseUnused(rules);
             Backends.refuseForgottenMonths(context.getBean(Stores.class).backend(), rules, settings);
         }

@@ -159,6 +159,18 @@ class WiringTest {
     }
 
     @Test
+    void accountRuleIsWarnedOfOnlyIfNothingNamesAccounts(CapturedOutput output) {
+        String[] rule = {"ratelimit.rules.org.programmatic=true", "ratelimit.rules.org.key=account"};
+        runner.withPropertyValues(rule)
+                .withPropertyValues("ratelimit.client.account-from=claim:org")
+                .run(context -> assertThat(context).hasNotFailed());
+        assertThat(output.getAll()).doesNotContain("nothing names accounts");
+
+        runner.withPropertyValues(rule)
+                .run(context -> assertThat(output.getAll()).contains("Rule 'org' counts by account"));
+    }
+
+    @Test
     void pathRuleOutsideAServletApplicationIsWarnedOf(CapturedOutput output) {
         runner.withPropertyValues("ratelimit.rules.api.path=/api/**")
                 .run(context -> assertThat(context).hasNotFailed());

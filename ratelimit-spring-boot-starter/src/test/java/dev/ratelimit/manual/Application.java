@@ -17,7 +17,8 @@ public abstract class Application {
     protected Client client;
     protected Logger log;
 
-    protected Accounts accounts;
+    protected Organisations orgs;
+    protected Organisation org;
     protected Account account;
     protected String accountId;
     protected String apiKey;
@@ -49,6 +50,8 @@ public abstract class Application {
 
     public record Order() {}
 
+    public record Organisation(String id, String plan, String searchLimit, Instant signedUp) {}
+
     public record Report() {}
 
     public record Session() {}
@@ -59,16 +62,16 @@ public abstract class Application {
         Optional<Account> find(String apiKey);
     }
 
-    public interface Accounts extends AccountCache {
-        Optional<Account> findByApiKey(String apiKey);
+    public interface Organisations {
+        Optional<Organisation> findByApiKey(String apiKey);
 
-        Account open(Signup form);
+        Optional<Organisation> findById(String id);
 
-        void changePlan(String apiKey, String plan);
+        void changePlan(String id, String plan);
     }
 
     public interface Mail {
-        void warn(Account account, Object event);
+        void warn(Organisation org, Object event);
 
         void quotaWarning(String id, long used, String limit, Instant periodEnd);
     }

@@ -37,8 +37,11 @@ class JavaExamplesTest {
             Pattern.compile("(?m)^(<!-- not compiled: .+ -->\\n)? *```java\\n((?s:.*?))^ *```|^.+");
     private static final Pattern CLASS = Pattern.compile("(?m)^(public )?(class|record|interface) ");
 
+    // The test starter depends on this module, so it is read as source.
+    private static final List<String> OPTIONS =
+            List.of("-proc:none", "-sourcepath", "../ratelimit-spring-boot-starter-test/src/main/java");
     private static final String IMPORTS = Stream.of("""
-                    dev.ratelimit.* dev.ratelimit.annotation.* dev.ratelimit.autoconfigure.* dev.ratelimit.web.*
+                    dev.ratelimit.* dev.ratelimit.annotation.* dev.ratelimit.autoconfigure.* dev.ratelimit.web.* dev.ratelimit.test.*
                     java.time.* java.util.* java.util.concurrent.* java.util.function.* org.junit.jupiter.api.*
                     org.redisson.Redisson org.redisson.api.RedissonClient org.redisson.config.*
                     ~beans.factory.annotation.* ~context.annotation.* ~context.event.EventListener ~http.*
@@ -125,8 +128,8 @@ class JavaExamplesTest {
             }
         };
         DiagnosticCollector<JavaFileObject> found = new DiagnosticCollector<>();
-        JavacTask task = (JavacTask) ToolProvider.getSystemJavaCompiler()
-                .getTask(null, null, found, List.of("-proc:none"), null, List.of(file));
+        JavacTask task = (JavacTask)
+                ToolProvider.getSystemJavaCompiler().getTask(null, null, found, OPTIONS, null, List.of(file));
         try {
             task.parse();
             if (beyondSyntax) {

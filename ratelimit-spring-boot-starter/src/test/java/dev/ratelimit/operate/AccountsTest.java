@@ -10,6 +10,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.RateLimiter;
+import dev.ratelimit.Reservation;
 import dev.ratelimit.Subscription;
 import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.app.Parallel;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
@@ -42,6 +44,7 @@ class AccountsTest {
     private static final Map<String, Subscription> DATABASE = new ConcurrentHashMap<>();
     private static final List<QuotaThresholdEvent> EVENTS = new CopyOnWriteArrayList<>();
     private static final Set<String> UNREADABLE = ConcurrentHashMap.newKeySet();
+    private static final Map<String, CompletableFuture<Void>> SLOW = new ConcurrentHashMap<>();
     private static final String API = "/api/a";
 
     private RedisProcess redis;
@@ -54,6 +57,7 @@ class AccountsTest {
         @Bean
         SubscriptionLookup subscriptions() {
             return id -> {
+                SLOW.getOrDefault(id, CompletableFuture.completedFuture(null)).join();
                 if (UNREADABLE.contains(id)) {
                     throw new IllegalStateException("The database is away");
                 }
@@ -177,7 +181,7 @@ class AccountsTest {
                 .isEqualTo(Outcome.BANNED);
         assertThat(first.read(CLIENTS + "?client=ivy", "/account/handle")).isEqualTo(handle);
         assertThat(first.read(CLIENTS + "?client=" + handle).path("rules").propertyNames())
-                .containsExactly("org");
+                .containsExactlyInAnyOrder("org", "perk");
         ok(first.delete(CLIENTS + "?account=initech&what=ban"));
 
         first.change(CLIENTS, "{'client':'hal','plan':'pro'}");
@@ -229,6 +233,34 @@ class AccountsTest {
         eventually(() -> assertThat(inWayne("ned")).isEqualTo(200));
     }
 
+    @Test
+    void aPlanInAConditionIsTheAccountsAndColleaguesReserveFromOneBudget() {
+        enrol("wonka", Subscription.of("pro"), "uma", "vic");
+        first.change(CLIENTS, "{'client':'vic','plan':'trial'}");
+
+        try (Reservation tokens = limiter(first).reserve(Client.of("uma"), 40, "perk")) {
+            tokens.add(30);
+        }
+
+        assertThat(limiter(first).tryAcquire("perk", Client.of("vic"), 5).remaining())
+                .isEqualTo(15);
+    }
+
+    @Test
+    void aNewInstanceChargesTheAccountWhileItsLookupHangs() {
+        enrol("cyberdyne", Subscription.of("pro"), "wes");
+        first.calls(1, API, "wes");
+        limiter(first).refreshAccount("cyberdyne");
+        CompletableFuture<Void> database = new CompletableFuture<>();
+        SLOW.put("wes", database);
+        try (Instance cold = instance("ratelimit.redis.url=" + redis.url())) {
+            assertThat(cold.calls(2, API, "wes")).containsOnly(200);
+            database.complete(null);
+        }
+
+        eventually(() -> assertThat(used(first, "wes", "org")).isEqualTo(3));
+    }
+
     private int inWayne(String user) {
         return first.app().get(API, "X-API-Key", user, "X-Org", "wayne").status();
     }
@@ -273,6 +305,10 @@ class AccountsTest {
                 "ratelimit.rules.org.path=/api/**",
                 "ratelimit.rules.org.key=account",
                 "ratelimit.rules.org.notify-at=80%",
+                "ratelimit.rules.perk.programmatic=true",
+                "ratelimit.rules.perk.key=account",
+                "ratelimit.rules.perk.when=plan:pro",
+                "ratelimit.rules.perk.limit=50/day",
                 "ratelimit.rules.user.path=/api/**",
                 "ratelimit.rules.user.limit=4/day");
     }

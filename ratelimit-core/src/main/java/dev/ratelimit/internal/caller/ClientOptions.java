@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record ClientOptions(
         KeyPart key,
-        @Nullable PlanSource planFrom,
-        @Nullable PlanSource accountFrom,
+        @Nullable NameSource planFrom,
+        @Nullable NameSource accountFrom,
         Map<Digest, String> members,
         boolean onlyListed,
         String defaultPlan,
@@ -28,7 +28,7 @@ public record ClientOptions(
         int ipv6Prefix) {
 
     /** Where the name of a caller's plan or account is read. For an authority, {@code name} is its prefix. */
-    public record PlanSource(Kind kind, String name) {
+    public record NameSource(Kind kind, String name) {
 
         public enum Kind {
             CLAIM,

@@ -31,31 +31,32 @@ public final class Conditions {
     public static Truth test(Call client, Call request, Rule rule) {
         return rule.condition().isNone()
                 ? Truth.YES
-                : rule.condition().test(term -> test(term.kind().needsCaller() ? client : request, term));
+                : rule.condition().test(term -> test(term.kind().needsCaller() ? client : request, rule, term));
     }
 
     /** Whether some request of this caller could meet the rule. */
     public static boolean mayHoldForCaller(Call call, Rule rule) {
-        return rule.condition().test(term -> term.kind().isOfRequest() ? Truth.UNKNOWN : test(call, term)) != Truth.NO;
+        return rule.condition().test(term -> term.kind().isOfRequest() ? Truth.UNKNOWN : test(call, rule, term))
+                != Truth.NO;
     }
 
     /** Whether the rule may apply to this request if nobody is ever signed in on it. Asks no resolver. */
     public static boolean mayHoldWithoutSignIn(Call call, Rule rule, boolean callerIsKnown) {
         return rule.condition().isNone()
                 || rule.condition().test(term -> switch (term.kind()) {
-                            case ANONYMOUS -> callerIsKnown ? test(call, term) : Truth.YES;
+                            case ANONYMOUS -> callerIsKnown ? test(call, rule, term) : Truth.YES;
                             case PLAN ->
-                                callerIsKnown ? test(call, term) : Truth.of(term.matches(call.anonymousPlan()));
+                                callerIsKnown ? test(call, rule, term) : Truth.of(term.matches(call.anonymousPlan()));
                             case AUTHORITY, CLAIM -> Truth.NO;
                             case BEAN -> Truth.UNKNOWN;
-                            case HEADER, PARAM, HOST, IP -> test(call, term);
+                            case HEADER, PARAM, HOST, IP -> test(call, rule, term);
                         })
                         != Truth.NO;
     }
 
     /** The charge for a request that may never reach sign-in; see {@link RuleCharge#beforeSignIn}. */
     public static RuleCharge beforeSignIn(Call call, RuleCharge charge) {
-        return charge.beforeSignIn(test(call, AUTHORIZATION) == Truth.YES);
+        return charge.beforeSignIn(test(call, charge.rule(), AUTHORIZATION) == Truth.YES);
     }
 
     /** The charge of a rule whose condition has not ruled the call out. */
@@ -87,13 +88,13 @@ public final class Conditions {
         return due || renewed.doubt() instanceof Doubt.Unknown ? renewed : renewed.with(PlanLimits.UNLIMITED, null);
     }
 
-    private static Truth test(Call call, Term term) {
+    private static Truth test(Call call, Rule rule, Term term) {
         if (term.kind() == Term.Kind.ANONYMOUS) {
             return isAnonymous(call.caller());
         } else if (term.kind() == Term.Kind.PLAN) {
             return call.isPlanInDoubt()
                     ? Truth.UNKNOWN
-                    : Truth.of(term.matches(call.caller().plan()));
+                    : Truth.of(term.matches(call.caller().under(rule).plan()));
         }
         Address address = term.block() == null ? null : call.source().address();
         if (term.block() != null && address != null) {

@@ -73,7 +73,7 @@ public interface Identity {
     }
 
     /** The plan names that a claim or the authorities offer. */
-    default List<String> plans(ClientOptions.@Nullable PlanSource source) {
+    default List<String> plans(ClientOptions.@Nullable NameSource source) {
         if (source == null) {
             return List.of();
         }

@@ -436,7 +436,9 @@ public final class Admission {
                 && other.rule().count() == Rule.Count.ALL
                 && other.cost() > 0
                 && other.limits().capacity() < Long.MAX_VALUE
-                && (other.key().equals(charge.key()) || other.rule().reads(KeyPart.Source.CLIENT));
+                && (other.key().equals(charge.key())
+                        || other.rule().reads(KeyPart.Source.CLIENT)
+                        || other.rule().reads(KeyPart.Source.ACCOUNT));
         return anyPassed(limitsThem) || stage.stream().anyMatch(limitsThem);
     }
 

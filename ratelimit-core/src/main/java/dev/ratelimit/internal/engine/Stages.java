@@ -115,8 +115,8 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
         return true;
     }
 
-    private static boolean isKnownEarly(ClientOptions.@Nullable PlanSource source) {
-        return source == null || source.kind() == ClientOptions.PlanSource.Kind.HEADER;
+    private static boolean isKnownEarly(ClientOptions.@Nullable NameSource source) {
+        return source == null || source.kind() == ClientOptions.NameSource.Kind.HEADER;
     }
 
     private boolean isKnownEarly(KeyPart part) {

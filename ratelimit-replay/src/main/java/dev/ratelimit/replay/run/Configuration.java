@@ -115,8 +115,8 @@ public record Configuration(
         return Part.account(header(clients().accountFrom()));
     }
 
-    private static String header(ClientOptions.@Nullable PlanSource source) {
-        return source != null && source.kind() == ClientOptions.PlanSource.Kind.HEADER ? source.name() : "";
+    private static String header(ClientOptions.@Nullable NameSource source) {
+        return source != null && source.kind() == ClientOptions.NameSource.Kind.HEADER ? source.name() : "";
     }
 
     private static String why(Exception failure) {

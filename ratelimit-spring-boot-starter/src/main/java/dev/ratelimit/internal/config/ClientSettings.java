@@ -102,17 +102,17 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
         return parts.get(0);
     }
 
-    private static ClientOptions.PlanSource planSource(Setting setting, Networks trustedProxies) {
+    private static ClientOptions.NameSource planSource(Setting setting, Networks trustedProxies) {
         Matcher parts = PLAN_SOURCE.matcher(setting.text());
         if (!parts.matches()) {
             throw setting.invalid("Use claim:NAME, authority:PREFIX or header:NAME.");
         }
-        ClientOptions.PlanSource.Kind kind = setting.choice(parts.group(1), ClientOptions.PlanSource.Kind.class);
-        if (kind == ClientOptions.PlanSource.Kind.HEADER && trustedProxies.isEmpty()) {
+        ClientOptions.NameSource.Kind kind = setting.choice(parts.group(1), ClientOptions.NameSource.Kind.class);
+        if (kind == ClientOptions.NameSource.Kind.HEADER && trustedProxies.isEmpty()) {
             throw setting.invalid(
                     "A header is believed only from a trusted proxy. Set ratelimit.client.trusted-proxies.");
         }
-        return new ClientOptions.PlanSource(kind, parts.group(2));
+        return new ClientOptions.NameSource(kind, parts.group(2));
     }
 
     private static Map<Digest, String> members(PropertyTree properties, RuleSet plans, Function<String, Key> keys) {

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
@@ -100,6 +101,15 @@ public final class ConfiguredRules {
                                 ? rule.name() + " " + rule.route().paths()
                                 : rule.name())
                         .collect(Collectors.joining(", ")));
+    }
+
+    /** For an application in which nothing puts a client in an account. */
+    public static void warnOfAccounts(RuleSet rules) {
+        rules.rules().stream()
+                .filter(rule -> rule.reads(KeyPart.Source.ACCOUNT))
+                .forEach(rule -> LOG.warn(
+                        "Rule '{}' counts by account, but nothing names accounts, so each client has the whole limit. Set ratelimit.client.account-from, or add a SubscriptionLookup that uses inAccount.",
+                        rule.name()));
     }
 
     /** For an application that serves no requests. */

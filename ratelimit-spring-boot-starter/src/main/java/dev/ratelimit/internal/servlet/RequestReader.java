@@ -142,8 +142,8 @@ final class RequestReader {
     }
 
     private List<String> offered(
-            ClientOptions.@Nullable PlanSource source, HttpServletRequest request, Identity identity) {
-        if (source == null || source.kind() != ClientOptions.PlanSource.Kind.HEADER) {
+            ClientOptions.@Nullable NameSource source, HttpServletRequest request, Identity identity) {
+        if (source == null || source.kind() != ClientOptions.NameSource.Kind.HEADER) {
             return source == null
                     ? List.of()
                     : identity.or(request::getUserPrincipal).plans(source);

@@ -201,10 +201,11 @@ local function define_month()
     end
   end
 
-  -- Whether something was put back, and the sighting.
+  -- Whether something was put back, and the sighting. A report follows every change, so the last is also what is saved.
   function month.report(m)
     m = m.stored or m
-    return (m.put_back and '\1' or '\0') .. encode(m.open and m or blank())
+    m.encoded = encode(m.open and m or blank())
+    return (m.put_back and '\1' or '\0') .. m.encoded
   end
 
   -- It outlasts its end, so that a renewal that is a little late does not begin one more month.
@@ -214,10 +215,11 @@ local function define_month()
 
   function month.save(key, m)
     if m.open and m.born > 0 then
+      local value = m.encoded or encode(m)
       if m.lasting == 1 then
-        redis.call('SET', key, encode(m))
+        redis.call('SET', key, value)
       else
-        redis.call('SET', key, encode(m), 'PX', string.format('%.0f', m.ends - now + WOBBLE + extra_life))
+        redis.call('SET', key, value, 'PX', string.format('%.0f', m.ends - now + WOBBLE + extra_life))
       end
     end
   end
