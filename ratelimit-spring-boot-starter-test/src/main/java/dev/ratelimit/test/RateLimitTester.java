@@ -54,9 +54,9 @@ public final class RateLimitTester {
 
     /**
      * Spends all that the client has left under every limit of the rule: rates, months and permits. The permits stay
-     * taken until the test ends, or {@link RateLimiter#reset}.
+     * taken until the test ends, or {@link dev.ratelimit.RateLimiter#reset}.
      *
-     * <p>The client is named as for {@link RateLimiter#tryAcquire(String, Client)}, with the plan if only a request would
+     * <p>The client is named as for {@link dev.ratelimit.RateLimiter#tryAcquire(String, Client)}, with the plan if only a request would
      * reveal it. An address also stands for the anonymous caller there; MockMvc's is {@code 127.0.0.1}. Under
      * {@code key: account}, name a client whom the lookup puts in the account, or the id that {@code account-from} reads.
      *
