@@ -193,14 +193,7 @@ class UnknownPlansTest {
         List<String> customers = List.of("ann", "bob", "cleo");
         for (String customer : customers) {
             shop.database.put(customer, "paid");
-            String key = prefix + ":{" + Key.of(KeyValue.id(customer)).digest() + "}:api:mo";
-            long end = Months.UTC.around(System.currentTimeMillis()).end();
-            REDIS.command(
-                    "EVAL",
-                    "redis.call('SET', KEYS[1], struct.pack('>c3i8i8', 'mo1', ARGV[1], 40))",
-                    "1",
-                    key,
-                    Long.toString(end));
+            countInFirstFormat(prefix, customer);
         }
         shop.database.down = true;
 
@@ -211,6 +204,33 @@ class UnknownPlansTest {
         eventually(() -> assertThat(instance.call("/api/status/500", "ann").number("X-RateLimit-Limit"))
                 .isEqualTo(5000));
         eventually(() -> assertThat(usedThisMonth(instance, "ann")).isEqualTo(42));
+    }
+
+    @Test
+    void resetCoversWhatWasOnlyJustCountedInTheFirstFormat() {
+        Instance instance = start();
+        shop.database.put("dora", "paid");
+        instance.calls(2, "/api/x", "dora");
+        String prefix = instance.app().bean(Settings.class).store().keyPrefix();
+        countInFirstFormat(prefix, "dora");
+
+        instance.app().bean(RateLimiter.class).reset("api", Client.of("dora"));
+
+        // A new instance reads the former counts at its first call.
+        Instance other = start();
+        other.calls(1, "/api/x", "dora");
+        assertThat(usedThisMonth(other, "dora")).isEqualTo(1);
+    }
+
+    private static void countInFirstFormat(String prefix, String customer) {
+        String key = prefix + ":{" + Key.of(KeyValue.id(customer)).digest() + "}:api:mo";
+        long end = Months.UTC.around(System.currentTimeMillis()).end();
+        REDIS.command(
+                "EVAL",
+                "redis.call('SET', KEYS[1], struct.pack('>c3i8i8', 'mo1', ARGV[1], 40))",
+                "1",
+                key,
+                Long.toString(end));
     }
 
     private Instance start(String... more) {

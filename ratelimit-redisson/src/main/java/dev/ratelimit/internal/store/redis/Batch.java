@@ -106,7 +106,7 @@ final class Batch {
                                                     charge.spec().nameUnderRule()))
                                             : 0));
                 } else if (charge.spec().algorithm() == Algorithm.MONTH) {
-                    write(month(charge, bucket));
+                    write(month(charge, bucket, call.operation()));
                     replyBytes += 1 + Sightings.BYTES;
                 }
             }
@@ -165,13 +165,15 @@ final class Batch {
     }
 
     /** Redis has no time zones. It gets the month's ends around this instance's time, and picks by its own. */
-    private ByteBuffer month(Charge charge, String bucket) {
+    private ByteBuffer month(Charge charge, String bucket, Operation operation) {
         BucketSpec spec = charge.spec();
         long now = clock == null ? System.currentTimeMillis() : clock.millis();
         Months.Around month = spec.months().around(now);
         hasLastingMonths |= spec.isLasting();
         Sightings.Sighting seen = sightings.of(charge);
-        List<String> former = (seen == null || seen.mayLackFormerCounts()) && withFormerNames.add(bucket)
+        // A reset has to see every former count, or one would be added after it.
+        boolean asks = seen == null || seen.mayLackFormerCounts() || operation == Operation.RESET;
+        List<String> former = asks && withFormerNames.add(bucket)
                 ? spec.formers().names().get().toList()
                 : List.of();
         int length = 3 * Long.BYTES
