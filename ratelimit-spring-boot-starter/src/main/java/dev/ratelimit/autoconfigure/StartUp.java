@@ -1,7 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
-import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.backend.Stores;
+import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.WaitingRoom;
@@ -40,8 +40,9 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
                 .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true)) {
             RuleSet rules = context.getBean(LivePolicy.class).configured();
             ConfiguredRules.announce(rules);
-            if (settings.client().clients().accountFrom() == null
-                    && context.getBeanNamesForType(SubscriptionLookup.class).length == 0) {
+            if (settings.enabled()
+                    && settings.client().clients().accountFrom() == null
+                    && context.getBean(Customers.class).equals(Customers.NONE)) {
                 ConfiguredRules.warnOfAccounts(rules);
             }
             context.getBean(ConfiguredRules.class).refuseUnused(rules);
