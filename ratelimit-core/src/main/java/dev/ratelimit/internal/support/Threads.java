@@ -56,7 +56,7 @@ public final class Threads {
     }
 
     /** A pool for work that may be dropped. It needs no closing, because its threads end as soon as they are idle. */
-    public static Executor bestEffort(String name, int threads, int queue) {
+    public static ExecutorService bestEffort(String name, int threads, int queue) {
         ThreadPoolExecutor pool = pool(name, threads, queue, 1);
         pool.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
         return pool;

@@ -2,13 +2,13 @@ package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import io.netty.util.concurrent.ThreadPerTaskExecutor;
 import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
@@ -34,17 +34,17 @@ public final class OwnClient {
 
     private OwnClient() {}
 
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the loops to end.
     public static RedisLink link(RedisTarget target, Duration commandTimeout) {
         WaitClock clock = new WaitClock();
         OwnChannels channels = new OwnChannels(clock);
-        // Daemons all, so that the limiter never keeps a JVM from ending.
-        ExecutorService listeners = Executors.newSingleThreadExecutor(Threads.daemons("redis-listener"));
+
+        EventLoopGroup loops = eventLoops();
         Config config = new Config()
                 .setLazyInitialization(true)
                 .setCodec(StringCodec.INSTANCE)
-                .setNettyThreads(NETTY_THREADS)
-                .setNettyExecutor(new ThreadPerTaskExecutor(new DefaultThreadFactory("ratelimit-redis", true)))
-                .setExecutor(listeners)
+                .setEventLoopGroup(loops)
+                .setExecutor(Threads.bestEffort("redis-listener", 1, Integer.MAX_VALUE))
                 .setTcpKeepAlive(true)
                 .setTcpKeepAliveIdle(KEEP_ALIVE_SECONDS)
                 .setTcpKeepAliveInterval(KEEP_ALIVE_SECONDS)
@@ -76,9 +76,23 @@ public final class OwnClient {
         Runnable shutdown = () -> {
             channels.close();
             client.shutdown(0, 2, TimeUnit.SECONDS);
-            listeners.shutdown();
+
+            // A thread may be in the middle of connecting, and Netty logs an error if that finds its loop gone.
+            loops.shutdownGracefully(1, 10, TimeUnit.SECONDS);
         };
         return new RedisLink(client, target.toString(), shutdown, commandTimeout, clock);
+    }
+
+    /** Daemons, as all of its threads are, so that the limiter never keeps a JVM from ending. */
+    @SuppressWarnings("deprecation") // Its successor is not in Netty 4.1, which Boot 3.5 has.
+    private static EventLoopGroup eventLoops() {
+        ThreadFactory threads = new DefaultThreadFactory("ratelimit-redis", true);
+        return new NioEventLoopGroup(NETTY_THREADS, (ThreadFactory) task -> {
+            Thread thread = threads.newThread(task);
+            // Tomcat warns of a thread that has its class loader and outlives it, even by a moment.
+            thread.setContextClassLoader(OwnClient.class.getClassLoader());
+            return thread;
+        });
     }
 
     /** Redisson lets every thread be configured but this one. It has not started in a client that has yet to connect. */

@@ -52,6 +52,7 @@ final class Prober implements AutoCloseable {
     // One owner for each server that failed its last probe, since the usual owners may all live on others.
     private final Map<Integer, Digest> failing = new LinkedHashMap<>();
     private int rounds;
+    private volatile boolean closed;
 
     Prober(BucketStore store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
         this.ticker = ticker;
@@ -76,6 +77,7 @@ final class Prober implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
         thread.interrupt();
         firstContact.complete(null);
     }
@@ -85,14 +87,19 @@ final class Prober implements AutoCloseable {
             Digest suspect = null;
             while (true) {
                 long start = System.nanoTime();
-                boolean inDoubt = breaker.probed(probe(owners(suspect)), System.nanoTime() - start);
+                List<Breaker.Probe> probes = probe(owners(suspect));
+                if (closed) {
+                    // Closing fails the probes, which is no outage.
+                    return;
+                }
+                boolean inDoubt = breaker.probed(probes, System.nanoTime() - start);
                 if (breaker.state() != StoreState.CONNECTING) {
                     firstContact.complete(null);
                 }
                 Thread.sleep(isUnreached() ? UNREACHED_PAUSE_MILLIS : PAUSE_MILLIS);
                 suspect = inDoubt ? suspects.poll() : suspects.take();
             }
-        } catch (InterruptedException closed) {
+        } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
