@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.List;
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Duration;
@@ -51,20 +54,18 @@ final class CurrentClient implements RedissonInternals.Sender {
         return found.internals();
     }
 
-    @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
-    public CompletableFuture<Object> send(RedissonInternals.Command command) {
-        if (!(bean instanceof Redisson) && !lookups.isShutdown()) {
-            if (internals().isShutDown()) {
-                return CompletableFuture.runAsync(this::lookAgain, lookups)
-                        .thenCompose(done -> internals().send(command));
-            } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
-                lookedAt = System.nanoTime();
-                CompletableFuture.runAsync(this::lookAgain, lookups);
-            }
-        }
-        return internals().send(command);
-    }
+@Override
+@SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
+public void send(List<RedissonInternals.Command> commands) {
+ if (!(bean instanceof Redisson) && !lookups.isShutdown()) {
+  if (internals().isShutDown()) {
+   Waiter.DONE.thenRunAsync(this::lookAgain, lookups).whenComplete((done, failure) -> internals().send(commands));
+   return;
+  } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
+   lookedAt = System.nanoTime();
+   CompletableFuture.runAsync(this::lookAgain, lookups);
+  } }
+ internals().send(commands); }
 
     void close() {
         lookups.shutdown();

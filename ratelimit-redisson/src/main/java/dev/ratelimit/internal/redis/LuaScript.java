@@ -1,7 +1,9 @@
 package dev.ratelimit.internal.redis;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.ArrayList;
+import java.io.ByteArrayOutputStream;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.support.Causes;
 import java.io.IOException;
@@ -12,35 +14,43 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import org.redisson.api.RScript;
+import dev.ratelimit.internal.redis.RedissonInternals.Command;
+import java.util.function.UnaryOperator;
 import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.codec.Codec;
 
-/** A script from resource files, run on the master and never sent twice. */
+/** A script from resource files, run on the master and never sent twice. Its arguments are bytes or text. */
 public final class LuaScript {
 
-    private final RedisLink redis;
-    private final RScript scripts;
-    private final String source;
-    private final String sha;
+    
 
-    /** Joins the files, which lie beside {@code owner}, in this order. */
+    private final RedisLink redis;
+    private final Codec codec;
+    private final Sharing sharing;
+    private final byte[] source;
+    private final byte[] sha;
+
+    /** What one run is given. There is at least one key. */
+    public record Run(List<?> keys, List<?> arguments) {}
+
+    /** Joins the files, which lie beside {@code owner}, in this order. The codec reads the replies. */
     public LuaScript(RedisLink redis, Codec codec, Class<?> owner, String... files) {
         this(redis, codec, Sharing.EXCLUSIVE, owner, files);
     }
 
     private LuaScript(RedisLink redis, Codec codec, Sharing sharing, Class<?> owner, String... files) {
         this.redis = redis;
-        scripts = redis.scripts(codec, sharing);
+        this.codec = codec;
+        this.sharing = sharing;
         try {
-            StringBuilder text = new StringBuilder();
+            ByteArrayOutputStream text = new ByteArrayOutputStream();
             for (String file : files) {
                 try (InputStream in = Objects.requireNonNull(owner.getResourceAsStream(file), file)) {
-                    text.append(new String(in.readAllBytes(), UTF_8));
+                    in.transferTo(text);
                 }
             }
-            source = text.toString();
-            sha = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source.getBytes(UTF_8)));
+            source = text.toByteArray();
+            sha = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source)).getBytes(UTF_8);
         } catch (IOException | NoSuchAlgorithmException e) {
             throw new IllegalStateException("Cannot load " + List.of(files), e);
         }
@@ -54,26 +64,52 @@ public final class LuaScript {
         return new LuaScript(redis, codec, Sharing.PIPELINED, owner, files);
     }
 
-    /** Goes by its hash, and sends the source only to a server that does not know it, which then keeps it. */
-    public <T> CompletableFuture<T> run(RScript.ReturnType type, List<Object> keys, Object... arguments) {
-        return run((String) keys.get(0), type, keys, arguments);
+    public <T> CompletableFuture<T> run(List<?> keys, Object... arguments) {
+        return this.<T>runAll(List.of(new Run(keys, List.of(arguments)))).get(0);
     }
 
-    /** For a key under its {@link RedisLink#storedName}: bytes pass the client's name mapper by. */
-    public <T> CompletableFuture<T> runOnStored(RScript.ReturnType type, String key, Object... arguments) {
-        return run(key, type, List.of(key.getBytes(UTF_8)), arguments);
+    /** For a key under its {@link RedisLink#storedName}. */
+    public <T> CompletableFuture<T> runOnStored(String key, Object... arguments) {
+        return this.<T>send(List.of(new Run(List.of(key), List.of(arguments))), UnaryOperator.identity()).get(0);
     }
 
-    private <T> CompletableFuture<T> run(String route, RScript.ReturnType type, List<Object> keys, Object[] arguments) {
-        return scripts.<T>evalShaAsync(route, RScript.Mode.READ_WRITE, sha, type, keys, arguments)
-                .toCompletableFuture()
-                .exceptionallyCompose(failure ->
-                        Causes.find(failure, RedisNoScriptException.class).isPresent()
-                                ? scripts.<T>evalAsync(route, RScript.Mode.READ_WRITE, source, type, keys, arguments)
-                                : CompletableFuture.failedFuture(failure))
+    /** The runs for one master travel together. Each has its own reply, or failure. */
+    public <T> List<CompletableFuture<T>> runAll(List<Run> runs) {
+        return send(runs, redis::storedName);
+    }
+
+    private <T> List<CompletableFuture<T>> send(List<Run> runs, UnaryOperator<String> storedName) {
+        List<Command> commands = new ArrayList<>(runs.size());
+        List<CompletableFuture<T>> replies = new ArrayList<>(runs.size());
+        for (Run run : runs) {
+            List<Object> parts = new ArrayList<>(2 + run.keys.size() + run.arguments.size());
+            parts.add(sha);
+            parts.add(run.keys.size());
+            run.keys.forEach(key -> parts.add(storedName.apply(key.toString())));
+            parts.addAll(run.arguments);
+            Command command = Command.script(redis.slotOfStored((String) parts.get(2)), sharing, codec, parts.toArray());
+            commands.add(command);
+            replies.add(replyTo(command));
+        }
+        redis.send(commands);
+        return replies;
+    }
+
+    /** The source goes only to a server that does not know the hash, which then keeps it. */
+    @SuppressWarnings("unchecked") // Callers know what their script answers.
+    private <T> CompletableFuture<T> replyTo(Command byHash) {
+        return byHash.reply()
+                .exceptionallyCompose(failure -> {
+                    if (Causes.find(failure, RedisNoScriptException.class).isEmpty()) {
+                        return CompletableFuture.failedFuture(failure);
+                    }
+                    Command bySource = byHash.withSource(source);
+                    redis.send(List.of(bySource));
+                    return bySource.reply();
+                })
                 .thenApply(reply -> {
                     redis.answered();
-                    return reply;
+                    return (T) reply;
                 });
     }
 }

@@ -198,13 +198,14 @@ public final class RedisLink implements AutoCloseable {
         }
     }
 
-    RScript scripts(Codec codec, Sharing sharing) {
-        return current.internals().scripts(codec, sharing, current);
-    }
+int slotOfStored(String storedName) {
+ return current.internals().slotOfStored(storedName); }
+
+void send(List<RedissonInternals.Command> commands) { current.send(commands); }
 
     /** Does what can be done only once Redis is there. */
     void answered() {
-        if (!answered.getAndSet(true)) {
+        if (!answered.get() && !answered.getAndSet(true)) {
             current.internals().openPipelines();
             warnOfEviction();
         }

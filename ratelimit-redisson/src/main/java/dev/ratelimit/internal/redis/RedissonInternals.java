@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.IdentityHashMap;
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
@@ -53,6 +56,8 @@ final class RedissonInternals {
 
     private static final int SLOTS = 16_384;
     private static final int MOST_REDIRECTS = 4;
+private static final RedisCommand<?> EVALSHA = new RedisCommand<>("EVALSHA", new ObjectListReplayDecoder<>());
+private static final RedisCommand<?> EVAL = new RedisCommand<>("EVAL", new ObjectListReplayDecoder<>());
 
     private final CommandAsyncExecutor executor;
     private final ConnectionManager topology;
@@ -64,13 +69,25 @@ final class RedissonInternals {
     private final Map<RedisURI, RedisClient> newMasters = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
-    /** A command for the master of a slot. Its parts mean something only to this class. */
-    @SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants an array.
-    record Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments) {}
+    /** A command for the master of a slot. */
+@SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants an array.
+record Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments, CompletableFuture<Object> reply) {
 
-    /** Delivers a command, to whichever client is current by then. */
+Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments) {
+ this(slot, sharing, codec, type, arguments, new CompletableFuture<>()); }
+
+/** The arguments are those of {@code EVALSHA}. */
+static Command script(int slot, Sharing sharing, Codec codec, Object[] arguments) { return new Command(slot, sharing, codec, EVALSHA, arguments); }
+
+/** The same script, with its source in place of its hash. */
+Command withSource(byte[] source) {
+ Object[] whole = arguments.clone();
+ whole[0] = source;
+ return new Command(slot, sharing, codec, EVAL, whole); } }
+
+    /** Delivers commands, to whichever client is current by then. */
     interface Sender {
-        CompletableFuture<Object> send(Command command);
+        void send(List<Command> commands);
     }
 
     RedissonInternals(RedissonClient client, Duration commandTimeout, WaitClock clock, Runnable onLostPipeline) {
@@ -93,12 +110,10 @@ final class RedissonInternals {
                 .getTimer();
     }
 
-    RScript scripts(Codec codec, Sharing sharing, Sender sender) {
-        return new RedissonScript(new Diverted(executor, sharing, sender), codec);
-    }
+
 
     Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies(Sender sender) {
-        return Bucket4jRedisson.casBasedBuilder(new Diverted(executor, Sharing.EXCLUSIVE, sender));
+        return Bucket4jRedisson.casBasedBuilder(new Diverted(executor, sender));
     }
 
     /** What the client's name mapper makes of a key. */
@@ -142,24 +157,28 @@ final class RedissonInternals {
                 .<Master>map(shard -> (name, arguments) -> {
                     RedisCommand<?> type = new RedisCommand<>(name, new ObjectListReplayDecoder<>());
                     Command command = new Command(0, Sharing.EXCLUSIVE, StringCodec.INSTANCE, type, arguments);
-                    return send(command, shard.getClient(), false, 0);
+                    send(List.of(command), shard.getClient(), false, 0);
+ return command.reply();
                 })
                 .toList();
     }
 
     /** A command that answers with a number. Its first argument is the stored name of a key or channel. */
     CompletableFuture<Object> tell(String command, Object... arguments) {
-        int slot = topology.calcSlot((String) arguments[0]);
-        return send(new Command(slot, Sharing.PIPELINED, StringCodec.INSTANCE, new RedisCommand<>(command), arguments));
+        Command told = new Command(slotOfStored((String) arguments[0]), Sharing.PIPELINED, StringCodec.INSTANCE, new RedisCommand<>(command), arguments);
+ send(List.of(told));
+ return told.reply();
     }
 
-    CompletableFuture<Object> send(Command command) {
-        try {
-            return send(command, masterOf(command.slot()), false, MOST_REDIRECTS);
-        } catch (RuntimeException e) {
-            return CompletableFuture.failedFuture(e);
-        }
-    }
+int slotOfStored(String storedName) { return topology.calcSlot(storedName); }
+
+/** The commands share a connection in the same way. Those for one master go in one write. */
+void send(List<Command> commands) {
+ Map<RedisClient, List<Command>> byMaster = new IdentityHashMap<>(2);
+ for (Command command : commands) {
+  try { byMaster.computeIfAbsent(masterOf(command.slot()), first -> new ArrayList<>()).add(command); }
+  catch (RuntimeException e) { command.reply().completeExceptionally(e); } }
+ byMaster.forEach((master, own) -> send(own, master, false, MOST_REDIRECTS)); }
 
     /** So that no request has to wait for the first connection to a master. */
     void openPipelines() {
@@ -177,34 +196,35 @@ final class RedissonInternals {
         newMasters.values().forEach(RedisClient::shutdownAsync);
     }
 
-    @SuppressWarnings("unchecked") // Callers know what their command answers.
-    private CompletableFuture<Object> send(Command command, RedisClient server, boolean asking, int redirectsLeft) {
-        if (closed || isShutDown()) {
-            return CompletableFuture.failedFuture(StoreException.closed());
-        }
-        CompletableFuture<Object> reply = new CompletableFuture<>();
-        List<CommandData<?, ?>> data = new ArrayList<>(2);
-        if (asking) {
-            data.add(
-                    new CommandData<>(new CompletableFuture<>(), command.codec(), RedisCommands.ASKING, new Object[0]));
-        }
-        data.add(new CommandData<>(reply, command.codec(), (RedisCommand<Object>) command.type(), command.arguments()));
-        return connectionsTo(server).send(command.sharing(), data, reply).exceptionallyCompose(failure -> {
-            RedisRedirectException redirect =
-                    Causes.find(failure, RedisRedirectException.class).orElse(null);
-            if (redirect == null || redirectsLeft == 0 || !services().getCfg().isClusterConfig()) {
-                return CompletableFuture.failedFuture(failure);
-            }
-            // A redirected command has not run, so this is not a second charge.
-            return services()
-                    .resolveIP(redirect.getUrl())
-                    .thenCompose(address -> send(
-                            command,
-                            masterAt(address, server),
-                            redirect instanceof RedisAskException,
-                            redirectsLeft - 1));
-        });
-    }
+@SuppressWarnings("unchecked") // Callers know what their command answers.
+private void send(List<Command> commands, RedisClient server, boolean asking, int redirectsLeft) {
+ if (closed || isShutDown()) {
+  commands.forEach(command -> command.reply().completeExceptionally(StoreException.closed()));
+  return; }
+ List<CommandData<?, ?>> data = new ArrayList<>(commands.size() + 1);
+ if (asking) { data.add(new CommandData<>(new CompletableFuture<>(), StringCodec.INSTANCE, RedisCommands.ASKING, new Object[0])); }
+ List<CompletableFuture<Object>> replies = new ArrayList<>(commands.size());
+ for (Command command : commands) {
+  CompletableFuture<Object> reply = new CompletableFuture<>();
+  replies.add(reply);
+  data.add(new CommandData<>(reply, command.codec(), (RedisCommand<Object>) command.type(), command.arguments())); }
+ CompletableFuture<Object> last = Waiter.DONE.thenCompose(now -> connectionsTo(server).send(commands.get(0).sharing(), data, replies.get(replies.size() - 1)));
+ last.whenComplete((any, lost) -> {
+  for (int i = 0; i < commands.size(); i++) {
+   Command command = commands.get(i);
+   // Without a reply of its own by now, it has failed as the last one has.
+   (replies.get(i).isDone() ? replies.get(i) : last).whenComplete((answer, failure) -> {
+     if (failure == null) { command.reply().complete(answer); } else { redirectOrFail(command, failure, server, redirectsLeft); } }); } }); }
+
+private void redirectOrFail(Command command, Throwable failure, RedisClient server, int redirectsLeft) {
+ RedisRedirectException redirect = Causes.find(failure, RedisRedirectException.class).orElse(null);
+ if (redirect == null || redirectsLeft == 0 || !services().getCfg().isClusterConfig()) {
+  command.reply().completeExceptionally(failure);
+  return; }
+ // A redirected command has not run, so this is not a second charge.
+ Waiter.DONE.thenCompose(now -> services().resolveIP(redirect.getUrl()))
+  .thenAccept(address -> send(List.of(command), masterAt(address, server), redirect instanceof RedisAskException, redirectsLeft - 1))
+  .exceptionally(unsent -> { command.reply().completeExceptionally(unsent); return null; }); }
 
     private RedisClient masterAt(RedisURI address, RedisClient sibling) {
         MasterSlaveEntry shard = topology.getEntry(address);
@@ -262,14 +282,11 @@ final class RedissonInternals {
         return topology.getServiceManager();
     }
 
-    /** Lets Redisson's scripts and Bucket4j's proxies build their commands as usual, and hands those to a sender. */
+    /** Lets Bucket4j's proxies build their commands as usual, and hands those to a sender. */
     private static final class Diverted extends CommandAsyncService {
-        private final Sharing sharing;
         private final Sender sender;
 
-        Diverted(CommandAsyncExecutor executor, Sharing sharing, Sender sender) {
-            super(executor, false);
-            this.sharing = sharing;
+        Diverted(CommandAsyncExecutor executor, Sender sender) { super(executor, false);
             this.sender = sender;
         }
 
@@ -296,8 +313,9 @@ final class RedissonInternals {
                     buffer.release();
                 }
             }
-            return new CompletableFutureWrapper<>(
-                    (CompletableFuture<R>) sender.send(new Command(source.getSlot(), sharing, codec, type, arguments)));
+            Command command = new Command(source.getSlot(), Sharing.EXCLUSIVE, codec, type, arguments);
+ sender.send(List.of(command));
+ return new CompletableFutureWrapper<>((CompletableFuture<R>) command.reply());
         }
     }
 

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.store.WaitClock;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.timeout.IdleStateEvent;
@@ -129,7 +130,10 @@ final class ServerConnections {
                 channel.hasAttr(TIMED_OUT) ? new TimeoutException() : new ClosedChannelException());
         abortIfUnanswered(channel, reply, clock.now(), TRIES_WHILE_STALLED);
         channel.closeFuture().addListener(lost);
-        commands.forEach(command -> channel.writeAndFlush(command).addListener(ChannelFutureListener.CLOSE_ON_FAILURE));
+        Cork cork = commands.size() > 1 ? channel.pipeline().get(Cork.class) : null;
+for (int i = 0; i < commands.size(); i++) {
+ if (cork != null) { cork.closed = i < commands.size() - 1; }
+ channel.writeAndFlush(commands.get(i)).addListener(ChannelFutureListener.CLOSE_ON_FAILURE); }
         clock.runUntil(reply, channel.eventLoop());
         return reply.whenComplete((answer, failure) -> {
             if (opening.get() > 0) {
@@ -242,7 +246,8 @@ final class ServerConnections {
                 })
                 .thenApply(channel -> {
                     open.add(channel);
-                    return channel;
+ channel.pipeline().addFirst(new Cork());
+ return channel;
                 });
     }
 
@@ -262,4 +267,12 @@ final class ServerConnections {
             nearestTheSocket.close();
         }
     }
+
+/** Redisson flushes after every command, which is a system call here and another in Redis. */
+private static final class Cork extends ChannelOutboundHandlerAdapter {
+
+ boolean closed;
+
+ @Override
+ public void flush(ChannelHandlerContext context) { if (!closed) { context.flush(); } } }
 }

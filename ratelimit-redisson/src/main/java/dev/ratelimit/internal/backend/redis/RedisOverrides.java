@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -92,7 +91,7 @@ final class RedisOverrides implements OverrideStore {
 
     private List<String> run(List<String> arguments) {
         List<String> reply = redis.await(
-                () -> script.<List<String>>run(RScript.ReturnType.LIST, List.of(name), arguments.toArray()));
+                () -> script.<List<String>>run(List.of(name), arguments.toArray()));
         if (reply.get(0).equals("unreadable")) {
             throw new StoreException(
                     StoreException.Kind.ERROR, name + " holds something that this release cannot read");

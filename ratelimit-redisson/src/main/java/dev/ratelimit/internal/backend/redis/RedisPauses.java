@@ -8,7 +8,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
 /** The pauses in one Redis hash. */
@@ -38,7 +37,7 @@ final class RedisPauses implements PauseStore {
     public Snapshot exchange(Map<String, Long> millisByName) {
         List<String> arguments = new ArrayList<>(List.of(UUID.randomUUID().toString()));
         millisByName.forEach((name, millis) -> arguments.addAll(List.of(name, millis.toString())));
-        List<String> reply = redis.await(() -> script.run(RScript.ReturnType.LIST, List.of(key), arguments.toArray()));
+        List<String> reply = redis.await(() -> script.run(List.of(key), arguments.toArray()));
         Map<String, Long> millisLeft = new HashMap<>();
         for (int i = 1; i < reply.size(); i += 2) {
             millisLeft.put(reply.get(i), Long.valueOf(reply.get(i + 1)));

@@ -10,7 +10,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
 /** The fleet's members and records in Redis. */
@@ -97,8 +96,8 @@ final class RedisRecords implements FleetStore {
     }
 
     private List<String> run(List<Object> keys, List<Object> arguments) {
-        Object[] texts = arguments.stream().map(String::valueOf).toArray();
-        return RedisLink.await(TIMEOUT, () -> script.run(RScript.ReturnType.LIST, keys, texts));
+        
+        return RedisLink.await(TIMEOUT, () -> script.run(keys, arguments.toArray()));
     }
 
     /** From Redis's time, and then ids and lines in turn. */

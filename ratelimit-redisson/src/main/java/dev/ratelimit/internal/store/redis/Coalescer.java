@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.store.redis;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Collections;
+import java.util.stream.Collectors;
+
 import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
@@ -15,29 +19,33 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /**
- * Lets concurrent calls share a round trip, with no timer: a call is sent at once unless two batches are already under
- * way in its lane, and whatever queued meanwhile goes in the next.
+ * Lets concurrent calls share a round trip, with no timer: a call is sent at once unless two rounds are already under way
+ * in its lane, and whatever queued meanwhile goes in the next. A round has a batch for each Cluster slot.
  */
 final class Coalescer {
 
     // Two, so that Redis works on one while the other travels.
-    private static final int BATCHES_IN_FLIGHT = 2;
+    private static final int ROUNDS_IN_FLIGHT = 2;
     // About a millisecond of Redis's time.
-    private static final int HEAVIEST_BATCH = 128;
+    private static final int HEAVIEST_ROUND = 128;
     private static final int MOST_CALLS = 10_000;
 
-    private final Function<List<QueuedCall>, CompletableFuture<List<List<Reading>>>> sender;
+    private final Sender sender;
     private final WaitClock clock;
     private final Map<Object, Lane> lanes = new ConcurrentHashMap<>();
     private final AtomicInteger unanswered = new AtomicInteger();
 
-    /** The sender gives each call's readings, in order. */
-    Coalescer(Function<List<QueuedCall>, CompletableFuture<List<List<Reading>>>> sender, WaitClock clock) {
+    /** Sends a round. */
+interface Sender {
+ /** Gives for each batch its calls' readings, in order. */
+ List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches); }
+
+Coalescer(Sender sender, WaitClock clock) {
         this.clock = clock;
         this.sender = sender;
     }
 
-    /** Only calls of one lane share a batch, or wait for one another. */
+    /** Only calls of one lane share a round, or wait for one another. */
     void submit(Object laneId, QueuedCall call) {
         if (unanswered.incrementAndGet() > MOST_CALLS) {
             unanswered.decrementAndGet();
@@ -58,29 +66,30 @@ final class Coalescer {
     @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
     private void sendNext(Lane lane) {
         List<QueuedCall> late = new ArrayList<>(0);
-        List<QueuedCall> batch = lane.next(late);
+        List<QueuedCall> round = lane.next(late);
         if (!late.isEmpty()) {
             fail(late, StoreException.timeout().asUnapplied());
         }
-        if (batch.isEmpty()) {
-            return;
-        }
-        CompletableFuture.completedFuture(batch).thenCompose(sender).whenComplete((answers, failure) -> {
-            if (failure != null) {
-                fail(batch, RedisErrors.explain(failure));
-                sendNext(lane);
-                return;
-            }
-            unanswered.addAndGet(-batch.size());
-            // Waking the callers takes about as long as Redis does, so it gets the next batch first.
-            sendNext(lane);
-            for (int i = 0; i < batch.size(); i++) {
-                batch.get(i).answer().complete(answers.get(i));
-            }
-        });
-    }
+        if (round.isEmpty()) { return; }
+List<List<QueuedCall>> batches = round.get(0).slot() == QueuedCall.ANY_SLOT ? List.of(round) : List.copyOf(round.stream().collect(Collectors.groupingBy(QueuedCall::slot)).values());
+List<CompletableFuture<List<List<Reading>>>> replies = send(batches);
+AtomicBoolean underWay = new AtomicBoolean(true);
+for (int i = 0; i < batches.size(); i++) {
+ List<QueuedCall> batch = batches.get(i);
+ replies.get(i).whenComplete((answers, failure) -> {
+  if (failure != null) { fail(batch, RedisErrors.explain(failure)); }
+  // Waking the callers takes about as long as Redis does, so it gets the next round first.
+  if (underWay.getAndSet(false)) { sendNext(lane); }
+  if (failure == null) { answer(batch, answers); } }); } }
 
-    private void fail(List<QueuedCall> calls, StoreException failure) {
+private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches) {
+ try { return sender.send(batches); } catch (RuntimeException e) { return Collections.nCopies(batches.size(), CompletableFuture.failedFuture(e)); } }
+
+private void answer(List<QueuedCall> calls, List<List<Reading>> answers) {
+ unanswered.addAndGet(-calls.size());
+ for (int i = 0; i < calls.size(); i++) { calls.get(i).answer().complete(answers.get(i)); } }
+
+private void fail(List<QueuedCall> calls, StoreException failure) {
         unanswered.addAndGet(-calls.size());
         calls.forEach(call -> call.answer().completeExceptionally(failure));
     }
@@ -92,7 +101,7 @@ final class Coalescer {
         /** Whether the caller has become a sender, which it stays until {@link #next} is empty. */
         synchronized boolean add(QueuedCall call) {
             queue.add(call);
-            if (senders == BATCHES_IN_FLIGHT) {
+            if (senders == ROUNDS_IN_FLIGHT) {
                 return false;
             }
             senders++;
@@ -101,25 +110,23 @@ final class Coalescer {
 
         /** Calls that nobody waits for any more go to {@code late}: they were decided without Redis. */
         synchronized List<QueuedCall> next(List<QueuedCall> late) {
-            List<QueuedCall> batch = new ArrayList<>(Math.min(queue.size(), HEAVIEST_BATCH));
+            List<QueuedCall> round = new ArrayList<>(Math.min(queue.size(), HEAVIEST_ROUND));
             long now = clock.now();
             long weight = 0;
-            while (weight < HEAVIEST_BATCH && !queue.isEmpty()) {
-                if (!batch.isEmpty() && batch.get(0).slot() != queue.element().slot()) {
-                    break;
-                }
+            while (weight < HEAVIEST_ROUND && !queue.isEmpty()) {
+                
                 QueuedCall call = queue.remove();
                 if (now - call.deadline() > 0) {
                     late.add(call);
                 } else {
-                    batch.add(call);
+                    round.add(call);
                     weight += call.weight();
                 }
             }
-            if (batch.isEmpty()) {
+            if (round.isEmpty()) {
                 senders--;
             }
-            return batch;
+            return round;
         }
 
         synchronized List<QueuedCall> drain() {

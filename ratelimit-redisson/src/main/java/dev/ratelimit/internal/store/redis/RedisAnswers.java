@@ -19,7 +19,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 
 /** The lookup's answers in Redis, one key for each client. */
@@ -131,7 +130,7 @@ public final class RedisAnswers implements SharedAnswers {
                 .<Object>map(name -> keys.key(client, name))
                 .toList();
         String nonce = Long.toString(ThreadLocalRandom.current().nextLong());
-        return script.<Object>run(RScript.ReturnType.LIST, names, operation, "", nonce, text, Long.toString(ageMillis))
+        return script.<Object>run(names, operation, "", nonce, text, Long.toString(ageMillis))
                 .thenApply(reply -> {
                     // After a proxy loses a reply, the next one on that connection is taken for it.
                     if (!(reply instanceof List<?> items && !items.isEmpty() && nonce.equals(items.get(0)))) {

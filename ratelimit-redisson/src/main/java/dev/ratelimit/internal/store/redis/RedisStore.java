@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.store.redis;
 
+import java.util.ArrayList;
+import java.util.Arrays;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisErrors;
@@ -20,7 +23,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.redisson.api.RScript;
 import org.redisson.client.RedisTryAgainException;
 import org.redisson.client.codec.ByteArrayCodec;
 import org.slf4j.Logger;
@@ -43,7 +45,10 @@ public final class RedisStore implements BucketStore {
     // Redis checks the slots before it runs a script, so a call that fails with this has charged nothing.
     private final StoreException severalSlots =
             new StoreException(StoreException.Kind.ERROR, "a call's keys lie in several Cluster slots").asUnapplied();
-    private final RedisLink redis;
+    // So does a call whose keys are on both sides of a slot that is moving.
+private final StoreException moving = new StoreException(StoreException.Kind.ERROR, "a Cluster slot is moving").asUnapplied();
+
+private final RedisLink redis;
     private final StoreKeys keys;
     private final @Nullable Clock clock;
     private final LuaScript script;
@@ -54,8 +59,8 @@ public final class RedisStore implements BucketStore {
     private volatile long foundLossAt = System.nanoTime() - ONE_LOSS_NANOS;
     private volatile boolean refusedSeveralSlots;
 
-    /** The lane of one master's heavy calls, which would starve the ordinary ones if they queued together. */
-    private record HeavyLane(int master) {}
+    /** Heavy calls would starve the ordinary ones if they queued together. */
+private record Lane(int master, boolean hasSlots, boolean heavy) {}
 
     /** With no clock it uses Redis's own, which is what lets a fleet agree. Tests pass one. */
     public RedisStore(RedisLink redis, StoreKeys keys, @Nullable Clock clock) {
@@ -81,10 +86,7 @@ public final class RedisStore implements BucketStore {
     @Override
     public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
         if (spansOwners()) {
-            return submit(operation, charges, QueuedCall.ANY_SLOT, deadline)
-                    .exceptionallyCompose(failure -> severalSlots.equals(StoreException.of(failure))
-                            ? apply(operation, charges, deadline)
-                            : CompletableFuture.failedFuture(failure));
+            return submit(operation, charges, QueuedCall.ANY_SLOT, deadline);
         }
         Digest owner = charges.get(0).owner();
         return charges.stream().allMatch(charge -> charge.owner().equals(owner))
@@ -123,32 +125,35 @@ public final class RedisStore implements BucketStore {
             Operation operation, List<Charge> charges, int slot, long deadline) {
         QueuedCall call = new QueuedCall(operation, charges, slot, deadline, new CompletableFuture<>());
         try {
-            coalescer.submit(call.isHeavy() ? heavyLane(slot) : slot, call);
+            boolean hasSlots = slot != QueuedCall.ANY_SLOT;
+ coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call);
         } catch (RuntimeException noMaster) {
             call.answer().completeExceptionally(RedisErrors.explain(noMaster));
         }
-        return call.answer();
+        return call.answer().exceptionallyCompose(failure -> againIfTurnedAway(call, failure));
     }
 
-    private HeavyLane heavyLane(int slot) {
-        return new HeavyLane(slot == QueuedCall.ANY_SLOT ? 0 : redis.masterOf(slot));
-    }
 
-    private CompletableFuture<List<List<Reading>>> send(List<QueuedCall> calls) {
-        Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
-        if (batch.hasLastingMonths()) {
-            tidier.sweepDaily();
-        }
-        return script.<Object>run(RScript.ReturnType.VALUE, batch.keys(), batch.arguments())
-                .thenApply(reply -> read(batch, reply))
-                .exceptionallyCompose(
-                        failure -> isCrossSlot(failure) ? noteSlots() : sendAgainIfMoving(calls, failure));
-    }
 
-    private <T> CompletableFuture<T> noteSlots() {
-        refusedSeveralSlots = true;
-        return CompletableFuture.failedFuture(severalSlots);
-    }
+private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> round) {
+ List<Batch> batches = new ArrayList<>(round.size());
+ List<LuaScript.Run> runs = new ArrayList<>(round.size());
+ for (List<QueuedCall> calls : round) {
+  Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
+  if (batch.hasLastingMonths()) { tidier.sweepDaily(); }
+  batches.add(batch);
+  runs.add(new LuaScript.Run(batch.keys(), Arrays.asList(batch.arguments()))); }
+ Iterator<CompletableFuture<Object>> replies = script.runAll(runs).iterator();
+ List<CompletableFuture<List<List<Reading>>>> readings = new ArrayList<>(round.size());
+ for (Batch batch : batches) {
+  readings.add(replies.next().handle((reply, failure) -> {
+   if (failure != null) { throw explain(failure); }
+   return read(batch, reply); })); }
+ return readings; }
+
+private StoreException explain(Throwable failure) {
+ if (isCrossSlot(failure)) { refusedSeveralSlots = true; return severalSlots; }
+ return Causes.find(failure, RedisTryAgainException.class).isPresent() ? moving : RedisErrors.explain(failure); }
 
     private List<List<Reading>> read(Batch batch, @Nullable Object reply) {
         try {
@@ -174,20 +179,14 @@ public final class RedisStore implements BucketStore {
         }
     }
 
-    /** While a slot moves, Redis turns away a script whose keys are on both sides. It has not run, so it may be resent. */
-    private CompletableFuture<List<List<Reading>>> sendAgainIfMoving(List<QueuedCall> calls, Throwable failure) {
-        if (Causes.find(failure, RedisTryAgainException.class).isEmpty()) {
-            return CompletableFuture.failedFuture(failure);
-        }
-        long turnedAway = System.nanoTime();
-        return CompletableFuture.supplyAsync(() -> calls, SOON)
-                .whenComplete((again, never) -> waitClock().count(turnedAway, System.nanoTime()))
-                .thenCompose(again -> again.stream()
-                                .allMatch(call -> call.deadline() - waitClock().now() > 0)
-                        ? send(again)
-                        : CompletableFuture.failedFuture(
-                                StoreException.timeout().asUnapplied()));
-    }
+private CompletableFuture<List<Reading>> againIfTurnedAway(QueuedCall call, Throwable failure) {
+ StoreException cause = StoreException.of(failure);
+ if (severalSlots.equals(cause) && call.slot() == QueuedCall.ANY_SLOT) {
+  return apply(call.operation(), call.charges(), call.deadline());
+ } else if (!moving.equals(cause)) { return CompletableFuture.failedFuture(failure); }
+ long turnedAway = System.nanoTime();
+ return CompletableFuture.runAsync(() -> waitClock().count(turnedAway, System.nanoTime()), SOON)
+   .thenCompose(later -> apply(call.operation(), call.charges(), call.deadline())); }
 
     private static boolean isCrossSlot(Throwable failure) {
         return Causes.of(failure)

@@ -11,7 +11,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.StringCodec;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -84,6 +83,6 @@ final class Tidier implements AutoCloseable {
 
     private CompletableFuture<?> tidy(String key, String how) {
         return script.runOnStored(
-                RScript.ReturnType.LONG, key, how, clock == null ? "" : Long.toString(clock.millis()));
+                key, how, clock == null ? "" : Long.toString(clock.millis()));
     }
 }

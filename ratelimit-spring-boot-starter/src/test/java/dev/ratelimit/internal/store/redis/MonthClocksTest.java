@@ -24,7 +24,6 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.redisson.api.RScript;
 import org.redisson.client.codec.ByteArrayCodec;
 
 /** The instance's clock only says which ends of months the script may choose from. */
@@ -60,7 +59,7 @@ class MonthClocksTest {
         Object[] arguments = batch.arguments();
         // No time is given, so the script reads Redis's.
         arguments[1] = new byte[0];
-        return batch.read(script.<byte[]>run(RScript.ReturnType.VALUE, batch.keys(), arguments)
+        return batch.read(script.<byte[]>run(batch.keys(), arguments)
                         .join())
                 .get(0)
                 .get(0);
