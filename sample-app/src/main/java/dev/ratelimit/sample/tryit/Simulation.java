@@ -24,14 +24,10 @@ record Simulation(
 
     /**
      * @param rule the fields of the rule, as in {@code application.yml}
-     * @param steps one for each arrival, or none if there is a problem
-     * @param problem why the compiler refused this rule
+     * @param steps one for each arrival
+     * @param burstLeftOut whether the limit had a burst, which a window cannot have
      */
-    record Lane(
-            String algorithm,
-            Map<String, String> rule,
-            List<Step> steps,
-            @Nullable String problem) {}
+    record Lane(String algorithm, Map<String, String> rule, List<Step> steps, boolean burstLeftOut) {}
 
     /**
      * The engine's answer to one request.

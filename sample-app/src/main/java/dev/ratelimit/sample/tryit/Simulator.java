@@ -25,6 +25,7 @@ final class Simulator {
 
     private static final String RULE = "api";
     private static final Client CLIENT = Client.of("visitor");
+    private static final String ONE_RATE = "Write a count and a period, such as 60/min, 5/10s or 5/s burst 10.";
 
     // Traffic is in proportion to the count, so this bounds the work: a flood is 1,200 requests for each algorithm.
     private static final int LARGEST_COUNT = 100;
@@ -44,26 +45,35 @@ final class Simulator {
         return new Simulation(limit.periodMillis(), traffic.arrivals(limit), traffic.outage(limit), lanes);
     }
 
+    /** The parser's own messages are about configuration files, and offer forms that the simulator does not take. */
     private static Limit parse(String text) {
-        Setting setting = new Setting("Limit", Setting.Layer.LIVE, text);
         if (text.length() > LONGEST_TEXT) {
-            throw setting.invalid("Use at most " + LONGEST_TEXT + " characters.");
+            throw new InvalidSettingException("That is too long.", "Use at most " + LONGEST_TEXT + " characters.");
         }
-        List<Limit> limits = LimitsParser.parse(setting).each();
+        List<Limit> limits;
+        try {
+            limits = LimitsParser.parse(new Setting("Limit", Setting.Layer.LIVE, text))
+                    .each();
+        } catch (InvalidSettingException e) {
+            throw new InvalidSettingException(
+                    text.isBlank() ? "There is no limit yet." : "'" + text + "' is not a rate.", ONE_RATE);
+        }
         if (limits.size() != 1 || limits.get(0).kind() != Limit.Kind.RATE) {
-            throw setting.invalid("A rule can have that, but the simulator takes one rate, such as 5/10s.");
+            throw new InvalidSettingException("A rule can have that, but the simulator takes one rate.", ONE_RATE);
         }
         Limit limit = limits.get(0);
         if (Math.max(limit.count(), limit.capacity()) > LARGEST_COUNT) {
-            throw setting.invalid("The simulator takes a count and a burst of at most " + LARGEST_COUNT + ".");
+            throw new InvalidSettingException(
+                    "That is too many to draw.", "Use a count and a burst of at most " + LARGEST_COUNT + ".");
         }
         if (limit.periodMillis() < SHORTEST_PERIOD || limit.periodMillis() > LONGEST_PERIOD) {
-            throw setting.invalid("The simulator takes a period from 1s to 1h.");
+            throw new InvalidSettingException("The simulator cannot draw that period.", "Use one from 1s to 1h.");
         }
         return limit;
     }
 
-    private static Lane lane(Algorithm algorithm, Limit limit, Traffic traffic) {
+    private static Lane lane(Algorithm algorithm, Limit asked, Traffic traffic) {
+        Limit limit = algorithm.isWindow() ? new Limit(asked.count(), asked.periodMillis(), asked.count()) : asked;
         Map<String, String> rule = new LinkedHashMap<>();
         rule.put("limit", limit.toString());
         rule.put("algorithm", Names.of(algorithm));
@@ -73,12 +83,7 @@ final class Simulator {
         if (traffic.onStoreFailure != null) {
             rule.put("on-store-failure", Names.of(traffic.onStoreFailure));
         }
-        try {
-            return new Lane(Names.of(algorithm), rule, steps(rule, limit, traffic), null);
-        } catch (InvalidSettingException e) {
-            // A window has no burst, but the buckets beside it can still be shown.
-            return new Lane(Names.of(algorithm), rule, List.of(), e.getMessage());
-        }
+        return new Lane(Names.of(algorithm), rule, steps(rule, limit, traffic), !limit.equals(asked));
     }
 
     private static List<Step> steps(Map<String, String> rule, Limit limit, Traffic traffic) {

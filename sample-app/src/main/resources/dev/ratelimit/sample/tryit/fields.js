@@ -31,7 +31,8 @@ export function select(id, options, value, onChoice) {
   const onchange = (/** @type {Event} */ event) => onChoice(valueIn(event));
   return h(
     'select',
-    { id, value, onchange },
+    // Otherwise Back restores the list's old choice, and tells the page nothing.
+    { id, value, onchange, autocomplete: 'off' },
     Object.entries(options).map(([value, option]) => h('option', { value }, option.label)),
   );
 }
@@ -39,4 +40,26 @@ export function select(id, options, value, onChoice) {
 /** @param {Event} event of a field */
 export function valueIn(event) {
   return /** @type {HTMLInputElement} */ (event.target).value;
+}
+
+/**
+ * Choices that outlast a visit to another page, such as the dashboard, and Back.
+ * @template {Record<string, string>} T
+ * @param {T} defaults
+ * @returns {[T, (change: Partial<T>) => void]} the choices, and the way to change them
+ */
+export function remembered(defaults) {
+  const chosen = { ...defaults, ...history.state };
+  return [
+    chosen,
+    (change) => {
+      Object.assign(chosen, change);
+      history.replaceState({ ...history.state, ...change }, '');
+    },
+  ];
+}
+
+/** A click handler that takes a double click as one click. @param {() => void} action */
+export function once(action) {
+  return (/** @type {MouseEvent} */ event) => event.detail < 2 && action();
 }

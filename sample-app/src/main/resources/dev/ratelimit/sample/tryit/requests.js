@@ -1,20 +1,25 @@
 // Calls the bookshop's API as one of its clients, and shows what came back.
 
 import { byId, h, render } from './dom.js';
-import { field, select } from './fields.js';
+import { field, once, remembered, select } from './fields.js';
 
 /** @typedef {{status: number, headers: Headers, body: string, at: number}} Answer */
 /** @typedef {{statuses: number[], last?: Answer, failed?: boolean}} Log */
+/** @typedef {{plan: string, limits: {rule: string, limit: string}[]}} Usage */
 
 /** @type {Record<string, {label: string, hint: string}>} */
 const CLIENTS = {
   'demo-free': { label: 'Free', hint: 'X-API-Key: demo-free' },
   'demo-paid': { label: 'Paid', hint: 'X-API-Key: demo-paid' },
 };
-/** @type {Record<string, {label: string, hint: string}>} */
+/** @type {Record<string, {label: string, hint: string, rules: string[]}>} */
 const PATHS = {
-  'api/books': { label: 'GET /api/books', hint: 'Limited by the client’s plan.' },
-  'api/search': { label: 'GET /api/search', hint: 'Has a tighter limit of its own too.' },
+  'api/books': { label: 'GET /api/books', hint: 'Limited by the client’s plan.', rules: ['api', 'user'] },
+  'api/search': {
+    label: 'GET /api/search',
+    hint: 'Has a tighter limit of its own too.',
+    rules: ['api', 'user', 'search'],
+  },
 };
 /** @type {Record<number, string>} */
 const REASONS = { 200: 'OK', 429: 'Too Many Requests', 503: 'Service Unavailable' };
@@ -26,15 +31,16 @@ const LONGEST_BODY = 400;
 
 /** @type {Map<string, Log>} */
 const logs = new Map();
-let client = 'demo-free';
-let path = 'api/books';
+/** By client. Null if the application did not say. @type {Map<string, Usage | null>} */
+const usages = new Map();
+const [chosen, remember] = remembered({ client: 'demo-free', path: 'api/books' });
 /** @type {AbortController | undefined} */
 let sending;
 let gaveUp = false;
 
 function currentLog() {
-  const log = logs.get(client + path) ?? { statuses: [] };
-  logs.set(client + path, log);
+  const log = logs.get(chosen.client + chosen.path) ?? { statuses: [] };
+  logs.set(chosen.client + chosen.path, log);
   return log;
 }
 
@@ -51,14 +57,27 @@ async function send(most) {
   } while (++sent < most && !run.signal.aborted && !log.failed && log.last?.status === 200);
   if (sending === run) sending = undefined;
   gaveUp = sent === MOST_IN_A_ROW && log.last?.status === 200;
+  await readLimits();
+}
+
+/** @param {string} path @param {string} client */
+function get(path, client) {
+  return fetch(path, { headers: { 'X-API-Key': client }, signal: AbortSignal.timeout(10_000), cache: 'no-store' });
+}
+
+/** They are asked for, because the dashboard can change them. Asking spends no token. */
+async function readLimits() {
+  const { client } = chosen;
+  draw();
+  const usage = get('api/usage', client).then((response) => (response.ok ? response.json() : null));
+  usages.set(client, await usage.catch(() => null));
   draw();
 }
 
 /** @param {Log} log */
 async function sendOne(log) {
   try {
-    const options = { headers: { 'X-API-Key': client }, signal: AbortSignal.timeout(10_000) };
-    const response = await fetch(path, { ...options, cache: 'no-store' });
+    const response = await get(chosen.path, chosen.client);
     log.last = { status: response.status, headers: response.headers, body: await response.text(), at: Date.now() };
     log.statuses.push(response.status);
     log.failed = false;
@@ -73,11 +92,11 @@ function stop() {
   gaveUp = false;
 }
 
-/** @param {string} newClient @param {string} newPath */
-function choose(newClient, newPath) {
+/** @param {Partial<typeof chosen>} change */
+function choose(change) {
   stop();
-  [client, path] = [newClient, newPath];
-  draw();
+  remember(change);
+  readLimits();
 }
 
 function draw() {
@@ -89,20 +108,30 @@ function draw() {
 }
 
 function controls() {
-  const clients = select('client', CLIENTS, client, (choice) => choose(choice, path));
-  const paths = select('path', PATHS, path, (choice) => choose(client, choice));
+  const { client, path } = chosen;
+  const clients = select('client', CLIENTS, client, (choice) => choose({ client: choice }));
+  const paths = select('path', PATHS, path, (choice) => choose({ path: choice }));
   return [
     h('div.fields', {}, field('Client', clients, CLIENTS[client].hint), field('Request', paths, PATHS[path].hint)),
+    h('p', { id: 'limits' }, limits(usages.get(client))),
     h(
       'div.row',
       {},
       h('button.primary', { onclick: () => send(1) }, 'Send one'),
-      sending
-        ? h('button', { onclick: () => choose(client, path) }, 'Stop')
-        : h('button', { onclick: () => send(MOST_IN_A_ROW) }, 'Send until refused'),
+      h('button', { onclick: once(() => sending || send(MOST_IN_A_ROW)) }, 'Send until refused'),
+      sending && h('button', { onclick: () => choose({}) }, 'Stop'),
       gaveUp && h('span.note', {}, `Stopped after ${MOST_IN_A_ROW.toLocaleString('en')} without a refusal.`),
     ),
   ];
+}
+
+/** @param {Usage | null} [usage] */
+function limits(usage) {
+  if (!usage) return h('span.muted', {}, usage === null ? 'The limit cannot be read right now.' : 'Reading the limit…');
+  const rules = PATHS[chosen.path].rules;
+  const limits = usage.limits.filter(({ rule }) => rules.includes(rule)).map(({ limit }) => limit);
+  if (limits.length === 0) return `On the ${usage.plan} plan, this request has no limit.`;
+  return [`On the ${usage.plan} plan, this request is limited to `, h('strong', {}, limits.join(', ')), '.'];
 }
 
 /** @param {Log} log */
@@ -127,7 +156,13 @@ function tokens({ last, statuses }) {
       { 'aria-hidden': 'true' },
       statuses.slice(-MARKS).map((status) => h(status === 200 ? 'i.allowed' : 'i.refused')),
     ),
-    last && h('p.note', {}, `${passed} allowed, ${statuses.length - passed} not allowed, since this page loaded`),
+    last &&
+      h(
+        'p.note',
+        {},
+        `${passed} allowed, ${statuses.length - passed} not allowed, since this page loaded.`,
+        left && passed + Number(left) > Number(limit) && ' Spent tokens have been coming back all the while.',
+      ),
   );
 }
 
@@ -137,7 +172,7 @@ function exchange({ last, failed }) {
   const status = answer && `${answer.status} ${REASONS[answer.status] ?? ''}`;
   const headers = HEADERS.filter((name) => answer?.headers.has(name));
   return [
-    h('pre.mono.muted', {}, `curl -i -H 'X-API-Key: ${client}' ${new URL(path, location.href)}`),
+    h('pre.mono.muted', {}, `curl -i -H 'X-API-Key: ${chosen.client}' ${new URL(chosen.path, location.href)}`),
     h(
       'div.row',
       {},
@@ -167,5 +202,7 @@ function countdown({ headers, at }) {
   return seconds > 0 ? `Try again in ${seconds} s.` : 'The wait is over. Send again.';
 }
 
-draw();
+readLimits();
 setInterval(() => currentLog().last?.headers.has('Retry-After') && draw(), 250);
+// An application that has just started may not know the client's plan yet.
+setInterval(() => usages.get(chosen.client) === null && readLimits(), 2000);

@@ -11,7 +11,7 @@ export interface Lane {
   algorithm: string;
   rule: Record<string, string>;
   steps: Step[];
-  problem: string | null;
+  burstLeftOut: boolean;
 }
 
 export interface Step {

@@ -2,7 +2,7 @@
 
 import { ALGORITHMS, TRAFFIC } from './choices.js';
 import { byId, h, render } from './dom.js';
-import { field, select, valueIn } from './fields.js';
+import { field, once, remembered, select, valueIn } from './fields.js';
 import { duration, timeline } from './timeline.js';
 
 /** @import {Lane, Simulation} from './simulation.js' */
@@ -11,7 +11,7 @@ const LIMIT_HINT = 'Such as 60/min or 5/s burst 10. The simulator takes up to 10
 const TYPING_PAUSE = 350;
 const PLAY_MILLIS = 6000;
 
-const chosen = { limit: '5/10s', algorithm: 'token-bucket', traffic: 'edge' };
+const [chosen, remember] = remembered({ limit: '5/10s', algorithm: 'token-bucket', traffic: 'edge' });
 /** @type {Simulation | undefined} */
 let simulation;
 /** @type {{limit?: string, server?: string}} */
@@ -78,19 +78,16 @@ function play(total) {
 function draw() {
   const lane = simulation?.lanes.find((each) => each.algorithm === chosen.algorithm);
   render(byId('simulator'), [
-    form(lane),
+    form(),
     h(
       'div.result',
       { 'aria-busy': String(Boolean(loading)) },
-      simulation && lane
-        ? [player(simulation), timeline(simulation, shown, chosen.algorithm), !lane.problem && rule(lane)]
-        : nothing(),
+      simulation && lane ? [player(simulation), timeline(simulation, shown, chosen.algorithm), rule(lane)] : nothing(),
     ),
   ]);
 }
 
-/** @param {Lane} [lane] */
-function form(lane) {
+function form() {
   const limit = h('input.mono', {
     id: 'limit',
     value: chosen.limit,
@@ -98,22 +95,22 @@ function form(lane) {
     autocapitalize: 'off',
     spellcheck: 'false',
     oninput: (/** @type {Event} */ event) => {
-      chosen.limit = valueIn(event);
+      remember({ limit: valueIn(event) });
       load(TYPING_PAUSE);
     },
   });
   const algorithm = select('algorithm', ALGORITHMS, chosen.algorithm, (choice) => {
-    chosen.algorithm = choice;
+    remember({ algorithm: choice });
     draw();
   });
   const traffic = select('traffic', TRAFFIC, chosen.traffic, (choice) => {
-    chosen.traffic = choice;
+    remember({ traffic: choice });
     load();
   });
   return h(
     'div.fields.card-body',
     {},
-    field('Limit', limit, LIMIT_HINT, problem.limit ?? lane?.problem ?? undefined),
+    field('Limit', limit, LIMIT_HINT, problem.limit),
     field('Algorithm', algorithm, ALGORITHMS[chosen.algorithm].hint),
     field('Traffic', traffic, TRAFFIC[chosen.traffic].hint),
   );
@@ -141,11 +138,12 @@ function player({ arrivals }) {
   return h(
     'div.player.row.card-body',
     {},
-    h('button.primary', { onclick: () => (playing ? moveTo(shown) : play(total)) }, playing ? 'Pause' : 'Play'),
+    h('button.primary', { onclick: once(() => (playing ? moveTo(shown) : play(total))) }, playing ? 'Pause' : 'Play'),
     h('button', { onclick: () => moveTo(Math.max(0, shown - 1)) }, 'Back'),
     h('button', { onclick: () => moveTo((shown % total) + 1) }, 'Step'),
     h('input', {
       type: 'range',
+      autocomplete: 'off',
       max: total,
       value: shown,
       'aria-label': 'Position',

@@ -75,19 +75,21 @@ function row(view, lane, blocks, marked) {
   return h(
     'div.lane',
     { role: 'group', 'aria-label': label, 'aria-current': marked && 'true' },
-    h('div.about', {}, h('h3', {}, label), h('p.note', {}, last && `Latest: ${verdict(last)}`)),
-    lane.problem
-      ? h('p.note.problem', {}, lane.problem)
-      : [
-          h('div.plot', {}, track(view, blocks, last?.busiest)),
-          h(
-            'dl',
-            {},
-            figure('Allowed', allowed),
-            figure('Refused', steps.length - allowed),
-            figure(`Most in any ${duration(view.simulation.period)}`, last?.busiest.allowed ?? 0),
-          ),
-        ],
+    h(
+      'div.about',
+      {},
+      h('h3', {}, label),
+      lane.burstLeftOut && h('p.note', {}, `Has no burst, so this is ${lane.rule.limit}`),
+      h('p.note', {}, last && `Latest: ${verdict(last)}`),
+    ),
+    h('div.plot', {}, track(view, blocks, last?.busiest)),
+    h(
+      'dl',
+      {},
+      figure('Allowed', allowed),
+      figure('Refused', steps.length - allowed),
+      figure(`Most in any ${duration(view.simulation.period)}`, last?.busiest.allowed ?? 0),
+    ),
   );
 }
 

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
+import org.openqa.selenium.interactions.Actions;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.web.server.LocalServerPort;
 import org.springframework.http.ResponseEntity;
@@ -52,23 +53,40 @@ class PageTest {
     @AfterEach
     void nothingBreaksThePolicyOrThrows() {
         assertThat(browser.errors())
-                .allMatch(error -> error.matches(".*/(api/books|try/simulation).*Failed to load.*"));
+                .allMatch(error -> error.matches(".*/(api/books|api/usage|try/simulation).*Failed to load.*"));
     }
 
     @Test
-    void theFreeClientRunsOutAndThePaidOneDoesNot() {
+    void aDoubleClickRunsTheFreeClientOutAndLeavesThePaidOne() {
         open().waitFor("Nothing sent yet")
+                .waitFor("#limits", "On the free plan, this request is limited to 4/d.")
                 .click("Send one")
                 .waitFor("#tokens", "3 of 4 tokens left")
-                .waitFor(".exchange", "200 OK")
-                .click("Send until refused")
-                .waitFor(".exchange", "429 Too Many Requests Try again in 21")
+                .waitFor(".exchange", "200 OK");
+        new Actions(browser.driver())
+                .doubleClick(browser.driver().findElement(By.xpath("//button[.='Send until refused']")))
+                .perform();
+        browser.waitFor(".exchange", "429 Too Many Requests Try again in 21")
                 .waitFor(".exchange", "Retry-After: 21")
                 .waitFor("#tokens", "0 of 4 tokens left at the last answer 4 allowed, 1 not allowed")
                 .screenshot("try-refused")
                 .choose("Client", "demo-paid")
                 .click("Send one")
                 .waitFor("#tokens", "8 of 9 tokens left");
+    }
+
+    @Test
+    void afterBackThePageSendsWhatItsListsSay() {
+        open().choose("Client", "demo-paid").choose("Request", "api/search").choose("Traffic", "flood");
+        browser.driver().get(url("?elsewhere"));
+        browser.driver().navigate().back();
+
+        browser.waitFor("#place", "Request 60 of 60")
+                .waitFor("#limits", "On the paid plan, this request is limited to 9/d, 10/s")
+                .waitFor(".exchange", "demo-paid' " + url("api/search"));
+        assertThat(List.of("Client", "Request", "Traffic"))
+                .map(label -> browser.field(label).getDomProperty("value"))
+                .containsExactly("demo-paid", "api/search", "flood");
     }
 
     @Test
@@ -95,13 +113,16 @@ class PageTest {
     @Test
     void aBadLimitIsExplainedBesideItsFieldAsText() {
         open().type("Limit", "<b>5</b>/s")
-                .waitFor("#limit-about", "Limit has the value '<b>5</b>/s'. Write N/PERIOD")
+                .waitFor("#limit-about", "'<b>5</b>/s' is not a rate. Write a count")
                 .waitFor(".result", "Correct the limit")
                 .screenshot("try-bad-limit")
                 .type("Limit", "60/min burst 80")
                 .waitFor("#rule", "limit: 60/min burst 80 algorithm: token-bucket")
                 .choose("Algorithm", "fixed-window")
-                .waitFor("#limit-about", "fixed-window, which has no burst");
+                .waitFor(lane("Fixed window"), "Has no burst, so this is 60/min")
+                .waitFor(lane("Fixed window"), "Allowed 120")
+                .waitFor("#rule", "limit: 60/min algorithm: fixed-window")
+                .screenshot("try-burst");
     }
 
     @Test

@@ -72,21 +72,23 @@ class SimulatorTest {
     }
 
     @Test
-    void aBurstLeavesTheWindowsWithTheCompilersMessage() {
+    void theWindowsRunWithoutTheBurstThatTheyCannotHave() {
         Simulation simulation = Simulator.run("5/10s burst 8", Traffic.EDGE);
 
         assertThat(most(simulation, "token-bucket")).isEqualTo(9);
         assertThat(simulation.lanes())
-                .filteredOn(lane -> String.valueOf(lane.problem()).contains("which has no burst"))
+                .allMatch(lane -> lane.steps().size() == 10)
+                .filteredOn(Lane::burstLeftOut)
+                .allMatch(lane -> lane.rule().get("limit").equals("5/10s"))
                 .extracting(Lane::algorithm)
                 .containsExactly("fixed-window", "sliding-log", "sliding-counter");
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            5/fortnight                   | Write N/PERIOD
-            ''                            | Limit is empty.
-            ${ratelimit.rules.api.limit}  | Write N/PERIOD
+            5/fortnight                   | is not a rate. Write a count
+            ''                            | no limit yet. Write a count
+            ${ratelimit.rules.api.limit}  | is not a rate. Write a count
             101/s                         | at most 100.
             1/s burst 101                 | at most 100.
             5/999ms                       | from 1s to 1h.
@@ -101,6 +103,14 @@ class SimulatorTest {
         assertThatThrownBy(() -> Simulator.run(limit, Traffic.FLOOD))
                 .isInstanceOf(InvalidSettingException.class)
                 .hasMessageContaining(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5/s burst 10", "60/min", "1/h burst 100", "20/s burst 1"})
+    void everyAlgorithmRunsALimitThatIsTaken(String limit) {
+        assertThat(Simulator.run(limit, Traffic.STORE_DOWN_LOCAL).lanes())
+                .hasSize(5)
+                .allMatch(lane -> lane.steps().get(0).allowed());
     }
 
     @Test
