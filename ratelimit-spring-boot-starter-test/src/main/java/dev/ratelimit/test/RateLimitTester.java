@@ -9,6 +9,7 @@ import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.NamedClient;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
@@ -58,7 +59,7 @@ public final class RateLimitTester {
      *
      * <p>The client is named as for {@link dev.ratelimit.RateLimiter#tryAcquire(String, Client)}, with the plan if only a request would
      * reveal it. An address also stands for the anonymous caller there; MockMvc's is {@code 127.0.0.1}. Under
-     * {@code key: account}, name a client whom the lookup puts in the account, or the id that {@code account-from} reads.
+     * {@code key: account}, name a client whom the lookup puts in the account, or the account itself, with its plan unless one of its clients has called.
      *
      * @throws IllegalArgumentException if there is no such rule, or it does not limit this client
      * @throws IllegalStateException if the lookup fails, so that the client's limits are not known
@@ -97,10 +98,10 @@ public final class RateLimitTester {
         if (address != null) {
             all.add(new Request(new Credentials(null, List.of(), false), address));
         }
-        if (callers.options().accountFrom() != null && rule.key().equals(List.of(KeyPart.ACCOUNT))) {
-            Credentials own = named.credentials();
-            all.add(new Request(
-                    new Credentials(own.id(), own.plans(), true, Callers.accountKey(List.of(client.id()))), null));
+        if (rule.key().equals(List.of(KeyPart.ACCOUNT))) {
+            // As an operator asks about an account, so that it has the plan of a member whom the lookup has named.
+            Key account = Callers.accountKey(List.of(client.id()));
+            all.add(new Request(new Credentials(account, named.credentials().plans(), true, account), null));
         }
         return all;
     }

@@ -1,9 +1,12 @@
 package dev.ratelimit.internal.store;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import io.github.bucket4j.Bandwidth;
+import io.github.bucket4j.BandwidthBuilder.BandwidthBuilderRefillStage;
 import io.github.bucket4j.BucketConfiguration;
 import io.github.bucket4j.BucketState;
 import io.github.bucket4j.MathType;
@@ -32,6 +35,21 @@ public final class Bucket4jBuckets {
     /** The stored format, pinned so that a newer Bucket4j writes what the script reads. */
     public static final Version FORMAT = Versions.v_7_0_0;
 
+    // One for all of a limit's buckets. Their own would be most of what each takes in the heap.
+    private static final LoadingCache<Shape, BucketConfiguration> CONFIGURATIONS =
+            Caffeine.newBuilder().maximumSize(10_000).executor(Runnable::run).build(Shape::configuration);
+
+    private record Shape(boolean fixedWindow, long capacity, long count, Duration period) {
+
+        BucketConfiguration configuration() {
+            BandwidthBuilderRefillStage sized = Bandwidth.builder().capacity(capacity);
+            return new BucketConfiguration(List.of((fixedWindow
+                            ? sized.refillIntervallyAligned(count, period, Instant.EPOCH)
+                            : sized.refillGreedy(count, period))
+                    .build()));
+        }
+    }
+
     private Bucket4jBuckets() {}
 
     public static BucketConfiguration configuration(BucketSpec spec) {
@@ -39,18 +57,11 @@ public final class Bucket4jBuckets {
     }
 
     public static BucketConfiguration configuration(BucketSpec spec, long capacity) {
-        long count = spec.limit().count();
-        Duration period = Duration.ofMillis(spec.limit().periodMillis());
-        Bandwidth bandwidth = spec.algorithm() == Algorithm.FIXED_WINDOW
-                ? Bandwidth.builder()
-                        .capacity(capacity)
-                        .refillIntervallyAligned(count, period, Instant.EPOCH)
-                        .build()
-                : Bandwidth.builder()
-                        .capacity(capacity)
-                        .refillGreedy(count, period)
-                        .build();
-        return new BucketConfiguration(List.of(bandwidth));
+        return CONFIGURATIONS.get(new Shape(
+                spec.algorithm() == Algorithm.FIXED_WINDOW,
+                capacity,
+                spec.limit().count(),
+                Duration.ofMillis(spec.limit().periodMillis())));
     }
 
     public static BucketState full(BucketConfiguration configuration, long nowMillis) {

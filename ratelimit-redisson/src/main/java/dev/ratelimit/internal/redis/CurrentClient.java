@@ -1,11 +1,10 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.List;
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -54,18 +53,22 @@ final class CurrentClient implements RedissonInternals.Sender {
         return found.internals();
     }
 
-@Override
-@SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
-public void send(List<RedissonInternals.Command> commands) {
- if (!(bean instanceof Redisson) && !lookups.isShutdown()) {
-  if (internals().isShutDown()) {
-   Waiter.DONE.thenRunAsync(this::lookAgain, lookups).whenComplete((done, failure) -> internals().send(commands));
-   return;
-  } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
-   lookedAt = System.nanoTime();
-   CompletableFuture.runAsync(this::lookAgain, lookups);
-  } }
- internals().send(commands); }
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
+    public void send(List<RedissonInternals.Command> commands) {
+        if (!(bean instanceof Redisson) && !lookups.isShutdown()) {
+            if (internals().isShutDown()) {
+                Waiter.DONE
+                        .thenRunAsync(this::lookAgain, lookups)
+                        .whenComplete((done, failure) -> internals().send(commands));
+                return;
+            } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
+                lookedAt = System.nanoTime();
+                CompletableFuture.runAsync(this::lookAgain, lookups);
+            }
+        }
+        internals().send(commands);
+    }
 
     void close() {
         lookups.shutdown();

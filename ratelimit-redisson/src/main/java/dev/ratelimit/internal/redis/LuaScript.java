@@ -1,28 +1,26 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.ArrayList;
-import java.io.ByteArrayOutputStream;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.ratelimit.internal.redis.RedissonInternals.Command;
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.support.Causes;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import dev.ratelimit.internal.redis.RedissonInternals.Command;
 import java.util.function.UnaryOperator;
 import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.codec.Codec;
 
 /** A script from resource files, run on the master and never sent twice. Its arguments are bytes or text. */
 public final class LuaScript {
-
-    
 
     private final RedisLink redis;
     private final Codec codec;
@@ -50,7 +48,9 @@ public final class LuaScript {
                 }
             }
             source = text.toByteArray();
-            sha = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(source)).getBytes(UTF_8);
+            sha = HexFormat.of()
+                    .formatHex(MessageDigest.getInstance("SHA-1").digest(source))
+                    .getBytes(UTF_8);
         } catch (IOException | NoSuchAlgorithmException e) {
             throw new IllegalStateException("Cannot load " + List.of(files), e);
         }
@@ -70,7 +70,8 @@ public final class LuaScript {
 
     /** For a key under its {@link RedisLink#storedName}. */
     public <T> CompletableFuture<T> runOnStored(String key, Object... arguments) {
-        return this.<T>send(List.of(new Run(List.of(key), List.of(arguments))), UnaryOperator.identity()).get(0);
+        return this.<T>send(List.of(new Run(List.of(key), List.of(arguments))), UnaryOperator.identity())
+                .get(0);
     }
 
     /** The runs for one master travel together. Each has its own reply, or failure. */
@@ -87,7 +88,8 @@ public final class LuaScript {
             parts.add(run.keys.size());
             run.keys.forEach(key -> parts.add(storedName.apply(key.toString())));
             parts.addAll(run.arguments);
-            Command command = Command.script(redis.slotOfStored((String) parts.get(2)), sharing, codec, parts.toArray());
+            Command command =
+                    Command.script(redis.slotOfStored((String) parts.get(2)), sharing, codec, parts.toArray());
             commands.add(command);
             replies.add(replyTo(command));
         }

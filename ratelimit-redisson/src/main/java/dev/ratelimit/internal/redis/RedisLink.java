@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.redis.RedissonInternals.Master;
-import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
@@ -19,9 +18,7 @@ import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.redisson.api.RScript;
 import org.redisson.api.RedissonClient;
-import org.redisson.client.codec.Codec;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -198,10 +195,13 @@ public final class RedisLink implements AutoCloseable {
         }
     }
 
-int slotOfStored(String storedName) {
- return current.internals().slotOfStored(storedName); }
+    int slotOfStored(String storedName) {
+        return current.internals().slotOfStored(storedName);
+    }
 
-void send(List<RedissonInternals.Command> commands) { current.send(commands); }
+    void send(List<RedissonInternals.Command> commands) {
+        current.send(commands);
+    }
 
     /** Does what can be done only once Redis is there. */
     void answered() {

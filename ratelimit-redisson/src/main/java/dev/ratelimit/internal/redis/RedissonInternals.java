@@ -1,12 +1,10 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.IdentityHashMap;
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.Waiter;
 import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -15,16 +13,15 @@ import io.netty.util.Timer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.redisson.RedissonKeys;
-import org.redisson.RedissonScript;
 import org.redisson.api.NodeType;
 import org.redisson.api.RFuture;
-import org.redisson.api.RScript;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.RedisAskException;
 import org.redisson.client.RedisClient;
@@ -56,8 +53,8 @@ final class RedissonInternals {
 
     private static final int SLOTS = 16_384;
     private static final int MOST_REDIRECTS = 4;
-private static final RedisCommand<?> EVALSHA = new RedisCommand<>("EVALSHA", new ObjectListReplayDecoder<>());
-private static final RedisCommand<?> EVAL = new RedisCommand<>("EVAL", new ObjectListReplayDecoder<>());
+    private static final RedisCommand<?> EVALSHA = new RedisCommand<>("EVALSHA", new ObjectListReplayDecoder<>());
+    private static final RedisCommand<?> EVAL = new RedisCommand<>("EVAL", new ObjectListReplayDecoder<>());
 
     private final CommandAsyncExecutor executor;
     private final ConnectionManager topology;
@@ -70,20 +67,31 @@ private static final RedisCommand<?> EVAL = new RedisCommand<>("EVAL", new Objec
     private volatile boolean closed;
 
     /** A command for the master of a slot. */
-@SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants an array.
-record Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments, CompletableFuture<Object> reply) {
+    @SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants an array.
+    record Command(
+            int slot,
+            Sharing sharing,
+            Codec codec,
+            RedisCommand<?> type,
+            Object[] arguments,
+            CompletableFuture<Object> reply) {
 
-Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments) {
- this(slot, sharing, codec, type, arguments, new CompletableFuture<>()); }
+        Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments) {
+            this(slot, sharing, codec, type, arguments, new CompletableFuture<>());
+        }
 
-/** The arguments are those of {@code EVALSHA}. */
-static Command script(int slot, Sharing sharing, Codec codec, Object[] arguments) { return new Command(slot, sharing, codec, EVALSHA, arguments); }
+        /** The arguments are those of {@code EVALSHA}. */
+        static Command script(int slot, Sharing sharing, Codec codec, Object[] arguments) {
+            return new Command(slot, sharing, codec, EVALSHA, arguments);
+        }
 
-/** The same script, with its source in place of its hash. */
-Command withSource(byte[] source) {
- Object[] whole = arguments.clone();
- whole[0] = source;
- return new Command(slot, sharing, codec, EVAL, whole); } }
+        /** The same script, with its source in place of its hash. */
+        Command withSource(byte[] source) {
+            Object[] whole = arguments.clone();
+            whole[0] = source;
+            return new Command(slot, sharing, codec, EVAL, whole);
+        }
+    }
 
     /** Delivers commands, to whichever client is current by then. */
     interface Sender {
@@ -109,8 +117,6 @@ Command withSource(byte[] source) {
                 .getServiceManager()
                 .getTimer();
     }
-
-
 
     Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies(Sender sender) {
         return Bucket4jRedisson.casBasedBuilder(new Diverted(executor, sender));
@@ -158,27 +164,40 @@ Command withSource(byte[] source) {
                     RedisCommand<?> type = new RedisCommand<>(name, new ObjectListReplayDecoder<>());
                     Command command = new Command(0, Sharing.EXCLUSIVE, StringCodec.INSTANCE, type, arguments);
                     send(List.of(command), shard.getClient(), false, 0);
- return command.reply();
+                    return command.reply();
                 })
                 .toList();
     }
 
     /** A command that answers with a number. Its first argument is the stored name of a key or channel. */
     CompletableFuture<Object> tell(String command, Object... arguments) {
-        Command told = new Command(slotOfStored((String) arguments[0]), Sharing.PIPELINED, StringCodec.INSTANCE, new RedisCommand<>(command), arguments);
- send(List.of(told));
- return told.reply();
+        Command told = new Command(
+                slotOfStored((String) arguments[0]),
+                Sharing.PIPELINED,
+                StringCodec.INSTANCE,
+                new RedisCommand<>(command),
+                arguments);
+        send(List.of(told));
+        return told.reply();
     }
 
-int slotOfStored(String storedName) { return topology.calcSlot(storedName); }
+    int slotOfStored(String storedName) {
+        return topology.calcSlot(storedName);
+    }
 
-/** The commands share a connection in the same way. Those for one master go in one write. */
-void send(List<Command> commands) {
- Map<RedisClient, List<Command>> byMaster = new IdentityHashMap<>(2);
- for (Command command : commands) {
-  try { byMaster.computeIfAbsent(masterOf(command.slot()), first -> new ArrayList<>()).add(command); }
-  catch (RuntimeException e) { command.reply().completeExceptionally(e); } }
- byMaster.forEach((master, own) -> send(own, master, false, MOST_REDIRECTS)); }
+    /** The commands share a connection in the same way. Those for one master go in one write. */
+    void send(List<Command> commands) {
+        Map<RedisClient, List<Command>> byMaster = new HashMap<>(2);
+        for (Command command : commands) {
+            try {
+                byMaster.computeIfAbsent(masterOf(command.slot()), first -> new ArrayList<>())
+                        .add(command);
+            } catch (RuntimeException e) {
+                command.reply().completeExceptionally(e);
+            }
+        }
+        byMaster.forEach((master, own) -> send(own, master, false, MOST_REDIRECTS));
+    }
 
     /** So that no request has to wait for the first connection to a master. */
     void openPipelines() {
@@ -196,35 +215,61 @@ void send(List<Command> commands) {
         newMasters.values().forEach(RedisClient::shutdownAsync);
     }
 
-@SuppressWarnings("unchecked") // Callers know what their command answers.
-private void send(List<Command> commands, RedisClient server, boolean asking, int redirectsLeft) {
- if (closed || isShutDown()) {
-  commands.forEach(command -> command.reply().completeExceptionally(StoreException.closed()));
-  return; }
- List<CommandData<?, ?>> data = new ArrayList<>(commands.size() + 1);
- if (asking) { data.add(new CommandData<>(new CompletableFuture<>(), StringCodec.INSTANCE, RedisCommands.ASKING, new Object[0])); }
- List<CompletableFuture<Object>> replies = new ArrayList<>(commands.size());
- for (Command command : commands) {
-  CompletableFuture<Object> reply = new CompletableFuture<>();
-  replies.add(reply);
-  data.add(new CommandData<>(reply, command.codec(), (RedisCommand<Object>) command.type(), command.arguments())); }
- CompletableFuture<Object> last = Waiter.DONE.thenCompose(now -> connectionsTo(server).send(commands.get(0).sharing(), data, replies.get(replies.size() - 1)));
- last.whenComplete((any, lost) -> {
-  for (int i = 0; i < commands.size(); i++) {
-   Command command = commands.get(i);
-   // Without a reply of its own by now, it has failed as the last one has.
-   (replies.get(i).isDone() ? replies.get(i) : last).whenComplete((answer, failure) -> {
-     if (failure == null) { command.reply().complete(answer); } else { redirectOrFail(command, failure, server, redirectsLeft); } }); } }); }
+    @SuppressWarnings("unchecked") // Callers know what their command answers.
+    private void send(List<Command> commands, RedisClient server, boolean asking, int redirectsLeft) {
+        if (closed || isShutDown()) {
+            commands.forEach(command -> command.reply().completeExceptionally(StoreException.closed()));
+            return;
+        }
+        List<CommandData<?, ?>> data = new ArrayList<>(commands.size() + 1);
+        if (asking) {
+            data.add(new CommandData<>(
+                    new CompletableFuture<>(), StringCodec.INSTANCE, RedisCommands.ASKING, new Object[0]));
+        }
+        List<CompletableFuture<Object>> replies = new ArrayList<>(commands.size());
+        for (Command command : commands) {
+            CompletableFuture<Object> reply = new CompletableFuture<>();
+            replies.add(reply);
+            data.add(new CommandData<>(
+                    reply, command.codec(), (RedisCommand<Object>) command.type(), command.arguments()));
+        }
+        CompletableFuture<Object> last = Waiter.DONE.thenCompose(
+                now -> connectionsTo(server).send(commands.get(0).sharing(), data, replies.get(replies.size() - 1)));
+        last.whenComplete((any, lost) -> {
+            for (int i = 0; i < commands.size(); i++) {
+                Command command = commands.get(i);
+                // Without a reply of its own by now, it has failed as the last one has.
+                (replies.get(i).isDone() ? replies.get(i) : last).whenComplete((answer, failure) -> {
+                    if (failure == null) {
+                        command.reply().complete(answer);
+                    } else {
+                        redirectOrFail(command, failure, server, redirectsLeft);
+                    }
+                });
+            }
+        });
+    }
 
-private void redirectOrFail(Command command, Throwable failure, RedisClient server, int redirectsLeft) {
- RedisRedirectException redirect = Causes.find(failure, RedisRedirectException.class).orElse(null);
- if (redirect == null || redirectsLeft == 0 || !services().getCfg().isClusterConfig()) {
-  command.reply().completeExceptionally(failure);
-  return; }
- // A redirected command has not run, so this is not a second charge.
- Waiter.DONE.thenCompose(now -> services().resolveIP(redirect.getUrl()))
-  .thenAccept(address -> send(List.of(command), masterAt(address, server), redirect instanceof RedisAskException, redirectsLeft - 1))
-  .exceptionally(unsent -> { command.reply().completeExceptionally(unsent); return null; }); }
+    private void redirectOrFail(Command command, Throwable failure, RedisClient server, int redirectsLeft) {
+        RedisRedirectException redirect =
+                Causes.find(failure, RedisRedirectException.class).orElse(null);
+        if (redirect == null || redirectsLeft == 0 || !services().getCfg().isClusterConfig()) {
+            command.reply().completeExceptionally(failure);
+            return;
+        }
+        // A redirected command has not run, so this is not a second charge.
+        Waiter.DONE
+                .thenCompose(now -> services().resolveIP(redirect.getUrl()))
+                .thenAccept(address -> send(
+                        List.of(command),
+                        masterAt(address, server),
+                        redirect instanceof RedisAskException,
+                        redirectsLeft - 1))
+                .exceptionally(unsent -> {
+                    command.reply().completeExceptionally(unsent);
+                    return null;
+                });
+    }
 
     private RedisClient masterAt(RedisURI address, RedisClient sibling) {
         MasterSlaveEntry shard = topology.getEntry(address);
@@ -286,7 +331,8 @@ private void redirectOrFail(Command command, Throwable failure, RedisClient serv
     private static final class Diverted extends CommandAsyncService {
         private final Sender sender;
 
-        Diverted(CommandAsyncExecutor executor, Sender sender) { super(executor, false);
+        Diverted(CommandAsyncExecutor executor, Sender sender) {
+            super(executor, false);
             this.sender = sender;
         }
 
@@ -314,8 +360,8 @@ private void redirectOrFail(Command command, Throwable failure, RedisClient serv
                 }
             }
             Command command = new Command(source.getSlot(), Sharing.EXCLUSIVE, codec, type, arguments);
- sender.send(List.of(command));
- return new CompletableFutureWrapper<>((CompletableFuture<R>) command.reply());
+            sender.send(List.of(command));
+            return new CompletableFutureWrapper<>((CompletableFuture<R>) command.reply());
         }
     }
 

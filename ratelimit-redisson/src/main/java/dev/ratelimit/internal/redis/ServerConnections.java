@@ -131,9 +131,12 @@ final class ServerConnections {
         abortIfUnanswered(channel, reply, clock.now(), TRIES_WHILE_STALLED);
         channel.closeFuture().addListener(lost);
         Cork cork = commands.size() > 1 ? channel.pipeline().get(Cork.class) : null;
-for (int i = 0; i < commands.size(); i++) {
- if (cork != null) { cork.closed = i < commands.size() - 1; }
- channel.writeAndFlush(commands.get(i)).addListener(ChannelFutureListener.CLOSE_ON_FAILURE); }
+        for (int i = 0; i < commands.size(); i++) {
+            if (cork != null) {
+                cork.closed = i < commands.size() - 1;
+            }
+            channel.writeAndFlush(commands.get(i)).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+        }
         clock.runUntil(reply, channel.eventLoop());
         return reply.whenComplete((answer, failure) -> {
             if (opening.get() > 0) {
@@ -246,8 +249,8 @@ for (int i = 0; i < commands.size(); i++) {
                 })
                 .thenApply(channel -> {
                     open.add(channel);
- channel.pipeline().addFirst(new Cork());
- return channel;
+                    channel.pipeline().addFirst(new Cork());
+                    return channel;
                 });
     }
 
@@ -268,11 +271,16 @@ for (int i = 0; i < commands.size(); i++) {
         }
     }
 
-/** Redisson flushes after every command, which is a system call here and another in Redis. */
-private static final class Cork extends ChannelOutboundHandlerAdapter {
+    /** Redisson flushes after every command, which is a system call here and another in Redis. */
+    private static final class Cork extends ChannelOutboundHandlerAdapter {
 
- boolean closed;
+        boolean closed;
 
- @Override
- public void flush(ChannelHandlerContext context) { if (!closed) { context.flush(); } } }
+        @Override
+        public void flush(ChannelHandlerContext context) {
+            if (!closed) {
+                context.flush();
+            }
+        }
+    }
 }

@@ -90,8 +90,7 @@ final class RedisOverrides implements OverrideStore {
     }
 
     private List<String> run(List<String> arguments) {
-        List<String> reply = redis.await(
-                () -> script.<List<String>>run(List.of(name), arguments.toArray()));
+        List<String> reply = redis.await(() -> script.<List<String>>run(List.of(name), arguments.toArray()));
         if (reply.get(0).equals("unreadable")) {
             throw new StoreException(
                     StoreException.Kind.ERROR, name + " holds something that this release cannot read");

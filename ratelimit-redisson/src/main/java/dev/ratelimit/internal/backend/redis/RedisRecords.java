@@ -96,7 +96,7 @@ final class RedisRecords implements FleetStore {
     }
 
     private List<String> run(List<Object> keys, List<Object> arguments) {
-        
+
         return RedisLink.await(TIMEOUT, () -> script.run(keys, arguments.toArray()));
     }
 

@@ -192,7 +192,7 @@ final class Batch {
                 .putLong(sightings.doubtAge(now))
                 .putShort((short) former.size());
         former.forEach(name -> extra.putShort(keyIndex(names.key(charge.owner(), name))));
-        return seen == null ? extra : extra.put(seen.value().duplicate());
+        return seen == null ? extra : extra.put(seen.value());
     }
 
     @SuppressWarnings("ByteBufferBackingArray") // Every part is allocated here.

@@ -1,22 +1,20 @@
 package dev.ratelimit.internal.store.redis;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.Collections;
-import java.util.stream.Collectors;
-
 import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /**
  * Lets concurrent calls share a round trip, with no timer: a call is sent at once unless two rounds are already under way
@@ -36,11 +34,12 @@ final class Coalescer {
     private final AtomicInteger unanswered = new AtomicInteger();
 
     /** Sends a round. */
-interface Sender {
- /** Gives for each batch its calls' readings, in order. */
- List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches); }
+    interface Sender {
+        /** Gives for each batch its calls' readings, in order. */
+        List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches);
+    }
 
-Coalescer(Sender sender, WaitClock clock) {
+    Coalescer(Sender sender, WaitClock clock) {
         this.clock = clock;
         this.sender = sender;
     }
@@ -70,26 +69,49 @@ Coalescer(Sender sender, WaitClock clock) {
         if (!late.isEmpty()) {
             fail(late, StoreException.timeout().asUnapplied());
         }
-        if (round.isEmpty()) { return; }
-List<List<QueuedCall>> batches = round.get(0).slot() == QueuedCall.ANY_SLOT ? List.of(round) : List.copyOf(round.stream().collect(Collectors.groupingBy(QueuedCall::slot)).values());
-List<CompletableFuture<List<List<Reading>>>> replies = send(batches);
-AtomicBoolean underWay = new AtomicBoolean(true);
-for (int i = 0; i < batches.size(); i++) {
- List<QueuedCall> batch = batches.get(i);
- replies.get(i).whenComplete((answers, failure) -> {
-  if (failure != null) { fail(batch, RedisErrors.explain(failure)); }
-  // Waking the callers takes about as long as Redis does, so it gets the next round first.
-  if (underWay.getAndSet(false)) { sendNext(lane); }
-  if (failure == null) { answer(batch, answers); } }); } }
+        if (round.isEmpty()) {
+            return;
+        }
+        List<List<QueuedCall>> batches = round.get(0).slot() == QueuedCall.ANY_SLOT
+                ? List.of(round)
+                : List.copyOf(round.stream()
+                        .collect(Collectors.groupingBy(QueuedCall::slot))
+                        .values());
+        List<CompletableFuture<List<List<Reading>>>> replies = send(batches);
+        AtomicBoolean underWay = new AtomicBoolean(true);
+        for (int i = 0; i < batches.size(); i++) {
+            List<QueuedCall> batch = batches.get(i);
+            replies.get(i).whenComplete((answers, failure) -> {
+                if (failure != null) {
+                    fail(batch, RedisErrors.explain(failure));
+                }
+                // Waking the callers takes about as long as Redis does, so it gets the next round first.
+                if (underWay.getAndSet(false)) {
+                    sendNext(lane);
+                }
+                if (failure == null) {
+                    answer(batch, answers);
+                }
+            });
+        }
+    }
 
-private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches) {
- try { return sender.send(batches); } catch (RuntimeException e) { return Collections.nCopies(batches.size(), CompletableFuture.failedFuture(e)); } }
+    private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches) {
+        try {
+            return sender.send(batches);
+        } catch (RuntimeException e) {
+            return Collections.nCopies(batches.size(), CompletableFuture.failedFuture(e));
+        }
+    }
 
-private void answer(List<QueuedCall> calls, List<List<Reading>> answers) {
- unanswered.addAndGet(-calls.size());
- for (int i = 0; i < calls.size(); i++) { calls.get(i).answer().complete(answers.get(i)); } }
+    private void answer(List<QueuedCall> calls, List<List<Reading>> answers) {
+        unanswered.addAndGet(-calls.size());
+        for (int i = 0; i < calls.size(); i++) {
+            calls.get(i).answer().complete(answers.get(i));
+        }
+    }
 
-private void fail(List<QueuedCall> calls, StoreException failure) {
+    private void fail(List<QueuedCall> calls, StoreException failure) {
         unanswered.addAndGet(-calls.size());
         calls.forEach(call -> call.answer().completeExceptionally(failure));
     }
@@ -114,7 +136,7 @@ private void fail(List<QueuedCall> calls, StoreException failure) {
             long now = clock.now();
             long weight = 0;
             while (weight < HEAVIEST_ROUND && !queue.isEmpty()) {
-                
+
                 QueuedCall call = queue.remove();
                 if (now - call.deadline() > 0) {
                     late.add(call);

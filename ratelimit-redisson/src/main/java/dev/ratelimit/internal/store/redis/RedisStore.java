@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.store.redis;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisErrors;
@@ -16,6 +13,8 @@ import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
 import java.time.Clock;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -46,9 +45,10 @@ public final class RedisStore implements BucketStore {
     private final StoreException severalSlots =
             new StoreException(StoreException.Kind.ERROR, "a call's keys lie in several Cluster slots").asUnapplied();
     // So does a call whose keys are on both sides of a slot that is moving.
-private final StoreException moving = new StoreException(StoreException.Kind.ERROR, "a Cluster slot is moving").asUnapplied();
+    private final StoreException moving =
+            new StoreException(StoreException.Kind.ERROR, "a Cluster slot is moving").asUnapplied();
 
-private final RedisLink redis;
+    private final RedisLink redis;
     private final StoreKeys keys;
     private final @Nullable Clock clock;
     private final LuaScript script;
@@ -60,7 +60,7 @@ private final RedisLink redis;
     private volatile boolean refusedSeveralSlots;
 
     /** Heavy calls would starve the ordinary ones if they queued together. */
-private record Lane(int master, boolean hasSlots, boolean heavy) {}
+    private record Lane(int master, boolean hasSlots, boolean heavy) {}
 
     /** With no clock it uses Redis's own, which is what lets a fleet agree. Tests pass one. */
     public RedisStore(RedisLink redis, StoreKeys keys, @Nullable Clock clock) {
@@ -126,34 +126,44 @@ private record Lane(int master, boolean hasSlots, boolean heavy) {}
         QueuedCall call = new QueuedCall(operation, charges, slot, deadline, new CompletableFuture<>());
         try {
             boolean hasSlots = slot != QueuedCall.ANY_SLOT;
- coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call);
+            coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call);
         } catch (RuntimeException noMaster) {
             call.answer().completeExceptionally(RedisErrors.explain(noMaster));
         }
         return call.answer().exceptionallyCompose(failure -> againIfTurnedAway(call, failure));
     }
 
+    private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> round) {
+        List<Batch> batches = new ArrayList<>(round.size());
+        List<LuaScript.Run> runs = new ArrayList<>(round.size());
+        for (List<QueuedCall> calls : round) {
+            Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
+            if (batch.hasLastingMonths()) {
+                tidier.sweepDaily();
+            }
+            batches.add(batch);
+            runs.add(new LuaScript.Run(batch.keys(), Arrays.asList(batch.arguments())));
+        }
+        Iterator<CompletableFuture<Object>> replies = script.runAll(runs).iterator();
+        List<CompletableFuture<List<List<Reading>>>> readings = new ArrayList<>(round.size());
+        for (Batch batch : batches) {
+            readings.add(replies.next().handle((reply, failure) -> {
+                if (failure != null) {
+                    throw explain(failure);
+                }
+                return read(batch, reply);
+            }));
+        }
+        return readings;
+    }
 
-
-private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> round) {
- List<Batch> batches = new ArrayList<>(round.size());
- List<LuaScript.Run> runs = new ArrayList<>(round.size());
- for (List<QueuedCall> calls : round) {
-  Batch batch = new Batch(calls, keys, clock, sightings, this::serverOf);
-  if (batch.hasLastingMonths()) { tidier.sweepDaily(); }
-  batches.add(batch);
-  runs.add(new LuaScript.Run(batch.keys(), Arrays.asList(batch.arguments()))); }
- Iterator<CompletableFuture<Object>> replies = script.runAll(runs).iterator();
- List<CompletableFuture<List<List<Reading>>>> readings = new ArrayList<>(round.size());
- for (Batch batch : batches) {
-  readings.add(replies.next().handle((reply, failure) -> {
-   if (failure != null) { throw explain(failure); }
-   return read(batch, reply); })); }
- return readings; }
-
-private StoreException explain(Throwable failure) {
- if (isCrossSlot(failure)) { refusedSeveralSlots = true; return severalSlots; }
- return Causes.find(failure, RedisTryAgainException.class).isPresent() ? moving : RedisErrors.explain(failure); }
+    private StoreException explain(Throwable failure) {
+        if (isCrossSlot(failure)) {
+            refusedSeveralSlots = true;
+            return severalSlots;
+        }
+        return Causes.find(failure, RedisTryAgainException.class).isPresent() ? moving : RedisErrors.explain(failure);
+    }
 
     private List<List<Reading>> read(Batch batch, @Nullable Object reply) {
         try {
@@ -179,14 +189,17 @@ private StoreException explain(Throwable failure) {
         }
     }
 
-private CompletableFuture<List<Reading>> againIfTurnedAway(QueuedCall call, Throwable failure) {
- StoreException cause = StoreException.of(failure);
- if (severalSlots.equals(cause) && call.slot() == QueuedCall.ANY_SLOT) {
-  return apply(call.operation(), call.charges(), call.deadline());
- } else if (!moving.equals(cause)) { return CompletableFuture.failedFuture(failure); }
- long turnedAway = System.nanoTime();
- return CompletableFuture.runAsync(() -> waitClock().count(turnedAway, System.nanoTime()), SOON)
-   .thenCompose(later -> apply(call.operation(), call.charges(), call.deadline())); }
+    private CompletableFuture<List<Reading>> againIfTurnedAway(QueuedCall call, Throwable failure) {
+        StoreException cause = StoreException.of(failure);
+        if (severalSlots.equals(cause) && call.slot() == QueuedCall.ANY_SLOT) {
+            return apply(call.operation(), call.charges(), call.deadline());
+        } else if (!moving.equals(cause)) {
+            return CompletableFuture.failedFuture(failure);
+        }
+        long turnedAway = System.nanoTime();
+        return CompletableFuture.runAsync(() -> waitClock().count(turnedAway, System.nanoTime()), SOON)
+                .thenCompose(later -> apply(call.operation(), call.charges(), call.deadline()));
+    }
 
     private static boolean isCrossSlot(Throwable failure) {
         return Causes.of(failure)

@@ -27,15 +27,37 @@ final class Sightings {
 
     private record Id(Digest owner, String name) {}
 
-    /** The value's format is the script's. */
-    record Sighting(Digest owner, BucketSpec spec, ByteBuffer value, long formersAskedAt) {
+    /** Changed in place, since a write to the cache costs many times what a read does. */
+    static final class Sighting {
+
+        private volatile BucketSpec spec;
+        private volatile ByteBuffer value;
+        private volatile long formersAskedAt = System.nanoTime();
+
+        private Sighting(BucketSpec spec, ByteBuffer value) {
+            this.spec = spec;
+            this.value = value;
+        }
+
+        /** In the script's format. */
+        ByteBuffer value() {
+            return value.duplicate();
+        }
+
         /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
         boolean mayLackFormerCounts() {
             return value.getLong(FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
         }
 
-        private boolean isLaterThan(Sighting other) {
-            return value.getLong(WRITTEN) >= other.value.getLong(WRITTEN);
+        /** Replies overtake one another, so the later value stays. */
+        private synchronized void update(BucketSpec latestSpec, ByteBuffer reported, boolean askedFormers) {
+            spec = latestSpec;
+            if (reported.getLong(WRITTEN) >= value.getLong(WRITTEN)) {
+                value = reported;
+            }
+            if (askedFormers) {
+                formersAskedAt = System.nanoTime();
+            }
         }
     }
 
@@ -48,19 +70,12 @@ final class Sightings {
         return latest.getIfPresent(new Id(charge.owner(), charge.spec().name()));
     }
 
-    /** Replies overtake one another, so the later value stays. A month that is not stored is no sighting. */
-    void add(Charge charge, byte[] value, boolean askedFormers) {
-        Sighting seen = new Sighting(charge.owner(), charge.spec(), ByteBuffer.wrap(value), System.nanoTime());
-        if (seen.value.getLong(BORN) != 0) {
-            latest.asMap()
-                    .merge(
-                            new Id(charge.owner(), charge.spec().name()),
-                            seen,
-                            (old, next) -> new Sighting(
-                                    next.owner,
-                                    next.spec,
-                                    next.isLaterThan(old) ? next.value : old.value,
-                                    askedFormers ? next.formersAskedAt : old.formersAskedAt));
+    /** A month that is not stored is no sighting. */
+    void add(Charge charge, byte[] bytes, boolean askedFormers) {
+        ByteBuffer value = ByteBuffer.wrap(bytes);
+        if (value.getLong(BORN) != 0) {
+            latest.get(new Id(charge.owner(), charge.spec().name()), first -> new Sighting(charge.spec(), value))
+                    .update(charge.spec(), value, askedFormers);
         }
     }
 
@@ -75,9 +90,10 @@ final class Sightings {
 
     /** A charge of nothing for each month that is still running. */
     Iterator<Charge> reminders(long nowMillis) {
-        return latest.asMap().values().stream()
-                .filter(seen -> seen.value.getLong(END) > nowMillis)
-                .map(seen -> new Charge(seen.owner, seen.spec.asTally(false), 0))
+        return latest.asMap().entrySet().stream()
+                .filter(seen -> seen.getValue().value.getLong(END) > nowMillis)
+                .map(seen ->
+                        new Charge(seen.getKey().owner, seen.getValue().spec.asTally(false), 0))
                 .iterator();
     }
 }

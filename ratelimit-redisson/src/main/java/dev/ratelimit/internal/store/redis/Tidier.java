@@ -82,7 +82,6 @@ final class Tidier implements AutoCloseable {
     }
 
     private CompletableFuture<?> tidy(String key, String how) {
-        return script.runOnStored(
-                key, how, clock == null ? "" : Long.toString(clock.millis()));
+        return script.runOnStored(key, how, clock == null ? "" : Long.toString(clock.millis()));
     }
 }

@@ -59,8 +59,7 @@ class MonthClocksTest {
         Object[] arguments = batch.arguments();
         // No time is given, so the script reads Redis's.
         arguments[1] = new byte[0];
-        return batch.read(script.<byte[]>run(batch.keys(), arguments)
-                        .join())
+        return batch.read(script.<byte[]>run(batch.keys(), arguments).join())
                 .get(0)
                 .get(0);
     }
