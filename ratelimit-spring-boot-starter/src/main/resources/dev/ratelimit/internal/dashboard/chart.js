@@ -24,11 +24,13 @@ class TrafficChart extends HTMLElement {
   set data({ traffic, minutes }) {
     const start = Date.parse(traffic.start) / 1000;
     const times = traffic.allowed.map((_, step) => start + step * traffic.stepSeconds);
-    // Reports take a moment to arrive, so a step that has barely ended would look like a drop.
-    const end = times.findLastIndex((time) => time + traffic.stepSeconds + 2 <= now() / 1000) + 1;
-    const rates = SERIES.map((series) => traffic[series].map((count) => count / traffic.stepSeconds));
+    // The last step is still running, and its reports take a moment to arrive. Its rate is that of the time so far.
+    const seconds = times.map((time) => Math.min(traffic.stepSeconds, Math.max(1, now() / 1000 - time - 0.5)));
+    const rates = SERIES.map((series) => traffic[series].map((count, step) => count / seconds[step]));
+    // Before its first report, it would look like a drop.
+    const end = seconds.at(-1) === 1 && rates.every((line) => !line.at(-1)) ? -1 : undefined;
     const steps = (minutes * 60) / traffic.stepSeconds;
-    this.#columns = [times, ...rates].map((column) => column.slice(Math.max(0, end - steps), end));
+    this.#columns = [times, ...rates].map((column) => column.slice(-1 - steps, end));
     this.#plot?.setData(/** @type {uPlot.AlignedData} */ (this.#columns));
   }
 

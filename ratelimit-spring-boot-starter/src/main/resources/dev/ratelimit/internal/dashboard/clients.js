@@ -4,7 +4,21 @@ import { findForm } from './client.js';
 import { ban, dropAssignment, liftBan } from './client-edits.js';
 import { h } from './dom.js';
 import { capital, clock, ends, number } from './format.js';
-import { action, badge, bar, card, clientLink, coverage, empty, ending, heading, link, note, table } from './parts.js';
+import {
+  action,
+  badge,
+  bar,
+  card,
+  clientLink,
+  coverage,
+  empty,
+  ending,
+  heading,
+  link,
+  note,
+  nothing,
+  table,
+} from './parts.js';
 import { state } from './state.js';
 
 /** @import {Content} from './dom.js' */
@@ -35,12 +49,12 @@ export function mostRefusedTable(most, rule) {
   return once(({ top }) => {
     const rows = top.filter((row) => !rule || row.rule === rule).slice(0, most);
     const cells = rows.map((row) => [
-      clientLink(row),
+      h('div', { key: [row.handle, row.rule, row.shadow].join() }, clientLink(row)),
       [row.rule ? link(row.rule, 'rules', row.rule) : 'Ban or block list', ' ', row.shadow && badge('warn', 'Shadow')],
       [number(row.refusals), bar(row.refusals / rows[0].refusals, row.shadow ? 'warn' : 'bad')],
     ]);
-    const none = rule ? 'None of the most refused clients.' : 'Nobody has been refused in the last hour.';
-    return table(['Client', 'Rule', '#Refusals'], cells, none);
+    const none = rule ? 'None of the most refused clients' : 'Nobody has been refused in the last hour';
+    return table(['Client', 'Rule', '#Refusals'], cells, state.overview && nothing(none, state.overview));
   });
 }
 

@@ -1,7 +1,7 @@
 // Describes elements, and brings the page in line with a description. Text only ever becomes a text node, so nothing
 // that a caller sent can turn into markup.
 
-/** @typedef {{tag: string, props: Record<string, any>, children: (Description | string)[]}} Description */
+/** @typedef {{tag: string, key?: string, props: Record<string, any>, children: (Description | string)[]}} Description */
 /** @typedef {Description | string | false | null | undefined} Part */
 /** @typedef {Part | (Part | Part[])[]} Content */
 
@@ -10,15 +10,16 @@ const described = new WeakMap();
 
 /**
  * Describes an element. Props are attributes, except handlers such as `onclick`, `style`, which is an object, and
- * `value`, `checked` and `data`, which are set as properties.
+ * `value`, `checked` and `data`, which are set as properties. An element with a `key` never stands for one with
+ * another, and is found again wherever it moves among its siblings.
  * @param {string} selector a tag with its classes, such as `p.muted.small`
  * @param {Record<string, any>} [props]
  * @param {...Content} content
  * @returns {Description}
  */
-export function h(selector, props = {}, ...content) {
+export function h(selector, { key, ...props } = {}, ...content) {
   const [tag, ...classes] = selector.split('.');
-  return { tag, props: { ...props, class: classes.join(' ') || undefined }, children: partsOf(content) };
+  return { tag, key, props: { ...props, class: classes.join(' ') || undefined }, children: partsOf(content) };
 }
 
 /**
@@ -27,16 +28,31 @@ export function h(selector, props = {}, ...content) {
  * @param {Content} content
  */
 export function render(parent, content) {
+  const focused = document.activeElement;
+  const old = [...parent.childNodes];
+  const unused = new Set(old);
   const parts = partsOf([content]);
+  const nodes = parts.map((part, index) => {
+    const candidates = typeof part !== 'string' && part.key ? [...unused] : old.slice(index, index + 1);
+    const kept = candidates.find((node) => fits(node, part));
+    return kept && unused.delete(kept) ? kept : create(part);
+  });
+  for (const node of unused) node.remove();
   parts.forEach((part, index) => {
-    const old = parent.childNodes[index];
-    const node = old && fits(old, part) ? old : create(part);
-    if (!old) parent.append(node);
-    else if (old !== node) old.replaceWith(node);
+    const node = nodes[index];
+    if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
     if (typeof part !== 'string') update(/** @type {HTMLElement} */ (node), part);
     else if (node.nodeValue !== part) node.nodeValue = part;
   });
-  while (parent.childNodes.length > parts.length) parent.lastChild?.remove();
+  // An element loses the focus when it is moved.
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+/** What the content is about, in a form that outlasts a refresh. @param {Content} content @returns {string} */
+export function keyOf(content) {
+  return partsOf([content])
+    .map((it) => (typeof it === 'string' ? it : (it.key ?? it.props.href ?? it.props.datetime ?? keyOf(it.children))))
+    .join('');
 }
 
 /** @param {string} id */
@@ -51,7 +67,8 @@ function partsOf(content) {
 
 /** @param {Node} node @param {Description | string} part */
 function fits(node, part) {
-  return typeof part === 'string' ? node instanceof Text : described.get(node)?.tag === part.tag;
+  const old = described.get(node);
+  return typeof part === 'string' ? node instanceof Text : old?.tag === part.tag && old.key === part.key;
 }
 
 /** @param {Description | string} part */

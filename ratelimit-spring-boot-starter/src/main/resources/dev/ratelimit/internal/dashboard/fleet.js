@@ -1,7 +1,7 @@
 // Behind a load balancer, each answer comes from another instance. This makes one steady picture of them. It matters
-// most while Redis is down, when each instance can speak only for itself.
+// most while the store is down, when each instance can speak only for itself.
 
-import { now, sum } from './format.js';
+import { counted, now, sum } from './format.js';
 
 /** @import {Change, Clients, Instance, Overview, Refused, Series, Temporary, Traffic} from './replies' */
 /** @typedef {{mode: string, scale: number, temporary: Temporary}} Switches */
@@ -41,27 +41,56 @@ export class Answers {
 export function combine(answers, previous) {
   const [latest] = answers;
   const history = historyOf(answers);
-  if (latest.fleet.state !== 'cut-off') return { ...latest, history };
-  const cutOff = answers.filter(isCutOff);
-  const heard = cutOff.flatMap((answer) => answer.instances ?? []);
-  const unheard = (previous?.instances ?? [])
+  const fleet = { ...latest.fleet, lostAt: answers.flatMap((it) => it.fleet.lostAt ?? []).sort()[0] };
+  const single = answers.filter(speaksForItself);
+  const heard = single.flatMap(ownEntry);
+  if (!speaksForItself(latest)) {
+    // One that is silent but answers this page has not been killed.
+    const instances = latest.instances?.map((it) => (it.silent && heard.find(({ id }) => id === it.id)) || it);
+    return { ...latest, history, fleet, instances };
+  }
+  const unheard = [...single, previous]
+    .flatMap(mayBeRunning)
+    .filter((known, at, all) => at === all.findIndex(({ id }) => id === known.id))
     .filter((known) => !heard.some(({ id }) => id === known.id))
     .map((known) => ({ ...known, silent: true }));
   const rules = structuredClone(latest.rules);
   for (const { name, fleetCounts } of Object.values(rules)) {
     for (const series of SERIES) {
-      if (fleetCounts) fleetCounts[series] = sum(cutOff.map((it) => it.rules[name]?.fleetCounts?.[series] ?? 0));
+      if (fleetCounts) fleetCounts[series] = sum(single.map((it) => it.rules[name]?.fleetCounts?.[series] ?? 0));
     }
   }
   const instances = [...heard, ...unheard].sort((a, b) => a.id.localeCompare(b.id));
-  return { ...latest, history, rules, instances, traffic: total(cutOff.flatMap((it) => it.traffic ?? [])) };
+  return { ...latest, history, fleet, rules, instances, traffic: total(single.flatMap((it) => it.traffic ?? [])) };
+}
+
+/** The instances that are not silent. @param {Overview} overview */
+export function heardFrom({ instances = [] }) {
+  return instances.filter((instance) => !instance.silent);
+}
+
+/**
+ * Whether instances may be running of which nothing is known. One that has started during an outage knows no other.
+ * @param {Overview} overview
+ */
+export function isPartial(overview) {
+  return (
+    overview.fleet.state === 'cut-off' && heardFrom(overview).length < Math.max(2, overview.instances?.length ?? 0)
+  );
+}
+
+/** Such as `1 of 2 instances`. @param {Overview} overview */
+export function reach(overview) {
+  const [heard, known] = [heardFrom(overview).length, overview.instances?.length ?? 0];
+  if (heard < known) return `${heard} of ${known} instances`;
+  return known > 1 ? counted(known, 'known instance') : 'this instance';
 }
 
 /** @param {Clients[]} answers the latest first @returns {Refused[]} */
 export function mostRefused(answers) {
   /** @type {Map<string, Refused>} */
   const rows = new Map();
-  for (const answer of isCutOff(answers[0]) ? answers.filter(isCutOff) : [answers[0]]) {
+  for (const answer of speaksForItself(answers[0]) ? answers.filter(speaksForItself) : [answers[0]]) {
     for (const row of answer.fleetMostRefused ?? answer.mostRefused) {
       const key = [row.handle, row.rule, row.shadow].join();
       rows.set(key, { ...row, refusals: row.refusals + (rows.get(key)?.refusals ?? 0) });
@@ -109,8 +138,19 @@ export function selfOf(answer) {
 }
 
 /** @param {Overview | Clients} answer */
-function isCutOff(answer) {
-  return answer.fleet.state === 'cut-off';
+function speaksForItself(answer) {
+  return answer.fleet.state === 'cut-off' || answer.fleet.state === 'alone';
+}
+
+/** @param {Overview} answer @returns {Instance[]} */
+function ownEntry({ instances = [], enabled, mode }) {
+  return instances.filter((it) => it.self).map((it) => ({ ...it, inForce: enabled ? mode : 'off' }));
+}
+
+/** One that was silent while it could have reported is taken for dead. @param {Overview} [picture] */
+function mayBeRunning(picture) {
+  if (picture?.fleet.state === 'shared') return heardFrom(picture);
+  return picture?.fleet.state === 'cut-off' ? (picture.instances ?? []) : [];
 }
 
 /** A change to one instance is known there first, and can be undone only there. @param {Overview[]} answers */

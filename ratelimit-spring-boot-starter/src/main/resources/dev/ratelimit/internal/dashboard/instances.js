@@ -8,9 +8,9 @@ import { backToNormal, changeMode, describe, switchesOf } from './switches.js';
 /** @import {Instance, Overview} from './replies' */
 
 const WHO_IS_LISTED = {
-  shared: 'Every instance that reports to this Redis. One on release 0.1.0 does not report.',
-  alone: 'Without Redis, an instance knows of no other.',
-  'cut-off': 'Instances cannot report now. These are the ones that this page has heard of since it was opened.',
+  shared: 'Every instance that reports to this store. One on release 0.1.0 does not report.',
+  alone: 'Without a shared store, an instance knows of no other. These have answered this page lately.',
+  'cut-off': 'Instances cannot report now. Only those that answer this page are known, and new ones may be missing.',
   off: 'Reporting is turned off.',
 };
 
@@ -27,18 +27,25 @@ export function instancesScreen({ instances, fleet }) {
   ];
 }
 
+/** What it has said itself, if it has. It may not have read the fleet's. @param {Instance} instance */
+export function modeOf(instance) {
+  return instance.inForce ?? switchesOf(instance).mode;
+}
+
 /** @param {Instance} instance @returns {Content[]} */
 function row(instance) {
   const of = instance.id;
   const own = hasOwnSwitches(instance);
-  const switches = switchesOf(instance);
+  const switches = { ...switchesOf(instance), mode: modeOf(instance) };
   return [
     [h('strong.mono', {}, instance.id), note(`Release ${instance.release}`)],
     health(instance),
-    [
-      badge(switches.mode === 'enforce' ? 'good' : 'warn', describe(switches)),
-      own && note('Set on this instance alone'),
-    ],
+    instance.silent
+      ? [badge('plain', 'Unknown'), own && note(`Was: ${describe(switches)}`)]
+      : [
+          badge(switches.mode === 'enforce' ? 'good' : 'warn', describe(switches)),
+          own && note('Set on this instance alone'),
+        ],
     [code(instance.fingerprint), ' ', instance.otherRules && badge('warn', 'Differs')],
     capital(ago(instance.lastSeen)),
     [
@@ -50,7 +57,10 @@ function row(instance) {
 
 /** @param {Instance} instance */
 function health({ silent, degraded, storeState }) {
-  if (silent) return [badge('bad', 'Silent'), note('Stopped, or cut off from Redis')];
+  if (silent) return [badge('bad', 'Silent'), note('Stopped, or cut off from the store')];
   if (!degraded) return badge('good', 'Healthy');
-  return [badge('warn', 'Degraded'), note(storeState === 'up' ? 'Cannot read live changes' : `Store: ${storeState}`)];
+  return [
+    badge('warn', 'Degraded'),
+    note(storeState === 'up' ? 'Live changes or the lookup fail' : `Store: ${storeState}`),
+  ];
 }

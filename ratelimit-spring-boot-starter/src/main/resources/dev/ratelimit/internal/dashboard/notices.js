@@ -2,10 +2,12 @@
 
 import { server } from './api.js';
 import { h } from './dom.js';
+import { heardFrom, isPartial, reach } from './fleet.js';
 import { capital, clock } from './format.js';
+import { modeOf } from './instances.js';
 import { action, code, notice } from './parts.js';
-import { state } from './state.js';
-import { changeMode, switchesOf } from './switches.js';
+import { state, storeName } from './state.js';
+import { changeMode } from './switches.js';
 
 /** @import {Endpoint, Overview} from './replies' */
 
@@ -28,8 +30,10 @@ function problems(overview) {
   return [
     !enabled && notice('bad', 'Nothing is limited.', [code('ratelimit.enabled'), ' is false.']),
     store.state !== 'up' && outage(overview),
-    store.state === 'up' && store.degraded && notice('warn', 'Live changes cannot be read.', store.problem),
-    !store.degraded && fleet.state === 'cut-off' && notice('warn', 'Figures may leave out instances.', fleet.problem),
+    store.overrides && notice('warn', 'Live changes cannot be read, so some may be missing here.', store.overrides),
+    store.lookup && notice('warn', 'Customers’ plans cannot be looked up.', store.lookup),
+    fleet.state === 'cut-off' && (isPartial(overview) || store.state === 'up') && partial(overview),
+    fleet.lostAt && loss(fleet.lostAt, store.type),
     refresh && !refresh.applied && notice('warn', 'The last refresh was refused.', refresh.problem),
     ...Object.entries(overridesNotApplied)
       .slice(0, 3)
@@ -38,8 +42,26 @@ function problems(overview) {
 }
 
 /** @param {Overview} overview */
-function outage({ store, rules, instances }) {
-  const suspended = instances?.every((instance) => switchesOf(instance).mode !== 'enforce');
+function partial(overview) {
+  const why = `${capital(overview.fleet.problem ?? 'instances cannot report')}.`;
+  return notice('warn', `This page covers only ${reach(overview)}.`, `${why} What any other does is unknown.`);
+}
+
+/** @param {string} time @param {string} type */
+function loss(time, type) {
+  const noticed = `Noticed at ${clock(time)}.`;
+  return type === 'redis'
+    ? notice('warn', 'Redis came back empty.', [
+        `${noticed} Put back by the running instances: live changes, operators’ bans, assigned plans, the months that `,
+        'they had seen, and their last hour’s figures. Lost: what was spent of rates, and the bans that rules had imposed.',
+      ])
+    : notice('warn', `${storeName()} had lost its list of instances.`, `${noticed} Counts may have been lost with it.`);
+}
+
+/** @param {Overview} overview */
+function outage(overview) {
+  const { store, rules, instances } = overview;
+  const suspended = instances && !isPartial(overview) && heardFrom(overview).every((it) => modeOf(it) !== 'enforce');
   const enforced = Object.values(rules).filter((rule) => rule.enabled && !rule.shadow);
   const effects = Object.entries(FALLBACKS).map(([fallback, effect]) => {
     const names = enforced.filter((rule) => rule.onStoreFailure === fallback).map((rule) => rule.name);
@@ -47,7 +69,7 @@ function outage({ store, rules, instances }) {
   });
   return notice(
     'bad',
-    `${store.type === 'redis' ? 'Redis' : 'The store'} ${STORE_STATES[store.state] ?? 'is down'}.`,
+    `${storeName()} ${STORE_STATES[store.state] ?? 'is down'}.`,
     [
       `${capital(store.problem ?? 'no reason is known')}. Instances can still be switched or scaled one by one. `,
       suspended ? 'No instance is enforcing limits.' : ['While they enforce:', ...effects],

@@ -4,17 +4,33 @@ import { SERIES_NAMES } from './chart.js';
 import { liftBan } from './client-edits.js';
 import { mostRefusedTable } from './clients.js';
 import { h } from './dom.js';
-import { hasOwnSwitches, SERIES, selfOf } from './fleet.js';
+import { hasOwnSwitches, heardFrom, isPartial, reach, SERIES, selfOf } from './fleet.js';
 import { capital, counted, ends, number, sum } from './format.js';
-import { action, card, clientLink, code, coverage, empty, ending, heading, link, note, table } from './parts.js';
+import { modeOf } from './instances.js';
+import {
+  action,
+  card,
+  clientLink,
+  code,
+  coverage,
+  empty,
+  ending,
+  heading,
+  link,
+  note,
+  nothing,
+  table,
+} from './parts.js';
 import { asWritten, revert } from './rule-edits.js';
-import { screen, state } from './state.js';
+import { screen, state, storeName } from './state.js';
 import { backToNormal, changeMode, changeScale, describe, MODES, switchesOf } from './switches.js';
 
 /** @import {Content} from './dom.js' */
 /** @import {Tone} from './parts.js' */
 /** @import {Overview, Temporary, Traffic} from './replies' */
 
+/** @type {Record<string, Tone>} */
+const MODE_TONES = { enforce: 'good', shadow: 'warn', off: 'bad' };
 const SHOWN = 6;
 let minutes = 60;
 
@@ -26,8 +42,12 @@ export function overviewScreen(overview) {
       action('ratelimit', 'Scale limits', changeScale),
       action('ratelimit', 'Change mode', () => changeMode()),
     ]),
-    h('div.tiles', {}, modeTile(overview), storeTile(overview), instancesTile(overview), refusedTile(traffic)),
-    card('Requests', traffic && ranges(), traffic ? chart(traffic) : empty('The chart needs ratelimit.fleet.enabled.')),
+    h('div.tiles', {}, modeTile(overview), storeTile(overview), instancesTile(overview), refusedTile(overview)),
+    card(
+      'Requests',
+      traffic && ranges(),
+      traffic ? chart(traffic, overview) : empty('The chart needs ratelimit.fleet.enabled.'),
+    ),
     h(
       'div.columns',
       {},
@@ -37,13 +57,22 @@ export function overviewScreen(overview) {
   ];
 }
 
-/** Whether limits are enforced, over all instances. @param {Overview} overview @returns {[Tone, string]} */
-export function status({ enabled, instances }) {
+/** Whether limits are enforced, over the instances that are heard. @param {Overview} overview @returns {[Tone, string]} */
+export function status(overview) {
+  const { enabled, instances } = overview;
   if (!enabled) return ['bad', 'Disabled'];
-  const modes = (instances ?? [undefined]).map((instance) => switchesOf(instance).mode);
-  const enforcing = modes.filter((mode) => mode === 'enforce').length;
-  if (new Set(modes).size > 1) return ['warn', `Enforcing on ${enforcing} of ${modes.length}`];
-  return [enforcing ? 'good' : modes[0] === 'off' ? 'bad' : 'warn', MODES[modes[0]]];
+  const modes = instances ? heardFrom(overview).map(modeOf) : [state.switches.mode];
+  const mixed = new Set(modes).size > 1;
+  const mode = mixed && modes.includes('enforce') ? 'enforce' : modes[0];
+  const some = `${MODES[mode]} on ${modes.filter((it) => it === mode).length} of`;
+  if (!isPartial(overview)) {
+    return mixed ? ['warn', `${some} ${modes.length}`] : [MODE_TONES[mode], MODES[mode]];
+  }
+  const known = instances?.length ?? 1;
+  return [
+    'warn',
+    known > 1 ? `${some} ${known}, ${known - modes.length} unknown` : `${MODES[mode]} here, others unknown`,
+  ];
 }
 
 /** @param {string} title @param {Tone} tone @param {string} value @param {Content} detail */
@@ -63,36 +92,43 @@ function modeTile(overview) {
 
 /** @param {Overview} overview */
 function storeTile({ store }) {
-  if (store.type === 'memory') return tile('Redis', 'plain', 'Not used', 'Each instance counts in its own memory');
+  if (store.type === 'memory')
+    return tile('Shared store', 'plain', 'Not used', 'Each instance counts in its own memory');
   const tone = store.state === 'down' ? 'bad' : store.degraded ? 'warn' : 'good';
   const detail = store.state === 'up' ? 'Limits are shared' : 'Limits are not shared';
-  return tile(store.type === 'redis' ? 'Redis' : 'Store', tone, capital(store.state), detail);
+  return tile(storeName(), tone, capital(store.state), detail);
 }
 
 /** @param {Overview} overview */
-function instancesTile({ instances }) {
+function instancesTile(overview) {
+  const { instances, fleet } = overview;
   if (!instances) return tile('Instances', 'plain', 'Unknown', 'Reporting is turned off');
-  const degraded = instances.filter((instance) => instance.degraded || instance.silent).length;
-  const other = instances.filter((instance) => instance.otherRules).length;
-  const problems = [degraded && `${degraded} degraded`, other && `${other} on other rules`].filter(Boolean).join(', ');
-  const detail = link(problems || 'Healthy, on the same rules', 'instances');
-  return tile('Instances', problems ? 'warn' : 'good', number(instances.length), detail);
+  const heard = heardFrom(overview);
+  /** @type {[number, string][]} */
+  const counts = [
+    [instances.length - heard.length, fleet.state === 'shared' ? 'silent' : 'unknown'],
+    [heard.filter((instance) => instance.degraded).length, 'degraded'],
+    [heard.filter((instance) => instance.otherRules).length, 'on other rules'],
+  ];
+  const problems = counts.flatMap(([count, what]) => (count ? `${count} ${what}` : [])).join(', ');
+  const value = heard.length < instances.length ? `${heard.length} of ${instances.length}` : number(heard.length);
+  const detail = problems || (isPartial(overview) ? 'Others are unknown' : 'Healthy, on the same rules');
+  return tile('Instances', problems || isPartial(overview) ? 'warn' : 'good', value, link(detail, 'instances'));
 }
 
-/** @param {Traffic} [traffic] */
-function refusedTile(traffic) {
+/** @param {Overview} overview */
+function refusedTile(overview) {
+  const { traffic } = overview;
   const title = 'Refused, last minute';
   if (!traffic) return tile(title, 'plain', 'Unknown', 'Reporting is turned off');
   const steps = -1 - 60 / traffic.stepSeconds;
   const refused = sum(traffic.refused.slice(steps));
   const all = refused + sum(traffic.allowed.slice(steps));
-  const share = (refused / (all || 1)).toLocaleString('en-US', { style: 'percent', maximumSignificantDigits: 2 });
-  return tile(
-    title,
-    'plain',
-    all ? share : 'No requests',
-    all > 0 && `${number(refused)} of ${counted(all, 'request')}`,
-  );
+  const counts = all ? `${number(refused)} of ${counted(all, 'request')}` : 'No requests';
+  if (isPartial(overview)) return tile(title, 'plain', 'Unknown', `${counts} on ${reach(overview)}`);
+  if (!all) return tile(title, 'plain', counts, undefined);
+  const share = (refused / all).toLocaleString('en-US', { style: 'percent', maximumSignificantDigits: 2 });
+  return tile(title, 'plain', share, counts);
 }
 
 function ranges() {
@@ -106,16 +142,16 @@ function ranges() {
   return h('div.row', {}, buttons);
 }
 
-/** @param {Traffic} traffic */
-function chart(traffic) {
+/** @param {Traffic} traffic @param {Overview} overview */
+function chart(traffic, overview) {
   const totals = SERIES.map((series) => sum(traffic[series].slice(-1 - (minutes * 60) / traffic.stepSeconds)));
-  if (!sum(totals)) return empty(`No request has met a rule in the last ${minutes} minutes.`);
+  if (!sum(totals)) return empty(nothing(`No request has met a rule in the last ${minutes} minutes`, overview));
   const legend = SERIES.map((series, at) =>
     h('div', {}, h(`div.key.${series}`, {}, SERIES_NAMES[series]), h('div.total', {}, number(totals[at]))),
   );
   const label = `Requests a second in the last ${minutes} minutes`;
   return [
-    h('div.legend', {}, legend),
+    h('div.legend', {}, legend, isPartial(overview) && note(`Only on ${reach(overview)}`)),
     h('traffic-chart', { data: { traffic, minutes }, role: 'img', 'aria-label': label }),
   ];
 }

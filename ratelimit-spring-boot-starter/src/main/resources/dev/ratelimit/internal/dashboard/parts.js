@@ -1,12 +1,16 @@
 // The pieces that the screens are made of.
 
 import { canWrite } from './api.js';
-import { h } from './dom.js';
+import { h, keyOf } from './dom.js';
+import { isPartial, reach } from './fleet.js';
 import { ago, clock, ends, number } from './format.js';
 
 /** @import {Content, Part} from './dom.js' */
 /** @import {Endpoint, Overview} from './replies' */
 /** @typedef {'good' | 'warn' | 'bad' | 'info' | 'plain'} Tone */
+
+/** The label of the one count that a global rule has. */
+export const EVERYONE = 'everyone';
 
 /** @param {string} title @param {Content} [about] @param {Content} [actions] */
 export function heading(title, about, actions) {
@@ -20,7 +24,8 @@ export function card(title, aside, ...content) {
 }
 
 /**
- * On a phone, each row becomes a block, and its cells show their titles.
+ * On a phone, each row becomes a block, and its cells show their titles. A row is known by its first cell, so that
+ * the focus stays with it when others come and go.
  * @param {string[]} titles one that starts with `#` is of numbers, and an empty one of buttons
  * @param {Content[][]} rows
  * @param {string} [whenEmpty]
@@ -32,7 +37,7 @@ export function table(titles, rows, whenEmpty = '') {
   const head = names.map((name, at) => h(`${name ? 'th' : 'td'}${styles[at]}`, {}, name));
   /** @param {Content} cell @param {number} at */
   const cellOf = (cell, at) => h(`td${styles[at]}`, { 'data-title': names[at] }, h('div', {}, cell));
-  const body = rows.map((cells) => h('tr', {}, cells.map(cellOf)));
+  const body = rows.map((cells) => h('tr', { key: keyOf(cells[0]) }, cells.map(cellOf)));
   return h('table', {}, h('thead', {}, h('tr', {}, head)), h('tbody', {}, body));
 }
 
@@ -48,7 +53,7 @@ export function badge(tone, text) {
 
 /** @param {Tone} tone @param {string} title @param {Content} text @param {Content} [action] */
 export function notice(tone, title, text, action) {
-  return h(`div.notice.${tone}`, {}, h('div', {}, h('strong', {}, title), ' ', text), action);
+  return h(`div.notice.${tone}`, { key: title }, h('div', {}, h('strong', {}, title), ' ', text), action);
 }
 
 /** A second, quieter line. @param {...Content} content */
@@ -68,6 +73,7 @@ export function link(text, ...route) {
 
 /** @param {{client: string, handle?: string}} row */
 export function clientLink({ client, handle }) {
+  if (handle && client === EVERYONE) return link('All callers together', 'clients', handle);
   // Masked ids can look alike. The start of the handle tells them apart.
   const hint = handle && client.includes('*') && h('span.note', {}, ` ${handle.slice(0, 8)}`);
   return h('span.mono', {}, handle ? link(client, 'clients', handle) : client, hint);
@@ -107,12 +113,15 @@ export function ending(temporary) {
 }
 
 /** Whom and what time the counts cover. @param {Overview} overview */
-export function coverage({ fleet, instances = [] }) {
-  const heard = instances.filter((instance) => !instance.silent).length;
-  return {
-    shared: 'Last hour, every instance',
-    alone: 'Last hour, this instance',
-    'cut-off': `Last hour, ${heard} of ${instances.length} known instances`,
-    off: 'This instance, since it started',
-  }[fleet.state];
+export function coverage(overview) {
+  const { fleet, instances = [] } = overview;
+  if (fleet.state === 'off') return 'This instance, since it started';
+  const reporting = instances.every((instance) => !instance.silent && !instance.inForce);
+  if (fleet.state === 'shared') return `Last hour, ${reporting ? 'every instance' : 'as far as instances reported'}`;
+  return `Last hour, ${reach(overview)}`;
+}
+
+/** Says that nothing happened, of no more instances than are known. @param {string} text @param {Overview} overview */
+export function nothing(text, overview) {
+  return isPartial(overview) ? `${text}, on ${reach(overview)}. The rest is unknown.` : `${text}.`;
 }

@@ -19,6 +19,8 @@ export type Traffic = { start: string; stepSeconds: number } & Record<Series, nu
 export interface Coverage {
   state: 'shared' | 'alone' | 'cut-off' | 'off';
   problem?: string;
+  /** When the store was found to have lost its data. */
+  lostAt?: string;
 }
 
 export interface Overview {
@@ -27,7 +29,7 @@ export interface Overview {
   scale: number;
   sources: Record<string, string>;
   temporary?: Temporary;
-  store: { type: string; state: string; degraded: boolean; problem?: string };
+  store: { type: string; state: string; degraded: boolean; problem?: string; overrides?: string; lookup?: string };
   plans: Record<string, Plan>;
   rules: Record<string, Rule>;
   overridesNotApplied: Record<string, string>;
@@ -89,6 +91,8 @@ export interface Instance {
   otherRules: boolean;
   lastSeen: string;
   silent: boolean;
+  /** Added by the page: its mode, as it has said itself while it could not report. */
+  inForce?: string;
 }
 
 export interface Change {

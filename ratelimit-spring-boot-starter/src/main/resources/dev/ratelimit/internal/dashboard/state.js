@@ -7,8 +7,12 @@ import { Answers, combine, mostRefused, sharedSwitches } from './fleet.js';
 /** @import {Switches} from './fleet.js' */
 /** @import {Clients, Overview, Refused} from './replies' */
 
-// Two calls each time stay within the smallest plan, should a configured rule cover the endpoints.
+// Two calls each time, and the settings now and then, stay within the smallest plan, should a configured rule cover the
+// endpoints.
 const POLL_MILLIS = 3000;
+const SETTINGS_MILLIS = 10_000;
+/** @type {Record<string, string>} */
+const STORES = { redis: 'Redis', postgres: 'PostgreSQL' };
 
 export const state = {
   /** @type {Overview | undefined} */
@@ -33,13 +37,18 @@ export const screen = { draw() {}, async load() {} };
 const clientAnswers = new Answers();
 let timer = 0;
 let started = 0;
+let settingsAt = 0;
 
 /** Reads everything on the screen now, and again every few seconds while the tab is visible. */
 export async function refresh() {
   clearTimeout(timer);
   const round = ++started;
   try {
-    if (!server.settings) await loadSettings();
+    // A deploy or another sign-in can change what this user may do.
+    if (state.failure || Date.now() - settingsAt > SETTINGS_MILLIS) {
+      await loadSettings();
+      settingsAt = Date.now();
+    }
     await Promise.all([loadOverview(), screen.load()]);
     state.failure = undefined;
   } catch (thrown) {
@@ -59,6 +68,11 @@ export async function loadOverview(instance) {
   state.switches = sharedSwitches(answer.body, state.switches);
   state.updatedAt = Date.now();
   server.instances = Math.max(state.overview.instances?.length ?? 0, 3);
+}
+
+/** What to call the store at the start of a sentence. */
+export function storeName() {
+  return STORES[state.overview?.store.type ?? ''] ?? 'The store';
 }
 
 export async function loadClients() {
