@@ -1,5 +1,7 @@
 package dev.ratelimit.web;
 
+import dev.ratelimit.internal.provider.ProviderRule;
+
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
@@ -42,21 +44,12 @@ import org.springframework.web.client.HttpStatusCodeException;
  */
 public final class RateLimitInterceptor implements ClientHttpRequestInterceptor {
 
-    private static final int MOST_BODY_BYTES = 8192;
-    private static final Set<Integer> REFUSALS = Set.of(403, 429, 503, 529);
-
-    // At the provider's full rate every answer has nothing left, and a reset that is rounded up to whole seconds.
-    // Waiting for those would slow a rule that keeps to that rate.
-    private static final Duration ROUNDING = Duration.ofSeconds(2);
-
     private final RateLimiter limiter;
-    private final String rule;
-    private final Function<HttpRequest, Client> tenants;
+    private final ProviderRule<HttpRequest> rule;
 
-    private RateLimitInterceptor(RateLimiter limiter, String rule, Function<HttpRequest, Client> tenants) {
+    private RateLimitInterceptor(RateLimiter limiter, ProviderRule<HttpRequest> rule) {
         this.limiter = limiter;
         this.rule = rule;
-        this.tenants = tenants;
     }
 
     /**
@@ -76,11 +69,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
      * @throws IllegalArgumentException if the name is blank. An unknown rule is reported by the first call
      */
     public static RateLimitInterceptor of(RateLimiter limiter, String rule, Function<HttpRequest, Client> tenants) {
-        if (rule.isBlank()) {
-            throw new IllegalArgumentException("A rule's name must not be blank");
-        }
-        return new RateLimitInterceptor(
-                Objects.requireNonNull(limiter, "limiter"), rule, Objects.requireNonNull(tenants, "tenants"));
+        return new RateLimitInterceptor(Objects.requireNonNull(limiter, "limiter"), new ProviderRule<>(rule, tenants));
     }
 
     /**
@@ -99,17 +88,18 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
     }
 
     private ClientHttpResponse send(HttpRequest request, LimitedCalls.Exchange exchange) throws IOException {
-        Client client = Objects.requireNonNull(
-                tenants.apply(request), () -> "No tenant was named for a call under the rule '" + rule + "'");
-        Decision turn = limiter.tryAcquire(rule, client);
-        if (!turn.allowed()) {
-            throw new RateLimitExceededException(
-                    new ProviderRefusal(rule, turn.retryAfter(), turn.degraded(), turn.results()));
-        }
+        Client client = rule.tenantOf(request);
+        Decision turn = limiter.tryAcquire(rule.name(), client);
+        rule.check(turn);
         ClientHttpResponse response = null;
         try {
             response = LimitedCalls.send(exchange);
-            pauseIfTold(client, response);
+            RateLimitExceededException refusal = rule.heed(
+                    response.getStatusCode().value(), response.getHeaders(), wait -> limiter.pause(rule.name(), client, wait));
+            if (refusal != null) {
+                refusal.initCause(answerOf(response));
+                throw refusal;
+            }
             if (response.getStatusCode().isError()) {
                 // The provider's work is over, and an outer interceptor may well throw without closing this.
                 turn.release();
@@ -125,31 +115,13 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         }
     }
 
-    private void pauseIfTold(Client client, ClientHttpResponse response) throws IOException {
-        int status = response.getStatusCode().value();
-        boolean refused = REFUSALS.contains(status);
-        Instant now = Instant.now();
-        Duration pause = refused ? RetryAfter.in(response.getHeaders(), now) : null;
-        if (pause == null) {
-            pause = SpentQuotas.in(response.getHeaders(), status == 429, now);
-        }
-        if (pause == null || (!refused && pause.compareTo(ROUNDING) <= 0)) {
-            return;
-        }
-        limiter.pause(rule, client, pause);
-        if (refused) {
-            RateLimitExceededException refusal =
-                    new RateLimitExceededException(new ProviderRefusal(rule, pause, false, List.of()));
-            refusal.initCause(answerOf(response));
-            throw refusal;
-        }
-    }
+
 
     /** What the client would have thrown, for code that wants the provider's own words. */
     private static HttpStatusCodeException answerOf(ClientHttpResponse response) throws IOException {
         byte[] body;
         try {
-            body = response.getBody().readNBytes(MOST_BODY_BYTES);
+            body = response.getBody().readNBytes(ProviderRule.MOST_BODY_BYTES);
         } catch (IOException noBody) {
             body = new byte[0];
         }
@@ -204,51 +176,6 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         @Override
         public Map<String, Object> getAttributes() {
             return request.getAttributes();
-        }
-    }
-
-    /**
-     * A call to a provider that cannot be made now. It has no figures, because the application's own caller would take them
-     * for theirs.
-     *
-     * @param causes the limiter's own results; none if it was the provider who refused
-     */
-    private record ProviderRefusal(String rule, Duration retryAfter, boolean degraded, List<Decision> causes)
-            implements Decision {
-
-        @Override
-        public Outcome outcome() {
-            return Outcome.PAUSED;
-        }
-
-        @Override
-        public String plan() {
-            return "";
-        }
-
-        @Override
-        public long limit() {
-            return Long.MAX_VALUE;
-        }
-
-        @Override
-        public long remaining() {
-            return 0;
-        }
-
-        @Override
-        public Duration resetAfter() {
-            return retryAfter;
-        }
-
-        @Override
-        public List<Decision> results() {
-            return causes.isEmpty() ? List.of(this) : causes;
-        }
-
-        @Override
-        public void settle(long actualCost) {
-            // A refusal has nothing to settle.
         }
     }
 }

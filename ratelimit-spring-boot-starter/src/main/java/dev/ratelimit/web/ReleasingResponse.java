@@ -1,5 +1,7 @@
 package dev.ratelimit.web;
 
+import dev.ratelimit.internal.provider.Permit;
+
 import dev.ratelimit.Decision;
 import java.io.FilterInputStream;
 import java.io.IOException;
@@ -22,7 +24,7 @@ final class ReleasingResponse implements ClientHttpResponse {
 
     ReleasingResponse(ClientHttpResponse response, Decision turn) {
         this.response = response;
-        permit = new Permit(turn);
+        permit = new Permit(turn::release);
     }
 
     @Override
@@ -93,57 +95,6 @@ final class ReleasingResponse implements ClientHttpResponse {
                 super.close();
             } finally {
                 permit.release();
-            }
-        }
-    }
-
-    /**
-     * The permit of a call that has been answered. Spring closes no response that an outer interceptor drops by throwing,
-     * so the permit also goes back when nobody reads the response any more.
-     */
-    private static final class Permit {
-
-        private static final Executor IN_A_SECOND =
-                CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
-
-        // A client opens the body at once, but may then take its time over each part.
-        private static final int SECONDS_TO_OPEN = 2;
-        private static final int SECONDS_BETWEEN_READS = 30;
-        private static final int NO_LIMIT = Integer.MAX_VALUE;
-
-        private final Decision turn;
-        private final AtomicBoolean released = new AtomicBoolean();
-        private final AtomicInteger secondsLeft = new AtomicInteger(SECONDS_TO_OPEN);
-
-        Permit(Decision turn) {
-            this.turn = turn;
-            IN_A_SECOND.execute(this::tick);
-        }
-
-        /** The provider may take as long as it likes. */
-        void waitsForProvider() {
-            secondsLeft.set(NO_LIMIT);
-        }
-
-        void waitsForReader() {
-            secondsLeft.set(SECONDS_BETWEEN_READS);
-        }
-
-        void release() {
-            if (released.compareAndSet(false, true)) {
-                turn.release();
-            }
-        }
-
-        private void tick() {
-            if (released.get()) {
-                return;
-            }
-            if (secondsLeft.decrementAndGet() > 0) {
-                IN_A_SECOND.execute(this::tick);
-            } else {
-                // Releasing waits for the store, and the timer's thread is the whole JVM's.
-                ForkJoinPool.commonPool().execute(this::release);
             }
         }
     }

@@ -1,4 +1,4 @@
-/** Keeps an HTTP client from repeating, by itself, a call that a provider has refused. */
+/** What the interceptor and the exchange filter share: how a call to a provider gets its turn, and what the answer says. */
 @NullMarked
 package dev.ratelimit.internal.provider;
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.web;
+package dev.ratelimit.internal.provider;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

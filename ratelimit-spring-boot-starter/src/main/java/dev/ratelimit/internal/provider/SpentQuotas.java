@@ -1,4 +1,4 @@
-package dev.ratelimit.web;
+package dev.ratelimit.internal.provider;
 
 import java.time.Duration;
 import java.time.Instant;

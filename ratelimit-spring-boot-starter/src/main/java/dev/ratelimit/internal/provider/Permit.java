@@ -1,0 +1,59 @@
+package dev.ratelimit.internal.provider;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The permit of a call that has been answered. Spring closes no response that an outer interceptor drops by throwing,
+ * so the permit also goes back when nobody reads the response any more.
+ */
+public final class Permit {
+
+    private static final Executor IN_A_SECOND =
+            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
+
+    // A client opens the body at once, but may then take its time over each part.
+    private static final int SECONDS_TO_OPEN = 2;
+    private static final int SECONDS_BETWEEN_READS = 30;
+    private static final int NO_LIMIT = Integer.MAX_VALUE;
+
+    private final Runnable giveBack;
+    private final AtomicBoolean released = new AtomicBoolean();
+    private final AtomicInteger secondsLeft = new AtomicInteger(SECONDS_TO_OPEN);
+
+    public Permit(Runnable giveBack) {
+        this.giveBack = giveBack;
+        IN_A_SECOND.execute(this::tick);
+    }
+
+    /** The provider may take as long as it likes. */
+    public void waitsForProvider() {
+        secondsLeft.set(NO_LIMIT);
+    }
+
+    public void waitsForReader() {
+        secondsLeft.set(SECONDS_BETWEEN_READS);
+    }
+
+    public void release() {
+        if (released.compareAndSet(false, true)) {
+            giveBack.run();
+        }
+    }
+
+    private void tick() {
+        if (released.get()) {
+            return;
+        }
+        if (secondsLeft.decrementAndGet() > 0) {
+            IN_A_SECOND.execute(this::tick);
+        } else {
+            // Releasing waits for the store, and the timer's thread is the whole JVM's.
+            ForkJoinPool.commonPool().execute(this::release);
+        }
+    }
+}

@@ -1,0 +1,119 @@
+package dev.ratelimit.internal.provider;
+
+import dev.ratelimit.Client;
+import java.util.function.Consumer;
+import dev.ratelimit.Decision;
+import java.time.Duration;
+import java.util.function.Function;
+import org.springframework.http.HttpHeaders;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.RateLimitExceededException;
+import java.util.Set;
+
+/**
+ * The rule that stands for a provider's limit, and all that is decided about a call under it.
+ *
+ * @param <R> the HTTP client's kind of request
+ */
+public final class ProviderRule<R> {
+
+    /** As much of a provider's refusal as is kept. */
+    public static final int MOST_BODY_BYTES = 8192;
+
+    private static final Set<Integer> REFUSALS = Set.of(403, 429, 503, 529);
+
+    // At the provider's full rate every answer has nothing left, and a reset that is rounded up to whole seconds.
+    // Waiting for those would slow a rule that keeps to that rate.
+    private static final Duration ROUNDING = Duration.ofSeconds(2);
+
+    private final String name;
+    private final Function<R, Client> tenants;
+
+    public ProviderRule(String name, Function<R, Client> tenants) {
+        if (name.isBlank()) {
+            throw new IllegalArgumentException("A rule's name must not be blank");
+        }
+        this.name = name;
+        this.tenants = Objects.requireNonNull(tenants, "tenants");
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Client tenantOf(R request) {
+        return Objects.requireNonNull(
+                tenants.apply(request), () -> "No tenant was named for a call under the rule '" + name + "'");
+    }
+
+    /** Throws unless the call has got its turn. */
+    public void check(Decision turn) {
+        if (!turn.allowed()) {
+            throw new RateLimitExceededException(new Refusal(name, turn.retryAfter(), turn.degraded(), turn.results()));
+        }
+    }
+
+    /** Pauses for as long as the head of an answer says. Gives what to throw if the provider has refused the call so. */
+    public @Nullable RateLimitExceededException heed(int status, HttpHeaders headers, Consumer<Duration> pause) {
+        boolean refused = REFUSALS.contains(status);
+        Instant now = Instant.now();
+        Duration wait = refused ? RetryAfter.in(headers, now) : null;
+        if (wait == null) {
+            wait = SpentQuotas.in(headers, status == 429, now);
+        }
+        if (wait == null || (!refused && wait.compareTo(ROUNDING) <= 0)) {
+            return null;
+        }
+        pause.accept(wait);
+        return refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null;
+    }
+
+    /**
+     * A call to a provider that cannot be made now. It has no figures, because the application's own caller would take them
+     * for theirs.
+     *
+     * @param causes the limiter's own results; none if it was the provider who refused
+     */
+    private record Refusal(String rule, Duration retryAfter, boolean degraded, List<Decision> causes)
+            implements Decision {
+
+        @Override
+        public Outcome outcome() {
+            return Outcome.PAUSED;
+        }
+
+        @Override
+        public String plan() {
+            return "";
+        }
+
+        @Override
+        public long limit() {
+            return Long.MAX_VALUE;
+        }
+
+        @Override
+        public long remaining() {
+            return 0;
+        }
+
+        @Override
+        public Duration resetAfter() {
+            return retryAfter;
+        }
+
+        @Override
+        public List<Decision> results() {
+            return causes.isEmpty() ? List.of(this) : causes;
+        }
+
+        @Override
+        public void settle(long actualCost) {
+            // A refusal has nothing to settle.
+        }
+    }
+}
