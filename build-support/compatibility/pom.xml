@@ -32,6 +32,7 @@
     <module>providers</module>
     <module>providers-boot3</module>
     <module>spring-ai</module>
+    <module>aot</module>
   </modules>
 
   <properties>

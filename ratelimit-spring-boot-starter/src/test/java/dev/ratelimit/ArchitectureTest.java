@@ -41,6 +41,7 @@ class ArchitectureTest {
     /** From the top down. A package may use only those after it. */
     private static final List<String> LAYERS = Stream.of(
                     ".autoconfigure",
+                    ".internal.aot",
                     ".internal.offline",
                     ".internal.openapi",
                     ".internal.actuate",

@@ -63,6 +63,11 @@ public final class Declarations implements ConfiguredRules.Annotations {
         return !methodsOf(type).isEmpty();
     }
 
+    /** The limited methods of every class that was scanned. */
+    public Stream<Method> limitedMethods() {
+        return byClass.values().stream().flatMap(methods -> methods.keySet().stream());
+    }
+
     /** The limited methods of a class that was scanned. */
     Set<Method> limitedMethods(Class<?> type) {
         return byClass.getOrDefault(ClassUtils.getUserClass(type), Map.of()).keySet();

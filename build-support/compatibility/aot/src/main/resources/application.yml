@@ -1,0 +1,4 @@
+management.endpoints.web.exposure.include: '*'
+management.endpoint.ratelimit.access: unrestricted
+ratelimit:
+  usage-path: /usage
