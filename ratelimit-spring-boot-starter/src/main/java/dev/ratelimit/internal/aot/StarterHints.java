@@ -92,7 +92,7 @@ final class StarterHints implements RuntimeHintsRegistrar {
         String name = ClassUtils.convertResourcePathToClassName(own.getClassName());
         if (name.contains(".caffeine.cache.")) {
             // Caffeine picks a class by name for each mix of a cache's features, and reaches fields through handles.
-            load(name, loader).ifPresent(type -> {
+            load(name, loader).filter(type -> type.getCanonicalName() != null).ifPresent(type -> {
                 hints.registerType(type, MemberCategory.INVOKE_DECLARED_CONSTRUCTORS);
                 Stream.of(type.getDeclaredFields()).forEach(hints::registerField);
             });
