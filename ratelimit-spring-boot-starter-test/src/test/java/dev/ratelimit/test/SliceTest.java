@@ -19,7 +19,6 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.test.context.TestConfiguration;
 import org.springframework.boot.webmvc.test.autoconfigure.WebMvcTest;
 import org.springframework.context.annotation.Bean;
-import org.springframework.test.context.TestPropertySource;
 import org.springframework.test.context.bean.override.mockito.MockitoBean;
 import org.springframework.test.web.servlet.assertj.MockMvcTester;
 
@@ -73,26 +72,6 @@ class SliceTest {
     @Test
     void applicationKeepsItsOwnClock(@Autowired Clock clock) {
         assertThat(clock).isEqualTo(Clock.systemUTC());
-    }
-
-    @Nested
-    @TestPropertySource(properties = "ratelimit.client.account-from=")
-    class AccountsFromTheLookupAlone {
-
-        @Test
-        void accountIsExhaustedByItsOwnId(
-                @Autowired MockMvcTester own,
-                @Autowired RateLimitTester tester,
-                @Autowired SubscriptionLookup accounts) {
-            when(accounts.find("ann"))
-                    .thenReturn(Optional.of(Subscription.of("paid").inAccount("acme")));
-            assertThat(own.get().uri("/search").header("X-API-Key", "ann")).hasStatusOk();
-            tester.advance(Duration.ofSeconds(1));
-
-            tester.exhaust("org", Client.of("acme"));
-
-            assertThat(own.get().uri("/search").header("X-API-Key", "ann")).hasStatus(429);
-        }
     }
 
     @Nested

@@ -1,0 +1,68 @@
+package dev.ratelimit.internal.store.redis;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.store.WaitClock;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class CoalescerTest {
+
+    private static final List<Reading> FITS = List.of(new Reading(Reading.Status.FITS, 0, 0, 0));
+
+    private final WaitClock clock = new WaitClock();
+    private final List<List<List<QueuedCall>>> rounds = new ArrayList<>();
+    private final Map<QueuedCall, CompletableFuture<List<List<Reading>>>> replyByFirstCall = new HashMap<>();
+    private final Coalescer coalescer = new Coalescer(this::send, clock);
+
+    @Test
+    void queuedCallsOfManySlotsShareARoundAndFailApart() {
+        QueuedCall first = submit(1);
+        submit(2);
+        QueuedCall third = submit(3);
+        QueuedCall fourth = submit(4);
+        QueuedCall fifth = submit(3);
+        assertThat(rounds).hasSize(2);
+
+        replyByFirstCall.get(first).complete(List.of(FITS));
+        assertThat(rounds.get(2)).containsExactlyInAnyOrder(List.of(third, fifth), List.of(fourth));
+
+        replyByFirstCall.get(fourth).completeExceptionally(StoreException.timeout());
+        replyByFirstCall.get(third).complete(List.of(FITS, FITS));
+        assertThat(fourth.answer()).isCompletedExceptionally();
+        assertThat(fifth.answer()).isCompletedWithValue(FITS);
+
+        // The round has given its place back once, and not once for each batch.
+        submit(5);
+        submit(6);
+        assertThat(rounds).hasSize(4);
+    }
+
+    private QueuedCall submit(int slot) {
+        Charge charge =
+                new Charge(Key.SHARED.digest(), BucketSpec.of("rule", Algorithm.TOKEN_BUCKET, Limit.perMonth(1)), 1);
+        QueuedCall call =
+                new QueuedCall(Operation.TAKE, List.of(charge), slot, clock.now() + 1, new CompletableFuture<>());
+        coalescer.submit("master", call);
+        return call;
+    }
+
+    private List<CompletableFuture<List<List<Reading>>>> send(List<List<QueuedCall>> batches) {
+        rounds.add(batches);
+        return batches.stream()
+                .map(batch -> replyByFirstCall.computeIfAbsent(batch.get(0), call -> new CompletableFuture<>()))
+                .toList();
+    }
+}
