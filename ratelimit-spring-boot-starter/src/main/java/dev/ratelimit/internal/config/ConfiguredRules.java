@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.config;
 
+import dev.ratelimit.internal.text.Setting;
+import java.util.function.Supplier;
+
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
@@ -25,6 +28,7 @@ public final class ConfiguredRules {
     private final Annotations annotations;
     private final RuleCompiler compiler;
     private volatile RuleSettings settings;
+    private volatile Supplier<Stream<Setting>> namedElsewhere = Stream::empty;
 
     /** The application's annotations. */
     public interface Annotations {
@@ -38,6 +42,11 @@ public final class ConfiguredRules {
         this.settings = settings;
         this.annotations = annotations;
         compiler = settings.compiler(checks);
+    }
+
+    /** Has these names count as uses of their rules, which must then exist. They are asked for anew at each refresh. */
+    public void alsoUsedBy(Supplier<Stream<Setting>> names) {
+        namedElsewhere = names;
     }
 
     public RuleCompiler compiler() {
@@ -74,8 +83,9 @@ public final class ConfiguredRules {
 
     private void refuseUnused(RuleSet rules, RuleSettings from) {
         List<String> declared = declared(from).stream().map(RuleSpec::name).toList();
+        Set<String> used = namedElsewhere.get().map(name -> idOf(name, rules)).collect(Collectors.toSet());
         for (Rule rule : rules.rules()) {
-            if (!rule.hasPath() && !rule.programmatic() && !declared.contains(rule.name())) {
+            if (!rule.hasPath() && !rule.programmatic() && !used.contains(rule.id()) && !declared.contains(rule.name())) {
                 throw new InvalidSettingException(
                         "ratelimit.rules." + rule.name() + " has no path, and no @RateLimited has that name.",
                         "Give it a path, or set programmatic: true if code uses it through RateLimiter."
@@ -84,6 +94,15 @@ public final class ConfiguredRules {
                                         : " The annotations are named: " + String.join(", ", declared) + "."));
             }
         }
+    }
+
+    private static String idOf(Setting name, RuleSet rules) {
+        Rule rule = rules.rule(name.text());
+        if (rule == null) {
+            throw name.invalid("Define that rule under ratelimit.rules, or use one of: "
+                    + rules.rules().stream().map(Rule::name).collect(Collectors.joining(", ")) + ".");
+        }
+        return rule.id();
     }
 
     /** Logs the rules, so that one that is missing can be noticed. */
