@@ -27,6 +27,7 @@
     <spring-boot.version>4.2.0</spring-boot.version>
     <redisson.version>4.8.0</redisson.version>
     <springdoc.version>3.2.0</springdoc.version>
+    <gateway.version>5.1.0</gateway.version>
     <uplot.version>1.6.30</uplot.version>
     <bucket4j.version>8.17.0</bucket4j.version>
     <!-- Only the sample app is runnable, so `mvn spring-boot:run` works from the root. -->
@@ -227,6 +228,7 @@
       <id>benchmarks</id>
       <modules>
         <module>build-support/benchmarks</module>
+        <module>build-support/reactive-server</module>
       </modules>
     </profile>
   </profiles>

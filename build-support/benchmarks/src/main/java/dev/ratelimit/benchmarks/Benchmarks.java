@@ -25,6 +25,8 @@ public final class Benchmarks {
         SCENARIOS.put("flood", Throughput::flood);
         SCENARIOS.put("memory", MemoryBenchmark::compare);
         SCENARIOS.put("http", Http::compare);
+        SCENARIOS.put("webflux", Reactive::endpoint);
+        SCENARIOS.put("gateway", Reactive::gateway);
         SCENARIOS.put("reporting", Http::reporting);
         SCENARIOS.put("many-rules", ManyRules::compare);
         SCENARIOS.put("replay", LogReplay::run);

@@ -36,13 +36,31 @@ final class Http {
     private static final int ROUNDS = 11;
     private static final int ROUND_SECONDS = 3;
 
-    private record Setup(String name, List<String> properties) {
+    private static final List<String> COMMON = List.of(
+            "server.port=0",
+            "server.address=127.0.0.1",
+            "spring.main.banner-mode=off",
+            "ratelimit.plans.free=" + Starter.LASTING,
+            "ratelimit.client.key=header:X-API-Key",
+            "ratelimit.client.unlisted=client");
+
+    private static final Program SERVLET = new Program(
+            System.getProperty("java.class.path"), Application.class.getName(), "/api/hello", "ratelimit.rules.api.path=/api/**");
+
+    /** An application, the path to load, and the properties that all its setups have. */
+    record Program(String classPath, String main, String path, List<String> properties) {
+        Program(String classPath, String main, String path, String... properties) {
+            this(classPath, main, path, List.of(properties));
+        }
+    }
+
+    record Setup(String name, List<String> properties) {
         Setup(String name, String... properties) {
             this(name, List.of(properties));
         }
     }
 
-    private record Server(String name, Process process, String url) {
+    private record Server(String name, Process process, String url, String loaded) {
 
         long read(String path) {
             try (InputStream number = URI.create(url + path).toURL().openStream()) {
@@ -56,7 +74,7 @@ final class Http {
         double wrk(Path script, int seconds) {
             try {
                 Process wrk = new ProcessBuilder(
-                                "wrk", "-t1", "-c64", "-d" + seconds + "s", "-s", script.toString(), url + "/api/hello")
+                                "wrk", "-t1", "-c64", "-d" + seconds + "s", "-s", script.toString(), url + loaded)
                         .redirectErrorStream(true)
                         .start();
                 String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);
@@ -75,7 +93,7 @@ final class Http {
 
     static void compare() throws IOException {
         try (RedisProcess redis = RedisProcess.start()) {
-            double[] medians = race(
+            double[] medians = race(SERVLET,
                     new Setup("limiter off", "ratelimit.enabled=false"),
                     new Setup("memory", "ratelimit.store=memory"),
                     new Setup("redis", Starter.on(redis)),
@@ -99,20 +117,20 @@ final class Http {
     }
 
     private static void reporting(String name, String store) throws IOException {
-        double[] medians = race(
+        double[] medians = race(SERVLET,
                 new Setup(name + ", fleet off", store, "ratelimit.fleet.enabled=false"),
                 new Setup(name + ", fleet on", store, "ratelimit.redis.key-prefix=reporting"));
         Report.atLeast("percent kept with the fleet on " + name, 100 * medians[1] / medians[0], 97);
     }
 
     /** Each server's median requests a second. They take turns, so that a slow minute slows them all. */
-    private static double[] race(Setup... setups) throws IOException {
+    static double[] race(Program program, Setup... setups) throws IOException {
         Path script = Files.write(
                 Files.createTempFile("keys", ".lua"), new ClassPathResource("keys.lua").getContentAsByteArray());
         List<Server> servers = new ArrayList<>();
         try {
             for (Setup setup : setups) {
-                servers.add(start(setup));
+                servers.add(start(program, setup));
             }
             servers.forEach(server ->
                     WarmUp.untilCompiled(() -> server.read("/compiler"), () -> server.wrk(script, WARM_UP_SECONDS)));
@@ -141,17 +159,18 @@ final class Http {
         return servers.stream().mapToLong(server -> server.read("/fallbacks")).sum();
     }
 
-    private static Server start(Setup setup) throws IOException {
+private static Server start(Program program, Setup setup) throws IOException {
+        // The later class path takes the place of this JVM's.
         Stream<String> arguments = Stream.concat(
-                Stream.of("-Xms512m", "-Xmx512m", Application.class.getName()),
-                setup.properties().stream().map(property -> "--" + property));
+                Stream.of("-cp", program.classPath(), "-Xms512m", "-Xmx512m", program.main()),
+                Stream.of(COMMON, program.properties(), setup.properties()).flatMap(List::stream).map(property -> "--" + property));
         Process process = Benchmarks.java(arguments.toArray(String[]::new))
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
         return new Server(
                 setup.name(),
                 process,
-                "http://127.0.0.1:" + Integer.parseInt(process.inputReader().readLine()));
+                "http://127.0.0.1:" + Integer.parseInt(process.inputReader().readLine()), program.path());
     }
 
     @RestController
@@ -165,16 +184,7 @@ final class Http {
 
         /** Prints its port once it listens. */
         public static void main(String[] args) {
-            SpringApplication application = new SpringApplication(Application.class);
-            application.setDefaultProperties(Map.of(
-                    "server.port", "0",
-                    "server.address", "127.0.0.1",
-                    "spring.main.banner-mode", "off",
-                    "ratelimit.plans.free", Starter.LASTING,
-                    "ratelimit.client.key", "header:X-API-Key",
-                    "ratelimit.client.unlisted", "client",
-                    "ratelimit.rules.api.path", "/api/**"));
-            System.out.println(application.run(args).getEnvironment().getProperty("local.server.port"));
+            System.out.println(SpringApplication.run(Application.class, args).getEnvironment().getProperty("local.server.port"));
         }
 
         /** The part of the cost that any limiter has which tells callers where they stand. */
