@@ -16,7 +16,9 @@ import io.github.bucket4j.distributed.serialization.DataOutputSerializationAdapt
 import io.github.bucket4j.distributed.serialization.Scope;
 import io.github.bucket4j.distributed.versioning.Version;
 import io.github.bucket4j.distributed.versioning.Versions;
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -50,6 +52,8 @@ public final class Bucket4jBuckets {
         }
     }
 
+    private static final int STORED_BYTES = 107;
+
     private Bucket4jBuckets() {}
 
     public static BucketConfiguration configuration(BucketSpec spec) {
@@ -73,19 +77,33 @@ public final class Bucket4jBuckets {
 
     /** A bucket that nobody has charged, as Bucket4j's proxies store it. */
     public static byte[] serializeFull(BucketSpec spec) {
-        RemoteBucketState state = new RemoteBucketState(full(configuration(spec), 0), new RemoteStat(0), null);
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        return serialize(full(configuration(spec), 0));
+    }
+
+    public static byte[] serialize(BucketState state) {
+        RemoteBucketState remote = new RemoteBucketState(state, new RemoteStat(0), null);
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream(STORED_BYTES);
         try {
             RemoteBucketState.SERIALIZATION_HANDLE.serialize(
-                    DataOutputSerializationAdapter.INSTANCE,
-                    new DataOutputStream(bytes),
-                    state,
-                    FORMAT,
-                    Scope.PERSISTED_STATE);
+                    DataOutputSerializationAdapter.INSTANCE, new DataOutputStream(bytes), remote, FORMAT, Scope.PERSISTED_STATE);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         return bytes.toByteArray();
+    }
+
+    /** Throws a {@link RuntimeException} if the bytes are not a bucket with one bandwidth. */
+    public static BucketState deserialize(byte[] bytes) {
+        if (bytes.length != STORED_BYTES) {
+            throw new IllegalArgumentException("Not a bucket");
+        }
+        try {
+            return RemoteBucketState.SERIALIZATION_HANDLE
+                    .deserialize(DataOutputSerializationAdapter.INSTANCE, new DataInputStream(new ByteArrayInputStream(bytes)))
+                    .getState();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     public static boolean isUnder(Limit limit, BucketState state) {

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.store.memory;
 
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Operation;
+import java.nio.ByteBuffer;
 
 /** One algorithm's state. The store locks around it and advances it before anything else. Times are milliseconds. */
 interface BucketAlgorithm {
@@ -38,4 +39,10 @@ interface BucketAlgorithm {
 
     /** Moves to the limit of an admitted charge, for the algorithms that store one. */
     default void adopt(BucketSpec spec, long now) {}
+
+    /** The stored form, which docs/architecture.md describes and every later release must read. */
+    byte[] encode();
+
+    /** Takes on a stored state, and throws a {@link RuntimeException} if the bytes are not one. */
+    void decode(ByteBuffer bytes);
 }

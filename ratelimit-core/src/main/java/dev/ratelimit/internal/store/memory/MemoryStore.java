@@ -14,7 +14,6 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Clock;
 import java.time.Duration;
@@ -23,10 +22,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Bounded buckets in Caffeine, which keeps the keys that are used most when it has to evict. */
-public final class MemoryStore implements BucketStore, Buckets {
+public final class MemoryStore extends Ledger implements BucketStore, Buckets {
 
     // One bit of a long each, so that a call's locks are a set that is always taken in the same order.
     private static final int STRIPES = Long.SIZE;
@@ -74,9 +74,6 @@ public final class MemoryStore implements BucketStore, Buckets {
     public List<Reading> run(Operation operation, List<Charge> charges) {
         long held = lock(charges);
         try {
-            if (operation == Operation.RESET) {
-                charges.forEach(this::forget);
-            }
             return settle(operation, charges, now());
         } finally {
             unlock(held);
@@ -141,7 +138,7 @@ public final class MemoryStore implements BucketStore, Buckets {
         return clock;
     }
 
-    /** Drops the bucket or ban of this name. */
+    @Override
     public void forget(Digest owner, String name) {
         entries.invalidate(new Name(owner.high(), owner.low(), name));
     }
@@ -157,74 +154,16 @@ public final class MemoryStore implements BucketStore, Buckets {
         return entries.estimatedSize();
     }
 
-    private List<Reading> settle(Operation operation, List<Charge> charges, long now) {
-        Entry[] opened = new Entry[charges.size()];
-        BucketAlgorithm[] states = new BucketAlgorithm[charges.size()];
-        Reading[] readings = new Reading[charges.size()];
-        boolean allFit = true;
-        for (int i = 0; i < opened.length; i++) {
-            Charge charge = charges.get(i);
-            opened[i] = open(Name.bucket(charge), charge.spec(), now);
-            if (opened[i].state instanceof MonthCounter month
-                    && !opened[i].followsAnother
-                    && month.mayLackFormerCounts(charge.spec(), now)) {
-                takeOverFormers(opened[i], charge, now);
-            }
-            states[i] = opened[i].state.seenBy(operation, charge.spec(), now);
-            readings[i] =
-                    operation == Operation.ADJUST ? new Reading(Status.FITS, 0, 0, 0) : judge(charge, states[i], now);
-            allFit &= readings[i].fits();
-        }
-        for (int i = 0; i < opened.length; i++) {
-            Charge charge = charges.get(i);
-            BucketAlgorithm state = states[i];
-            long wait = readings[i].waitMillis();
-            boolean taking = operation == Operation.TAKE;
-            if (charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST)) {
-                spend(charge, state, taking, now);
-                save(opened[i], charge, state, now);
-            } else if (taking
-                    && readings[i].status() == Status.EXHAUSTED
-                    && charge.spec().banMillis() > 0) {
-                ban(charge, now, now + charge.spec().banMillis()).mirrored = false;
-                wait = Math.max(wait, charge.spec().banMillis());
-            }
-            readings[i] = new Reading(
-                    readings[i].status(),
-                    charge.spec().limit().capacity() - state.spent(),
-                    wait,
-                    state.millisUntilSpent(0, now));
-        }
-        return Arrays.asList(readings);
+    @Override
+    Bucket open(Charge charge, long now) {
+        return open(Name.bucket(charge), charge.spec(), now);
     }
 
-    private void forget(Charge charge) {
-        entries.invalidateAll(List.of(Name.bucket(charge), Name.ban(charge)));
-        charge.spec().formers().names().get().forEach(former -> forget(charge.owner(), former));
-    }
-
-    private void takeOverFormers(Entry entry, Charge charge, long now) {
-        long sum = charge.spec()
-                .formers()
-                .names()
-                .get()
-                .map(name -> entries.policy()
-                        .getIfPresentQuietly(
-                                new Name(charge.owner().high(), charge.owner().low(), name)))
-                .mapToLong(former ->
-                        former != null && former.state instanceof MonthCounter month ? month.ownCount(now) : 0)
-                .sum();
-        if (sum > 0 && !charge.spec().isTally()) {
-            entry.state = entry.state.seenBy(Operation.TAKE, charge.spec(), now);
-            ((MonthCounter) entry.state).takeOver(sum);
-            keep(entry, entry.state.neededUntil(now));
-        }
-    }
-
-    private void save(Entry entry, Charge charge, BucketAlgorithm state, long now) {
-        entry.state = state;
+    @Override
+    void save(Bucket bucket, Charge charge, long now) {
+        Entry entry = (Entry) bucket;
         entry.mirrored &= charge.tokens() < 0;
-        long neededUntil = state.neededUntil(now);
+        long neededUntil = entry.state.neededUntil(now);
         if (neededUntil > now) {
             keep(entry, neededUntil);
         } else if (charge.spec().holdsPermits()) {
@@ -232,35 +171,27 @@ public final class MemoryStore implements BucketStore, Buckets {
         }
     }
 
-    private static void spend(Charge charge, BucketAlgorithm state, boolean admitted, long now) {
-        if (admitted) {
-            state.adopt(charge.spec(), now);
-        }
-        if (charge.tokens() > 0) {
-            state.spend(charge.tokens(), charge.permit(), now);
-        } else {
-            // An age is the difference of two rounded times, so it can be a millisecond too high.
-            state.refund(-charge.tokens(), charge.permit(), now - Math.max(0, charge.ageMillis() - 1));
-        }
+    @Override
+    Stream<BucketAlgorithm> formers(Charge charge, long now) {
+        Digest owner = charge.owner();
+        return charge.spec()
+                .formers()
+                .names()
+                .get()
+                .flatMap(name -> Stream.ofNullable(
+                        entries.policy().getIfPresentQuietly(new Name(owner.high(), owner.low(), name))))
+                .map(former -> former.state);
     }
 
-    /** Only the status and the wait; the rest depends on what the call's other charges say. */
-    private Reading judge(Charge charge, BucketAlgorithm state, long now) {
-        BucketSpec spec = charge.spec();
-        long turn = 0;
-        long retry = 0;
-        if (charge.tokens() > 0) {
-            long untilRoom = state.millisUntilSpent(spec.limit().capacity() - charge.tokens(), now);
-            // In a queue, a request leaves when all before it have, and needs a place meanwhile.
-            boolean queue = spec.algorithm() == Algorithm.LEAKY_BUCKET;
-            turn = queue ? state.millisUntilSpent(0, now) : untilRoom;
-            retry = Math.max(queue ? untilRoom : 0, turn - charge.maxWaitMillis());
-        }
-        Entry ban = spec.banMillis() > 0 ? entries.getIfPresent(Name.ban(charge)) : null;
-        if (ban != null && ban.neededUntil > now) {
-            return new Reading(Status.BANNED, 0, Math.max(retry, ban.neededUntil - now), 0);
-        }
-        return retry > 0 ? new Reading(Status.EXHAUSTED, 0, retry, 0) : new Reading(Status.FITS, 0, turn, 0);
+    @Override
+    long bannedUntil(Charge charge) {
+        Entry ban = entries.getIfPresent(Name.ban(charge));
+        return ban == null ? 0 : ban.neededUntil;
+    }
+
+    @Override
+    void startBan(Charge charge, long now) {
+        ban(charge, now, now + charge.spec().banMillis()).mirrored = false;
     }
 
     private Entry open(Name name, BucketSpec spec, long now) {
@@ -341,30 +272,17 @@ public final class MemoryStore implements BucketStore, Buckets {
     }
 
     /** A bucket, needed until it is full, or a ban, needed until it ends. */
-    private static final class Entry {
+    private static final class Entry extends Bucket {
         final Name name;
-        BucketAlgorithm state;
         boolean forgettable;
-        // The other store has taken over the former counts already.
-        boolean followsAnother;
         long neededUntil;
         long keptUntil = Long.MIN_VALUE;
         int weight;
         volatile boolean mirrored;
 
         Entry(Name name, BucketAlgorithm state) {
+            super(state);
             this.name = name;
-            this.state = state;
         }
-    }
-
-    private static BucketAlgorithm fresh(BucketSpec spec, long now) {
-        return switch (spec.algorithm()) {
-            case TOKEN_BUCKET, FIXED_WINDOW, LEAKY_BUCKET -> new TokenBucket(spec, now);
-            case MONTH -> new MonthCounter();
-            case PERMITS -> new PermitSet();
-            case SLIDING_LOG -> new SlidingLog(spec.limit().periodMillis());
-            case SLIDING_COUNTER -> new SlidingCounter(spec.limit().periodMillis());
-        };
     }
 }

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.store.Operation;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 
 /**
@@ -17,7 +18,7 @@ final class MonthCounter implements BucketAlgorithm {
     /** Bounds a month whose date keeps creeping, as it does if the application gives the present time for it. */
     private static final long LONGEST_MILLIS = Duration.ofDays(35).toMillis();
 
-    private static final int FEW_FORMERS = 16;
+    static final int FEW_FORMERS = 16;
     private static final long FORMERS_EVERY_MILLIS = 2000;
 
     private long start;
@@ -47,10 +48,12 @@ final class MonthCounter implements BucketAlgorithm {
         return open && now < end ? Math.max(0, used - takenOver) : 0;
     }
 
-    /** Only a rise is added. */
-    void takeOver(long formerCounts) {
-        used += Math.max(0, formerCounts - takenOver);
-        takenOver = Math.max(takenOver, formerCounts);
+    /** Only a rise is added. Says whether there was one. */
+    boolean takeOver(long formerCounts) {
+        long rise = Math.max(0, formerCounts - takenOver);
+        used += rise;
+        takenOver += rise;
+        return rise > 0;
     }
 
     @Override
@@ -88,6 +91,27 @@ final class MonthCounter implements BucketAlgorithm {
     @Override
     public long neededUntil(long now) {
         return open ? end + WOBBLE_MILLIS : now;
+    }
+
+    @Override
+    public byte[] encode() {
+        return ByteBuffer.allocate(5 * Long.BYTES)
+                .putLong(start)
+                .putLong(end)
+                .putLong(used)
+                .putLong(takenOver)
+                .putLong(formersAskedAt)
+                .array();
+    }
+
+    @Override
+    public void decode(ByteBuffer bytes) {
+        start = bytes.getLong();
+        end = bytes.getLong();
+        used = bytes.getLong();
+        takenOver = bytes.getLong();
+        formersAskedAt = bytes.getLong();
+        open = true;
     }
 
     private void follow(Months.Around calendar) {

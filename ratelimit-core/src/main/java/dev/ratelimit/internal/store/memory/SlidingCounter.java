@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.memory;
 
+import java.nio.ByteBuffer;
+
 /** Two windows aligned to the clock. The earlier counts by as much of it as the last period still covers. */
 final class SlidingCounter implements BucketAlgorithm {
 
@@ -48,6 +50,22 @@ final class SlidingCounter implements BucketAlgorithm {
         long fromCurrent = spentAt < start ? 0 : Math.min(tokens, current);
         current -= fromCurrent;
         previous = Math.max(0, previous - (tokens - fromCurrent));
+    }
+
+    @Override
+    public byte[] encode() {
+        return ByteBuffer.allocate(3 * Long.BYTES)
+                .putLong(start)
+                .putLong(previous)
+                .putLong(current)
+                .array();
+    }
+
+    @Override
+    public void decode(ByteBuffer bytes) {
+        start = bytes.getLong();
+        previous = bytes.getLong();
+        current = bytes.getLong();
     }
 
     /** How far into a window the one before it, with {@code count} tokens, weighs only {@code room}. */

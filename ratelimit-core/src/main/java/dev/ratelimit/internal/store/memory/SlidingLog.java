@@ -1,6 +1,8 @@
 package dev.ratelimit.internal.store.memory;
 
 import dev.ratelimit.internal.model.Algorithm;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** The time of every token spent in the last period, oldest first, in a ring that grows as needed. */
@@ -69,6 +71,35 @@ final class SlidingLog implements BucketAlgorithm {
     @Override
     public int weight() {
         return 1 + times.length / TIMES_PER_BUCKET;
+    }
+
+    /** Each time as its distance from the one before, seven bits to a byte, since a busy log is written whole each time. */
+    @Override
+    public byte[] encode() {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream(2 * size + Long.BYTES);
+        for (int index = 0; index < size; index++) {
+            long gap = time(index) - (index == 0 ? 0 : time(index - 1));
+            while (gap >= 0x80) {
+                bytes.write((int) gap | 0x80);
+                gap >>>= 7;
+            }
+            bytes.write((int) gap);
+        }
+        return bytes.toByteArray();
+    }
+
+    @Override
+    public void decode(ByteBuffer bytes) {
+        times = new long[bytes.remaining() + 1];
+        long time = 0;
+        while (bytes.hasRemaining()) {
+            byte part = -1;
+            for (int shift = 0; part < 0; shift += 7) {
+                part = bytes.get();
+                time += (part & 0x7FL) << shift;
+            }
+            times[size++] = time;
+        }
     }
 
     private long time(int index) {

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import io.github.bucket4j.BucketState;
 import io.github.bucket4j.TokensInheritanceStrategy;
+import java.nio.ByteBuffer;
 
 /** A Bucket4j bucket: the state behind the token bucket, the fixed window and the leaky bucket. */
 final class TokenBucket implements BucketAlgorithm {
@@ -52,5 +53,17 @@ final class TokenBucket implements BucketAlgorithm {
                 Bucket4jBuckets.configuration(spec),
                 TokensInheritanceStrategy.ADDITIVE,
                 now * Bucket4jBuckets.NANOS_PER_MILLI);
+    }
+
+    @Override
+    public byte[] encode() {
+        return Bucket4jBuckets.serialize(state);
+    }
+
+    @Override
+    public void decode(ByteBuffer bytes) {
+        byte[] all = new byte[bytes.remaining()];
+        bytes.get(all);
+        state = Bucket4jBuckets.deserialize(all);
     }
 }

@@ -1,4 +1,4 @@
-/** Buckets in this JVM's heap: for one instance, for tests, and for outages of a shared store. */
+/** The algorithms in Java. They count in this JVM's heap, or in the bytes that a store without scripts keeps. */
 @NullMarked
 package dev.ratelimit.internal.store.memory;
 

@@ -1,14 +1,11 @@
 package dev.ratelimit.internal.backend.redis;
 
 import dev.ratelimit.internal.redis.RedisLink;
+import dev.ratelimit.internal.support.NoticeHandlers;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Poller;
-import java.util.List;
-import java.util.Map;
 import java.util.Queue;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
@@ -21,7 +18,7 @@ import org.redisson.api.listener.StatusListener;
 import org.redisson.client.codec.StringCodec;
 
 /** Notices on a Redis channel, each as its topic, a space and its text. This is the instance's one subscription. */
-final class RedisNotices implements Notices {
+final class RedisNotices extends NoticeHandlers {
 
     private static final long RETRY_MILLIS = 200;
     private static final String HELLO = "hello";
@@ -30,11 +27,10 @@ final class RedisNotices implements Notices {
     private final RedissonClient client;
     private final String channel;
     private final BooleanSupplier reachable;
-    private final Map<String, Consumer<String>> handlers = new ConcurrentHashMap<>();
-    private final List<Runnable> gapHandlers = new CopyOnWriteArrayList<>();
+
     private final Poller subscriber = new Poller("notices", woken -> keepSubscribed());
     private final Queue<Runnable> removals = new ConcurrentLinkedQueue<>();
-    private volatile boolean arriving;
+
     private @Nullable String subscribedClient;
     private long retryMillis = RETRY_MILLIS;
 
@@ -53,21 +49,6 @@ final class RedisNotices implements Notices {
         if (reachable.getAsBoolean()) {
             publisher.accept(topic + " " + text);
         }
-    }
-
-    @Override
-    public void on(String topic, Consumer<String> handler) {
-        handlers.put(topic, handler);
-    }
-
-    @Override
-    public void onGap(Runnable handler) {
-        gapHandlers.add(handler);
-    }
-
-    @Override
-    public boolean areArriving() {
-        return arriving;
     }
 
     @Override
@@ -96,8 +77,8 @@ final class RedisNotices implements Notices {
 
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a listener to be removed.
     private void subscribe() throws ExecutionException, InterruptedException {
-        if (arriving) {
-            noteGap();
+        if (areArriving()) {
+            noteGap(false);
         }
         unsubscribe();
         RTopic topic = client.getTopic(channel, StringCodec.INSTANCE);
@@ -115,36 +96,19 @@ final class RedisNotices implements Notices {
         }
     }
 
-    private void noteGap() {
-        arriving = false;
-        gapHandlers.forEach(Runnable::run);
-    }
-
-    private void receive(String message) {
-        if (!arriving) {
-            arriving = true;
-            gapHandlers.forEach(Runnable::run);
-        }
-        String[] topicAndText = message.split(" ", 2);
-        Consumer<String> handler = handlers.get(topicAndText[0]);
-        if (handler != null) {
-            handler.accept(topicAndText.length == 1 ? "" : topicAndText[1]);
-        }
-    }
-
     /** A subscription proves nothing until a notice comes through it: an ACL may allow it and deny publishing. */
     private final class Status implements StatusListener {
 
         @Override
         public void onSubscribe(String name) {
-            noteGap();
+            noteGap(false);
             // If this is lost, the next notice will do.
             publisher.accept(HELLO);
         }
 
         @Override
         public void onUnsubscribe(String name) {
-            noteGap();
+            noteGap(false);
         }
     }
 }

@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.backend.redis;
 
-import dev.ratelimit.internal.live.OverrideStore;
+import dev.ratelimit.internal.live.RestoringOverrides;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.StoreException;
@@ -9,22 +9,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.UUID;
 import org.redisson.client.codec.StringCodec;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * Live entries in one Redis hash, with a channel of the same name that says when it has changed. It keeps a copy, and puts
- * that back when Redis has lost it. One call at a time.
- */
-final class RedisOverrides implements OverrideStore {
-    private static final Logger LOG = LoggerFactory.getLogger(RedisOverrides.class);
+/** Live entries in one Redis hash, with a channel of the same name that says when it has changed. */
+final class RedisOverrides extends RestoringOverrides {
 
     private final LuaScript script;
     private final RedisLink redis;
     private final String name;
-    private final Map<String, String> copy = new HashMap<>();
 
     RedisOverrides(RedisLink redis, String prefix) {
         script = new LuaScript(redis, StringCodec.INSTANCE, RedisOverrides.class, "overrides.lua");
@@ -38,55 +30,44 @@ final class RedisOverrides implements OverrideStore {
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // If the message is lost, polling finds the change.
-    public Update read(String knownVersion) {
+    protected Optional<Update> fetch(String knownVersion) {
         List<String> reply = run(List.of("read", knownVersion));
-        if (reply.get(0).equals("lost")) {
-            reply = run(List.of("restore", knownVersion, UUID.randomUUID().toString(), copyAsLines()));
-            LOG.warn("Redis had lost live changes, as after a restart or a failover. They have been put back.");
-            redis.publish(name, CHANGED);
-            redis.suspectDataLoss();
-        }
+        return reply.get(0).equals("lost") ? Optional.empty() : Optional.of(update(reply));
+    }
+
+    @Override
+    protected Update restore(String knownVersion, String stamp, Map<String, String> fields) {
+        // One argument, since there can be more fields than a command may have. Only a damaged one has a line break.
+        StringBuilder lines = new StringBuilder();
+        fields.forEach((field, text) -> {
+            if (!(field + text).contains("\n")) {
+                lines.append(field).append('\n').append(text).append('\n');
+            }
+        });
+        Update update = update(run(List.of("restore", knownVersion, stamp, lines.toString())));
+        redis.suspectDataLoss();
+        return update;
+    }
+
+    @Override
+    protected Optional<String> store(String knownVersion, String stamp, Map<String, String> texts) {
+        List<String> arguments = new ArrayList<>(List.of("write", knownVersion, stamp));
+        texts.forEach((field, text) -> arguments.addAll(List.of(field, text)));
+        return Optional.of(run(arguments).get(0)).filter(version -> !version.equals("conflict"));
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost.
+    protected void announce() {
+        redis.publish(name, CHANGED);
+    }
+
+    private static Update update(List<String> reply) {
         Map<String, String> texts = new HashMap<>();
         for (int i = 2; i < reply.size(); i += 2) {
             texts.put(reply.get(i), reply.get(i + 1));
         }
-        boolean whole = reply.get(1).equals("all");
-        if (whole) {
-            copy.clear();
-        }
-        remember(texts);
-        return new Update(reply.get(0), whole, texts);
-    }
-
-    @Override
-    @SuppressWarnings("FutureReturnValueIgnored") // If the message is lost, polling finds the change.
-    public Optional<String> write(String knownVersion, Map<String, String> texts) {
-        List<String> arguments =
-                new ArrayList<>(List.of("write", knownVersion, UUID.randomUUID().toString()));
-        texts.forEach((field, text) -> arguments.addAll(List.of(field, text)));
-        String version = run(arguments).get(0);
-        if (version.equals("conflict")) {
-            return Optional.empty();
-        }
-        remember(texts);
-        redis.publish(name, CHANGED);
-        return Optional.of(version);
-    }
-
-    private void remember(Map<String, String> texts) {
-        texts.forEach((field, text) -> copy.compute(field, (same, old) -> text.isEmpty() ? null : text));
-    }
-
-    /** One argument, since there can be more fields than a command may have. Only a damaged one has a line break. */
-    private String copyAsLines() {
-        StringBuilder lines = new StringBuilder();
-        copy.forEach((field, text) -> {
-            if (!field.matches("format|epoch|revision|write:.*") && !(field + text).contains("\n")) {
-                lines.append(field).append('\n').append(text).append('\n');
-            }
-        });
-        return lines.toString();
+        return new Update(reply.get(0), reply.get(1).equals("all"), texts);
     }
 
     private List<String> run(List<String> arguments) {

@@ -3,16 +3,14 @@ package dev.ratelimit.internal.store.redis;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.store.SharedAnswers;
+import dev.ratelimit.internal.store.RetryingAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.support.Threads;
+import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -23,17 +21,14 @@ import org.redisson.client.codec.StringCodec;
 
 /** The lookup's answers in Redis, one key for each client. */
 @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not stored is stored after the next lookup.
-public final class RedisAnswers implements SharedAnswers {
-    private static final int MOST_UNSENT = 100_000;
+public final class RedisAnswers extends RetryingAnswers {
 
-    private final Map<Digest, Runnable> unsent = new ConcurrentHashMap<>();
-    private final AtomicBoolean resending = new AtomicBoolean();
     private final RedisLink redis;
     private final LuaScript script;
     private final StoreKeys keys;
     private final BooleanSupplier reachable;
     private final Runnable onWrite;
-    private final Executor later = Threads.later("answers", 200);
+
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile @Nullable Digest witness;
 
@@ -90,30 +85,18 @@ public final class RedisAnswers implements SharedAnswers {
     }
 
     @Override
-    public void outdate(Digest client, Runnable ifLate) {
-        run(client, "outdate", "", 0).whenComplete((reply, failure) -> {
-            if ((failure != null || reply.isEmpty()) && unsent.size() < MOST_UNSENT) {
-                unsent.put(client, ifLate);
-                if (!resending.getAndSet(true)) {
-                    later.execute(this::outdateAgain);
-                }
-            }
-        });
+    protected CompletableFuture<Boolean> markChanged(Digest client) {
+        return run(client, "outdate", "", 0).thenApply(reply -> !reply.isEmpty());
     }
 
-    private void outdateAgain() {
-        for (Map.Entry<Digest, Runnable> each : Map.copyOf(unsent).entrySet()) {
-            CompletableFuture<List<String>> reply = run(each.getKey(), "outdate", "", 0);
-            if (!isAnswered(reply)) {
-                break;
-            }
-            unsent.remove(each.getKey(), each.getValue());
-            each.getValue().run();
-        }
-        resending.set(false);
-        if (!unsent.isEmpty() && !redis.isClosed() && !resending.getAndSet(true)) {
-            later.execute(this::outdateAgain);
-        }
+    @Override
+    protected Duration patience() {
+        return redis.commandTimeout();
+    }
+
+    @Override
+    protected boolean isClosed() {
+        return redis.isClosed();
     }
 
     private boolean isAnswered(CompletableFuture<List<String>> reply) {
