@@ -11,6 +11,7 @@ import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.subscription.LookupHealth;
 import java.time.Clock;
 import java.time.Duration;
@@ -195,8 +196,9 @@ class WholeApplicationTest {
                     "api",
                     Edit.Action.SET,
                     none -> none.with(Map.of("name", "api", "limit", "1/d"), Layers.FOR_EVER),
-                    "ops");
-            editor.editThisInstance(Edit.Action.SET, none -> none.with(Map.of("mode", "off"), Layers.FOR_EVER), "ops");
+                    Submission.by("ops"));
+            editor.editThisInstance(
+                    Edit.Action.SET, none -> none.with(Map.of("mode", "off"), Layers.FOR_EVER), Submission.by("ops"));
             assertThat(editor.history()).hasSize(2);
         }
     }

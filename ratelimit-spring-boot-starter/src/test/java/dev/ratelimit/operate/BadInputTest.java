@@ -187,7 +187,7 @@ class BadInputTest {
             GET    | ?path=api                            |                               | 400 | Give a path
             GET    | ?path=/%25zz                         |                               | 400 | Give a path
             GET    | ?method=GET                          |                               | 400 | Give a path
-            GET    | clients?rule=api                     |                               | 400 | names no client
+            GET    | clients?rule=nope                    |                               | 404 | no rule 'nope'
             GET    | clients?client=a&rule=nope           |                               | 404 | no rule 'nope'
             DELETE | clients                              |                               | 400 | names no client
             DELETE | clients?client=a&rule=nope           |                               | 404 | no rule 'nope'

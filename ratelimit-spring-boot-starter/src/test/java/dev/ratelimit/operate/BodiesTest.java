@@ -102,7 +102,7 @@ class BodiesTest {
             refusesLargeBodies(port);
             assertThat(ok(send("POST", port, PLANS + "free", BodyPublishers.ofString("{\"limit\":\"1/h\"}")))
                             .propertyNames())
-                    .containsExactly("name", "limit", "source", "appliesTo");
+                    .containsExactly("name", "limit", "source", "override", "appliesTo");
         }
     }
 

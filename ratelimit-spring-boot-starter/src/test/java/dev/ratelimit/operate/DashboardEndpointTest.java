@@ -63,6 +63,11 @@ class DashboardEndpointTest {
     }
 
     @Test
+    void withASlashAtItsEndThePageLinksToTheFilesBesideIt() {
+        assertThat(APP.get(PAGE + "/").body()).contains("src=\"./app.js\"");
+    }
+
+    @Test
     void noLiveRuleClosesThePage() {
         ONE.change(RULES + "shut", "{'path':'/actuator/**','limit':'0'}");
 

@@ -51,7 +51,7 @@ class PlanExtendsTest extends TwoInstances {
     void aLiveParentReachesTheFleetAndLeavesTheLimitAsConfigured() {
         assertThat(first.change(PLANS + "trial", "{'extends':'enterprise'}"))
                 .isEqualTo(json("{'name':'trial','limit':'30/h','source':'properties','extends':'enterprise',"
-                        + "'appliesTo':'every instance'}"));
+                        + "'override':{'extends':'enterprise'},'appliesTo':'every instance'}"));
         eventually(
                 () -> assertThat(second.read(RULES + "search", "/plans/trial")).isEqualTo("3/h"));
         assertThat(String.valueOf(redis.command("HGET", HASH, "plan:trial"))).contains("extends=enterprise");

@@ -179,7 +179,7 @@ class RulesEndpointTest {
                  'programmatic':false,'key':['ip','param:u'],'limit':'4/h','algorithm':'token-bucket','cost':'2',
                  'count':'successes','maxWait':'1ms','ban':'15min','shadow':false,'enabled':true,
                  'onStoreFailure':'closed','status':429,'notifyAt':[],'tolerance':'0%','plans':{'free':'4/h','paid':'50/s'},
-                 'plansAsWritten':{'free':'4/h','paid':'50/s'},
+                 'plansAsWritten':{'free':'4/h','paid':'50/s'},'created':true,
                  'override':{'path':'/made/**,/also','exclude':'/made/open','method':'get,POST','key':'ip,param:u',
                   'limit':'4/h','plans.paid':'50/s','plans.free':'4/h','algorithm':'token-bucket','cost':'2',
                   'count':'successes','maxWait':'1ms','ban':'15m','shadow':'false','enabled':'true',

@@ -58,7 +58,7 @@ class StoredFormatTest {
                                  'programmatic':false,'key':['ip','param:u'],'limit':'4/h','algorithm':'leaky-bucket',
                                  'cost':'2','count':'successes','maxWait':'2s','ban':'15min','shadow':true,
                                  'enabled':false,'onStoreFailure':'closed','status':429,'notifyAt':[],
-                                 'tolerance':'0%','when':[],'unless':[]}"""));
+                                 'tolerance':'0%','when':[],'unless':[],'created':true}"""));
 
                 one.change(RULES + "api", "{'maxWait':'1s'}");
 

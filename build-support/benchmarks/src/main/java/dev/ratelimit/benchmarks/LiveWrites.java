@@ -7,6 +7,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.concurrent.locks.LockSupport;
@@ -65,6 +66,6 @@ final class LiveWrites {
                 client.handle(),
                 Edit.Action.SET,
                 layers -> layers.with(entry.values(), Layers.FOR_EVER),
-                "the benchmark");
+                Submission.by("the benchmark"));
     }
 }

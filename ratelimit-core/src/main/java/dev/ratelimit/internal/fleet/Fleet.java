@@ -101,12 +101,17 @@ public final class Fleet implements AutoCloseable {
 
     /** The most refused come first. */
     public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most) {
-        return ask(records -> ranked(records).limit(most).toList());
+        return mostRefused(most, "");
+    }
+
+    /** Under one rule, by the name that it is recorded as. With an empty name, under any. */
+    public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most, String rule) {
+        return ask(records -> ranked(records, rule).limit(most).toList());
     }
 
     /** Those whom this instance refused, the most refused first. */
     public Stream<Map.Entry<Offender, Long>> mostRefusedHere() {
-        return ranked(own);
+        return ranked(own, "");
     }
 
     /** The latest come first. */
@@ -137,8 +142,9 @@ public final class Fleet implements AutoCloseable {
         }
     }
 
-    private static Stream<Map.Entry<Offender, Long>> ranked(Records records) {
-        return records.offenders().entrySet().stream()
+    private static Stream<Map.Entry<Offender, Long>> ranked(Records records, String rule) {
+        return records.offenders(rule).entrySet().stream()
+                .filter(row -> rule.isEmpty() || row.getKey().rule().equals(rule))
                 .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed());
     }
 }

@@ -45,8 +45,8 @@ public interface FleetStore {
     /** The sums by name. */
     Map<String, Long> counts(List<Long> periods);
 
-    /** The sums by name, for at least the most refused of each period. */
-    Map<String, Long> offenders(List<Long> periods);
+    /** The sums by name, for at least the most refused of each period among the names that contain {@code part}. */
+    Map<String, Long> offenders(List<Long> periods, String part);
 
     /** The lines under a client's name. */
     List<String> refusals(List<Long> periods, String client);

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.model.RuleSpec;
 import java.util.List;
 import java.util.Objects;
 
@@ -8,9 +9,13 @@ import java.util.Objects;
  * A key that one rule refused.
  *
  * @param label the masked key
- * @param rule empty for an operator's ban or the block list
+ * @param rule as it is recorded; empty for an operator's ban or the block list
  */
 public record Offender(Digest key, String label, String rule, boolean shadow) implements Row {
+
+    public String ruleName() {
+        return RuleSpec.nameIn(rule);
+    }
 
     static Offender parse(String name) {
         List<String> fields = Row.split(name);

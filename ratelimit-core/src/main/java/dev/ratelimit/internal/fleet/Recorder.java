@@ -39,7 +39,7 @@ final class Recorder implements Observer, Records {
     @Override
     public void decided(RuleDecision decision) {
         if (!decision.rule().isEmpty()) {
-            current.count(decision.rule(), decision.outcome());
+            current.count(recordedRule(decision), decision.outcome());
         }
     }
 
@@ -80,7 +80,7 @@ final class Recorder implements Observer, Records {
     }
 
     @Override
-    public Map<Offender, Long> offenders() {
+    public Map<Offender, Long> offenders(String rule) {
         return sum(Period::offenders);
     }
 
@@ -121,11 +121,15 @@ final class Recorder implements Observer, Records {
             Key key = decision.key();
             period.offenders()
                     .of(
-                            new Period.Offence(key.digest(), decision.rule(), decision.allowed()),
+                            new Period.Offence(key.digest(), recordedRule(decision), decision.allowed()),
                             it -> new Offender(it.key(), key.toString(), it.rule(), it.shadow()))
                     .count
                     .increment();
         }
+    }
+
+    private static String recordedRule(RuleDecision decision) {
+        return decision.rule().isEmpty() ? "" : decision.charge().rule().spec().recordedAs();
     }
 
     private Step step(long now) {

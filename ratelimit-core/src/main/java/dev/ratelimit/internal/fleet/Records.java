@@ -9,8 +9,8 @@ interface Records {
 
     Map<Counter, Long> counts();
 
-    /** At least the most refused of each period. */
-    Map<Offender, Long> offenders();
+    /** At least the most refused of each period under this rule, or with no name under any. */
+    Map<Offender, Long> offenders(String rule);
 
     List<Refusal> refusals(Digest client);
 

@@ -72,8 +72,8 @@ final class Reporter implements AutoCloseable {
         }
 
         @Override
-        public Map<Offender, Long> offenders() {
-            return parsed(store.offenders(periods), Offender::parse);
+        public Map<Offender, Long> offenders(String rule) {
+            return parsed(store.offenders(periods, rule.isEmpty() ? "" : Row.join("", rule, "")), Offender::parse);
         }
 
         @Override

@@ -3,10 +3,11 @@ package dev.ratelimit.internal.live;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.UUID;
+import java.util.stream.Stream;
 
 /**
  * Something that an operator did, as the history keeps it.
@@ -33,11 +34,6 @@ public record Edit(
         UNDO,
         /** Of a client's buckets. It changes no entry, so it cannot be undone. */
         RESET
-    }
-
-    static Edit of(long atMillis, String by, Action action, String field, Layers before, Layers after) {
-        return new Edit(
-                UUID.randomUUID().toString(), atMillis, Setting.printable(by), action, field, false, before, after);
     }
 
     /** Throws {@link InvalidSettingException} if the values are damaged, or are a later release's. */
@@ -90,8 +86,35 @@ public record Edit(
                 .findAny();
     }
 
-    /** Whether the entry is still as this left it, and would be different without it. */
-    boolean canBeUndone(Layers current, long nowMillis) {
-        return action != Action.RESET && current.equals(after.at(nowMillis)) && !current.equals(before.at(nowMillis));
+    /** The keys whose values or ends it changed. */
+    List<String> keys() {
+        return before.under(after).values().keySet().stream()
+                .filter(key -> !EntryFormat.IDENTIFYING.contains(key)
+                        && !before.courseOf(key).equals(after.courseOf(key)))
+                .toList();
+    }
+
+    /** The entry without this edit, and with later ones of other keys. Empty if it has ended, or one has built on it. */
+    Optional<Layers> undoneIn(Layers current, long nowMillis) {
+        Layers left = after.at(nowMillis);
+        Layers undone = before.at(nowMillis);
+        if (!current.equals(left)) {
+            List<String> keys = keys();
+            if (Stream.of(undone, left, current)
+                                    .map(it -> it.values().get("created"))
+                                    .distinct()
+                                    .count()
+                            > 1
+                    || !keys.stream().allMatch(key -> current.courseOf(key).equals(left.courseOf(key)))) {
+                return Optional.empty();
+            }
+            List<Layers.Layer> earlier =
+                    undone.without(key -> !keys.contains(key), false).layers();
+            undone = current.without(keys::contains, false);
+            for (Layers.Layer layer : earlier) {
+                undone = undone.with(layer.values(), layer.endMillis());
+            }
+        }
+        return action == Action.RESET || undone.equals(current) ? Optional.empty() : Optional.of(undone);
     }
 }

@@ -73,7 +73,7 @@ public sealed interface Entry {
             throw new InvalidSettingException(
                     "The rule was created live, and has no path.", "Give it one, or delete the rule.");
         }
-        return new RuleOverride(name(id, values), values.containsKey("created"), settings);
+        return new RuleOverride(name(id, values), values.get("created"), settings);
     }
 
     /** Under any other name, an entry would change a rule or plan that is not its own. */
@@ -88,17 +88,17 @@ public sealed interface Entry {
     /**
      * Settings laid over a configured rule.
      *
-     * @param created whether an operator made the rule, so that there is no configured one beneath
+     * @param created null unless an operator made the rule; then {@code true}, or its generation if the name is not new
      * @param settings as in properties: {@code max-wait}, {@code plans.paid}
      */
-    record RuleOverride(String name, boolean created, Map<String, String> settings) implements Entry {
+    record RuleOverride(String name, @Nullable String created, Map<String, String> settings) implements Entry {
 
         public static final String PLAN_PREFIX = "plans.";
 
         @Override
         public Map<String, String> values() {
             Map<String, String> values = new TreeMap<>(settings);
-            values.putAll(created ? Map.of("name", name, "created", "true") : Map.of("name", name));
+            values.putAll(created != null ? Map.of("name", name, "created", created) : Map.of("name", name));
             return values;
         }
 
@@ -121,7 +121,8 @@ public sealed interface Entry {
                     fields.put(setting.choice(key, Field.class), setting);
                 }
             }
-            return new RuleSpec(name, fields, plans);
+            return new RuleSpec(
+                    name, fields, plans, null, created != null && created.matches("\\p{XDigit}{8}") ? created : "");
         }
     }
 

@@ -21,15 +21,17 @@ final class InstanceSwitches {
     }
 
     /** Throws {@link InvalidSettingException} if the result cannot be used, in which case nothing has changed. */
-    synchronized void edit(Edit.Action action, UnaryOperator<Layers> change, String principal) {
+    synchronized void edit(Edit.Action action, UnaryOperator<Layers> change, Submission submission) {
         Layers before = policy.ownSwitches();
         Layers after = change.apply(before);
-        if (after.equals(before)) {
+        after.checkSize();
+        Edit edit = submission
+                .edit(clock.millis(), action, Kind.SWITCHES.field(Switches.ID), before, after)
+                .onOneInstance();
+        Layers fleet = Switches.BENEATH.under(policy.layers(Kind.SWITCHES, Switches.ID));
+        if (!submission.goesAhead(() -> Forecast.ofValues(edit, fleet)) || after.equals(before)) {
             return;
         }
-        after.checkSize();
-        Edit edit = Edit.of(clock.millis(), principal, action, Kind.SWITCHES.field(Switches.ID), before, after)
-                .onOneInstance();
         policy.setOwnSwitches(after);
         // A clearing that is already known came first, even if it was timed by a clock that runs ahead.
         lastEditMillis = Math.max(edit.atMillis(), lastClearedMillis());
@@ -59,6 +61,7 @@ final class InstanceSwitches {
     }
 
     synchronized boolean canUndo(Edit edit) {
-        return madeHere.contains(edit.id()) && edit.canBeUndone(policy.ownSwitches(), clock.millis());
+        return madeHere.contains(edit.id())
+                && edit.undoneIn(policy.ownSwitches(), clock.millis()).isPresent();
     }
 }

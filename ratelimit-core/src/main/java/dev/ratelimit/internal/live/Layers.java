@@ -4,6 +4,7 @@ import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -113,6 +114,14 @@ public record Layers(List<Layer> layers) {
         return only(layer -> layer.values.containsKey(key)).layers.stream()
                 .mapToLong(Layer::endMillis)
                 .reduce(FOR_EVER, (earlier, later) -> later);
+    }
+
+    /** The values that this key has or will have, with their ends. */
+    List<Map.Entry<String, Long>> courseOf(String key) {
+        return layers.stream()
+                .filter(layer -> layer.values.containsKey(key))
+                .map(layer -> Map.entry(Objects.requireNonNull(layer.values.get(key)), layer.endMillis))
+                .toList();
     }
 
     /** When the last of them ends: never, if one lasts or there are none. */

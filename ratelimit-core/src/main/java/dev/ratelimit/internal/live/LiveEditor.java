@@ -54,8 +54,8 @@ public final class LiveEditor {
     }
 
     /** Changes the mode and scale of this instance alone, which works in an outage too. Throws for a bad value. */
-    public void editThisInstance(Edit.Action action, UnaryOperator<Layers> edit, String principal) {
-        own.edit(action, edit, principal);
+    public void editThisInstance(Edit.Action action, UnaryOperator<Layers> edit, Submission submission) {
+        own.edit(action, edit, submission);
     }
 
     /** Newest first. */
@@ -69,14 +69,14 @@ public final class LiveEditor {
      * @throws InvalidSettingException if the result cannot be used, in which case nothing has changed
      * @throws StoreException if the store does not take it
      */
-    public void edit(Kind kind, String id, Edit.Action action, UnaryOperator<Layers> edit, String principal) {
+    public void edit(Kind kind, String id, Edit.Action action, UnaryOperator<Layers> edit, Submission submission) {
         long askedAt = System.nanoTime();
         turn.lock();
         try {
             // A long queue of edits is no failure while it moves.
             while (Math.min(System.nanoTime() - askedAt, System.nanoTime() - lastWriteAt) < PATIENCE_NANOS) {
                 read();
-                Optional<Write> write = policy.inspect(now -> prepare(now, kind.field(id), action, edit, principal));
+                Optional<Write> write = policy.inspect(now -> prepare(now, kind.field(id), action, edit, submission));
                 if (write.isEmpty()) {
                     return;
                 } else if (write(write.get().texts)) {
@@ -94,32 +94,30 @@ public final class LiveEditor {
     public boolean canUndo(Edit edit) {
         return edit.forInstance()
                 ? own.canUndo(edit)
-                : edit.canBeUndone(policy.layers(edit.kind(), edit.subject()), clock.millis());
+                : edit.undoneIn(policy.layers(edit.kind(), edit.subject()), clock.millis())
+                        .isPresent();
     }
 
-    /** Puts an entry back as it was before an edit. Throws as {@link #edit} does. */
-    public void undo(Edit edit, String principal) {
-        UnaryOperator<Layers> back = current -> {
-            if (!canUndo(edit)) {
-                throw new InvalidSettingException(
+    /** Puts back what an edit changed, and leaves the rest of its entry. Throws as {@link #edit} does. */
+    public void undo(Edit edit, Submission submission) {
+        UnaryOperator<Layers> back = current -> edit.undoneIn(current, clock.millis())
+                .filter(undone -> canUndo(edit))
+                .orElseThrow(() -> new InvalidSettingException(
                         "That change cannot be undone here: it has ended, a later one has built on it, it was a reset, "
                                 + "or it was for another instance alone.",
-                        "Undo later changes first, or make a new one.");
-            }
-            return edit.before().at(clock.millis());
-        };
+                        "Undo later changes first, or make a new one."));
         if (edit.forInstance()) {
-            own.edit(Edit.Action.UNDO, back, principal);
+            own.edit(Edit.Action.UNDO, back, submission);
         } else {
-            edit(edit.kind(), edit.subject(), Edit.Action.UNDO, back, principal);
+            edit(edit.kind(), edit.subject(), Edit.Action.UNDO, back, submission);
         }
     }
 
     /** Adds the reset of a client's buckets to the history, without waiting for the store. */
     public void noteReset(Digest client, String label, String rules, String principal) {
         Layers what = Layers.NONE.with(Map.of("label", label, "under", rules), Layers.FOR_EVER);
-        history.addLater(Edit.of(
-                clock.millis(), principal, Edit.Action.RESET, Kind.BAN.field(client.handle()), Layers.NONE, what));
+        history.addLater(Submission.by(principal)
+                .edit(clock.millis(), Edit.Action.RESET, Kind.BAN.field(client.handle()), Layers.NONE, what));
         ChangeLog.reset(client, rules, principal);
     }
 
@@ -137,7 +135,7 @@ public final class LiveEditor {
     }
 
     /** Reads the store. If that throws, the policy stays as it is. */
-    void refresh() {
+    public void refresh() {
         turn.lock();
         try {
             read();
@@ -192,18 +190,19 @@ public final class LiveEditor {
         own.followTheFleet();
     }
 
-    /** Empty if the edit changes nothing. */
+    /** Empty if the edit changes nothing, or is only previewed. */
     private Optional<Write> prepare(
-            Preview now, String field, Edit.Action action, UnaryOperator<Layers> edit, String principal) {
+            Preview now, String field, Edit.Action action, UnaryOperator<Layers> edit, Submission submission) {
         Kind kind = Objects.requireNonNull(Kind.of(field));
         Layers before = now.layers(field);
         // Checked as other instances will read it: text that is not valid Unicode does not survive encoding.
         Layers after = Layers.decode(edit.apply(before).encode());
         Change change = now.change(kind, field, after);
-        Edit done = Edit.of(now.nowMillis(), principal, action, field, before, after);
+        Edit done = submission.edit(now.nowMillis(), action, field, before, after);
         if (after.equals(before)
                 && Objects.equals(change.before(), change.after())
                 && !InstanceSwitches.areClearedBy(done)) {
+            submission.goesAhead(() -> now.forecast(done));
             return Optional.empty();
         }
         RuleSet next = now.check(change, after);
@@ -212,6 +211,9 @@ public final class LiveEditor {
         if (!goesBack && change.after() instanceof Entry.RuleOverride override) {
             Optional.ofNullable(now.overlay().rules().rule(override.name()))
                     .ifPresent(rule -> ruleCheck.accept(rule, Objects.requireNonNull(next.rule(override.name()))));
+        }
+        if (!submission.goesAhead(() -> now.forecast(done))) {
+            return Optional.empty();
         }
         Map<String, String> texts = now.tidyingUp(field);
         texts.putAll(now.texts(change, after));

@@ -32,7 +32,7 @@ record Overlay(
         Overlay next = new Overlay(compiler, base, base, all, Map.of(), new TreeMap<>());
         Map<String, Entry> wanted = new TreeMap<>();
         all.forEach((field, entry) -> {
-            if (entry instanceof Entry.RuleOverride rule && !rule.created() && base.rule(rule.name()) == null) {
+            if (entry instanceof Entry.RuleOverride rule && rule.created() == null && base.rule(rule.name()) == null) {
                 next.problems.put(field, "It overrides a rule that is no longer configured.");
             } else {
                 wanted.put(field, entry);

@@ -50,14 +50,21 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
             return overlay.rules();
         }
         RuleSet next = rulesAt(nowMillis, change, after, "");
-        // A rule must fit every plan and a plan every rule, but no rule depends on another.
-        LongStream otherEnds = (change.kind() == Kind.PLAN ? Stream.of(Kind.PLAN, Kind.RULE) : Stream.of(Kind.PLAN))
-                .flatMapToLong(kind -> entries.ends(kind, nowMillis));
-        LongStream.concat(after.ends(), otherEnds)
+        LongStream.concat(after.ends(), otherEnds(change.kind()))
                 .sorted()
                 .distinct()
                 .forEach(end -> rulesAt(end, change, after, whenItEnds(end)));
         return next;
+    }
+
+    Forecast forecast(Edit edit) {
+        return edit.kind() == Kind.RULE || edit.kind() == Kind.PLAN
+                ? Forecast.ofRules(
+                        edit,
+                        otherEnds(edit.kind()),
+                        (millis, layers) ->
+                                overlayAt(millis, edit.field(), layers).rules())
+                : Forecast.ofValues(edit, edit.kind() == Kind.SWITCHES ? Switches.BENEATH : Layers.NONE);
     }
 
     /** The fields of the hash that store these layers, where they differ from what is there. Empty text deletes. */
@@ -91,16 +98,33 @@ record Preview(StoredEntries entries, ClientEntries clients, Overlay overlay, lo
         }
     }
 
-    private RuleSet rulesAt(long millis, Change change, Layers after, String when) {
+    /** A rule must fit every plan and a plan every rule, but no rule depends on another. */
+    private LongStream otherEnds(Kind changed) {
+        return (changed == Kind.PLAN ? Stream.of(Kind.PLAN, Kind.RULE) : Stream.of(Kind.PLAN))
+                .flatMapToLong(kind -> entries.ends(kind, nowMillis));
+    }
+
+    private Map<String, Entry> rulesAndPlansAt(long millis) {
         Map<String, Entry> all = new TreeMap<>();
         for (Kind kind : List.of(Kind.RULE, Kind.PLAN)) {
             all.putAll(millis == nowMillis ? entries.inForce(kind) : entries.inForceAt(kind, millis));
         }
+        return all;
+    }
+
+    /** If this entry had these layers. */
+    private Overlay overlayAt(long millis, String field, Layers layers) {
+        Map<String, Entry> all = rulesAndPlansAt(millis);
+        Kind kind = Objects.requireNonNull(Kind.of(field));
+        all.compute(field, (same, old) -> Entry.of(kind, Kind.id(field), layers.at(millis)));
+        return overlay.next(overlay.configured(), all);
+    }
+
+    private RuleSet rulesAt(long millis, Change change, Layers after, String when) {
         Map<String, String> known = millis == nowMillis
                 ? overlay.problems()
-                : overlay.next(overlay.configured(), all).problems();
-        all.compute(change.field(), (field, old) -> Entry.of(change.kind(), Kind.id(field), after.at(millis)));
-        Overlay next = overlay.next(overlay.configured(), all);
+                : overlay.next(overlay.configured(), rulesAndPlansAt(millis)).problems();
+        Overlay next = overlayAt(millis, change.field(), after);
         next.problems().forEach((field, problem) -> {
             if (field.equals(change.field())) {
                 throw refusal(when + problem);

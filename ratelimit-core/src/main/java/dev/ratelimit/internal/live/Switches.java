@@ -17,6 +17,9 @@ public record Switches(Mode mode, BigDecimal scale) {
     public static final String MODE = "mode";
     public static final String SCALE = "scale";
 
+    /** What applies where nobody has set them. */
+    static final Layers BENEATH = Layers.NONE.with(NORMAL.values(), Layers.FOR_EVER);
+
     private static final BigDecimal SMALLEST_SCALE = new BigDecimal("0.001");
     private static final BigDecimal LARGEST_SCALE = new BigDecimal("1000");
 

@@ -14,19 +14,37 @@ import org.jspecify.annotations.Nullable;
  *
  * @param plans limits by plan id
  * @param configured the rule beneath its live changes; null if it has none
+ * @param generation keeps the counts of a created rule from those of an earlier one of its name; mostly empty
  */
 public record RuleSpec(
         String name,
         Map<Field, Setting> fields,
         Map<String, Setting> plans,
-        @Nullable RuleSpec configured) {
+        @Nullable RuleSpec configured,
+        String generation) {
+
+    private static final String GENERATION = "~";
 
     public RuleSpec(String name, Map<Field, Setting> fields, Map<String, Setting> plans) {
-        this(name, fields, plans, null);
+        this(name, fields, plans, null, "");
     }
 
     public String id() {
         return Names.id(name);
+    }
+
+    /** What its buckets are named after. */
+    public String countedAs() {
+        return generation.isEmpty() ? id() : id() + GENERATION + generation;
+    }
+
+    /** Its name in the fleet's records. */
+    public String recordedAs() {
+        return generation.isEmpty() ? name : name + GENERATION + generation;
+    }
+
+    public static String nameIn(String recordedAs) {
+        return recordedAs.split(GENERATION, -1)[0];
     }
 
     public Optional<Setting> get(Field field) {
@@ -66,7 +84,7 @@ public record RuleSpec(
         mergedPlans.putAll(top.plans);
         boolean live = Stream.concat(top.fields.values().stream(), top.plans.values().stream())
                 .anyMatch(setting -> setting.layer() == Setting.Layer.LIVE);
-        return new RuleSpec(name, mergedFields, mergedPlans, live ? withoutLiveChanges() : configured);
+        return new RuleSpec(name, mergedFields, mergedPlans, live ? withoutLiveChanges() : configured, generation);
     }
 
     /** A failure that blames the field if it was set, and otherwise the rule. */

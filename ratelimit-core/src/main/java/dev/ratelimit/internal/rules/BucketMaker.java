@@ -91,7 +91,7 @@ record BucketMaker(
     PlanLimits buckets(@Nullable Plan plan, Limits limits, Months months, Map<Limit.Kind, List<String>> allowances) {
         List<BucketSpec> buckets = limits.each().stream()
                 .map(limit -> new BucketSpec(
-                                spec.id(),
+                                spec.countedAs(),
                                 plan != null && isPerPlan(limit) ? plan.id() : null,
                                 algorithm,
                                 limit,

@@ -68,7 +68,8 @@ final class ClientViews {
         this.clock = clock;
     }
 
-    Overview overview() {
+    /** With a rule, the most refused are that rule's. */
+    Overview overview(@Nullable Rule only) {
         Policy policy = policies.get();
         List<Banned> bans = new ArrayList<>();
         policy.bans()
@@ -82,8 +83,8 @@ final class ClientViews {
         policy.assignments()
                 .forEach((key, it) ->
                         assignments.add(new Assigned(it.label(), key.handle(), it.plan(), temporary(key))));
-        FleetViews.Rows<Refused> all = fleet.mostRefused();
-        return new Overview(bans, assignments, fleet.mostRefusedHere(policy.rules()), all.coverage(), all.rows());
+        FleetViews.Rows<Refused> all = fleet.mostRefused(policy.rules(), only);
+        return new Overview(bans, assignments, fleet.mostRefusedHere(policy.rules(), only), all.coverage(), all.rows());
     }
 
     /** The target's plan and ban. Asks no store. */

@@ -3,6 +3,7 @@ package dev.ratelimit.internal.actuate;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.engine.Pauses;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.live.Edit;
@@ -11,6 +12,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -22,6 +24,8 @@ import dev.ratelimit.internal.text.Setting;
 import java.security.Principal;
 import java.time.Clock;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
@@ -36,12 +40,20 @@ import org.springframework.lang.Nullable;
 @WebEndpoint(id = EndpointIds.CLIENTS, defaultAccess = Access.READ_ONLY)
 final class ClientsEndpoint {
 
+    private static final Pattern NOT_AN_ID = Pattern.compile("""
+            (?sx) .*\\*.* | \\s* (?: everyone \\s*
+              | h_[\\w-]{6} \\s* | h_[\\w-]{22} [\\s,;].*                      # a handle's start, or several
+              | \\d{1,3} (?:\\.(?:\\d{1,3}|[xX]{1,3})){2,} (?:[^\\w@].*)?      # what begins as IPv4
+              | \\[? \\p{XDigit}{0,4} (?::\\p{XDigit}{0,4}){2,7} ]? [\\s,;/\\p{Pd}].*) # IPv6 and more
+            """);
+
     private final LivePolicy policies;
     private final LiveEditor editor;
     private final Callers callers;
     private final ClientBuckets buckets;
     private final ClientViews views;
     private final NetworkBans networks;
+    private final Writes writes;
     private final Clock clock;
 
     private enum What {
@@ -62,6 +74,7 @@ final class ClientsEndpoint {
         this.callers = callers;
         buckets = new ClientBuckets(store, pauses);
         this.clock = clock;
+        writes = new Writes(editor);
         networks = new NetworkBans(policies, editor);
         views = new ClientViews(policies, callers, buckets, fleet, clock);
     }
@@ -70,8 +83,8 @@ final class ClientsEndpoint {
     public WebEndpointResponse<View> read(
             @Nullable String client, @Nullable String ip, @Nullable String account, @Nullable String rule) {
         return Replies.of(() -> {
-            if (client == null && ip == null && account == null && rule == null) {
-                return views.overview();
+            if (client == null && ip == null && account == null) {
+                return views.overview(rule == null ? null : rule(rule));
             }
             Networks.Block block = account != null ? null : NetworkBans.named(client, ip, callers);
             if (block != null) {
@@ -92,9 +105,10 @@ final class ClientsEndpoint {
             @Nullable String duration,
             @Nullable String banFor,
             @Nullable String undo,
+            @Nullable String preview,
+            @Nullable String confirm,
             @Nullable Principal principal) {
-        String who = Replies.name(principal);
-        return Replies.of(() -> {
+        return writes.run(principal, preview, confirm, who -> {
             if (undo != null) {
                 Replies.undoStandsAlone(client, ip, account, plan, duration, banFor);
                 editor.undo(EditView.toUndo(undo, editor, EndpointIds.CLIENTS), who);
@@ -105,7 +119,9 @@ final class ClientsEndpoint {
             }
             Networks.Block block = account != null ? null : NetworkBans.named(client, ip, callers);
             if (block == null) {
-                return write(Target.of(client, ip, account, callers, views::label), plan, duration, banFor, who);
+                Target target = Target.of(client, ip, account, callers, views::label);
+                checkNamesOne(account != null ? "account" : "client", account != null ? account : client, target);
+                return write(target, plan, duration, banFor, who);
             } else if (banFor == null || plan != null) {
                 throw NetworkBans.onlyBans();
             }
@@ -122,9 +138,10 @@ final class ClientsEndpoint {
             @Nullable String rule,
             @Nullable String what,
             @Nullable String temporary,
+            @Nullable String preview,
+            @Nullable String confirm,
             @Nullable Principal principal) {
-        String who = Replies.name(principal);
-        return Replies.of(() -> {
+        return writes.run(principal, preview, confirm, who -> {
             if (what != null && rule != null) {
                 throw new InvalidSettingException(
                         "Assignments and an operator's bans hold under every rule.", "Give either what or rule.");
@@ -150,7 +167,7 @@ final class ClientsEndpoint {
     }
 
     private View write(
-            Target target, @Nullable String plan, @Nullable String duration, @Nullable String banFor, String who) {
+            Target target, @Nullable String plan, @Nullable String duration, @Nullable String banFor, Submission who) {
         if (target.digest().equals(Key.SHARED.digest())) {
             throw new InvalidSettingException("That handle stands for everyone.", "Change the rule instead.");
         }
@@ -171,7 +188,23 @@ final class ClientsEndpoint {
         return views.standing(target).written(editor);
     }
 
-    private View reset(Target target, @Nullable String rule, String who) {
+    /** Any text could be an id, but one of these would be answered with 200, and would ban or move nobody. */
+    private void checkNamesOne(String field, @Nullable String text, Target target) {
+        if (text != null
+                && Digest.ofHandle(text) == null
+                && Target.ofAddress(text, callers).isEmpty()
+                && NOT_AN_ID.matcher(text).matches()) {
+            throw new InvalidSettingException(
+                    "The field '" + field + "' holds a masked id, a pattern, a range or a list.",
+                    "Give one whole id, handle or address, or a block such as 203.0.113.0/24. If it really is an id, "
+                            + "name it by its handle, " + target.digest().handle() + ".");
+        }
+    }
+
+    private View reset(Target target, @Nullable String rule, Submission who) {
+        if (who.isPreviewed()) {
+            throw new InvalidSettingException("A reset has no preview.", "Leave out preview and confirm.");
+        }
         List<Rule> rules = rules(target, rule);
         Call call = new Call(callers, policies.get(), target);
         // Helping one client must not wipe their organisation's month.
@@ -188,11 +221,11 @@ final class ClientsEndpoint {
                 target.digest(),
                 target.label(),
                 rule == null ? "every rule" : rules.get(0).name(),
-                who);
+                who.principal());
         return views.detail(target, rules).written(editor);
     }
 
-    private void drop(Kind kind, Target target, Deletion deletion, String who) {
+    private void drop(Kind kind, Target target, Deletion deletion, Submission who) {
         editor.edit(kind, target.digest().handle(), deletion.action(), deletion.from(Stream.empty()), who);
     }
 
@@ -201,16 +234,18 @@ final class ClientsEndpoint {
         if (name == null) {
             return rules.rules().stream().filter(target::isCountedBy).toList();
         }
-        Rule rule = rules.rule(name);
-        if (rule == null) {
-            throw new Replies.NotFound("rule", name);
-        }
+        Rule rule = rule(name);
         if (!target.isCountedBy(rule) && !rule.reads(KeyPart.Source.GLOBAL)) {
             throw new InvalidSettingException(
                     "Rule '" + rule.name() + "' counts by " + rule.key() + ".",
                     "Name an address with ip, and a composite key by its handle.");
         }
         return List.of(rule);
+    }
+
+    private Rule rule(String name) {
+        return Optional.ofNullable(policies.get().rules().rule(name))
+                .orElseThrow(() -> new Replies.NotFound("rule", name));
     }
 
     private static long banMillis(String text) {

@@ -55,14 +55,21 @@ final class DashboardEndpoint {
     /** Its links are relative, because only the browser knows what a proxy has put before the path. */
     @ReadOperation(produces = MediaType.TEXT_HTML_VALUE)
     public WebEndpointResponse<Object> page() throws IOException {
-        String folder = Objects.requireNonNull(StringUtils.getFilename(rootPath()));
+        return pageWithFilesIn(Objects.requireNonNull(StringUtils.getFilename(rootPath())));
+    }
+
+    private static WebEndpointResponse<Object> pageWithFilesIn(String folder) throws IOException {
         String html = resource("index.html").getContentAsString(UTF_8);
         return reply(html.replace("{{folder}}", HtmlUtils.htmlEscape(folder)).getBytes(UTF_8), "text/html");
     }
 
     @ReadOperation(produces = MediaType.ALL_VALUE)
-    public WebEndpointResponse<Object> file(@Selector String fileName) throws IOException {
-        if (fileName.equals("settings")) {
+    public WebEndpointResponse<Object> file(@Selector(match = Selector.Match.ALL_REMAINING) String[] path)
+            throws IOException {
+        String fileName = String.join("/", path);
+        if (fileName.isEmpty()) {
+            return pageWithFilesIn(".");
+        } else if (fileName.equals("settings")) {
             return reply(
                     PageSettings.of(application, endpoints.get(), rootPath(), access.missingRole()),
                     MediaType.APPLICATION_JSON_VALUE);

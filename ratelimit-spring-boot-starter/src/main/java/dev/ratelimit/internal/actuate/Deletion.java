@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a DELETE takes out of an entry.
  *
- * @param field null for all of them
+ * @param field one or a list; null for all of them
  */
 record Deletion(@Nullable String field, boolean onlyTemporary) {
 
@@ -33,12 +33,14 @@ record Deletion(@Nullable String field, boolean onlyTemporary) {
         }
         List<String> known = fields.toList();
         Setting given = Replies.field("field", field);
-        String id = Names.id(given.text());
-        if (known.stream()
-                .noneMatch(name -> covers(Names.id(name), id) && (name.equals("plans") || !id.contains(".")))) {
-            throw given.invalid("Use one of: " + String.join(", ", known) + ".");
+        List<String> ids = given.someItems().stream().map(Names::id).toList();
+        for (String id : ids) {
+            if (known.stream()
+                    .noneMatch(name -> covers(Names.id(name), id) && (name.equals("plans") || !id.contains(".")))) {
+                throw given.invalid("Use one of: " + String.join(", ", known) + ".");
+            }
         }
-        return layers -> layers.without(key -> covers(id, Names.id(key)), onlyTemporary);
+        return layers -> layers.without(key -> ids.stream().anyMatch(id -> covers(id, Names.id(key))), onlyTemporary);
     }
 
     private static boolean covers(String field, String key) {

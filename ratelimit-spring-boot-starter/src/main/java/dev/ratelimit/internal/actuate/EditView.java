@@ -67,6 +67,10 @@ record EditView(
 
     /** Each endpoint has its own access, so neither undoes what the other did. */
     static Edit toUndo(String id, LiveEditor editor, String endpoint) {
+        if (editor.history().stream().noneMatch(edit -> edit.id().equals(id))) {
+            // Behind a load balancer, another instance may have made it a moment ago.
+            editor.refresh();
+        }
         return editor.history().stream()
                 .filter(edit -> edit.id().equals(id) && endpointOf(edit).equals(endpoint))
                 .findAny()

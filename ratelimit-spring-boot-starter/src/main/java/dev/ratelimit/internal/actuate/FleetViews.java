@@ -6,6 +6,7 @@ import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Offender;
 import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import java.time.Instant;
 import java.util.Comparator;
@@ -64,7 +65,7 @@ final class FleetViews {
                     offender.key().handle(),
                     row.getValue(),
                     offender.shadow(),
-                    orNull(offender.rule()));
+                    orNull(offender.ruleName()));
         }
     }
 
@@ -120,23 +121,35 @@ final class FleetViews {
         return new Overview(Coverage.of(answer), instances(answer.value().members()), traffic, counts.byRule());
     }
 
-    /** This instance's, under the rules that still exist. */
-    List<Refused> mostRefusedHere(RuleSet rules) {
+    /** This instance's, under the rules that still exist, or under the only one that is given. */
+    List<Refused> mostRefusedHere(RuleSet rules, @Nullable Rule only) {
         return fleet.mostRefusedHere()
                 .filter(row ->
-                        row.getKey().rule().isEmpty() || rules.rule(row.getKey().rule()) != null)
+                        isUnder(only != null ? only : rules.rule(row.getKey().ruleName()), row.getKey()))
                 .limit(MOST_REFUSED_SHOWN)
                 .map(Refused::of)
                 .toList();
     }
 
-    Rows<Refused> mostRefused() {
+    /** Leaves out what a deleted rule refused, once another has its name. */
+    Rows<Refused> mostRefused(RuleSet rules, @Nullable Rule only) {
         if (!enabled) {
             return new Rows<>(Coverage.OFF, null);
         }
-        Fleet.Answer<List<Map.Entry<Offender, Long>>> answer = fleet.mostRefused(MOST_REFUSED_SHOWN);
-        return new Rows<>(
-                Coverage.of(answer), answer.value().stream().map(Refused::of).toList());
+        Fleet.Answer<List<Map.Entry<Offender, Long>>> answer = fleet.mostRefused(
+                MOST_REFUSED_SHOWN, only == null ? "" : only.spec().recordedAs());
+        List<Refused> rows = answer.value().stream()
+                .filter(row -> {
+                    Rule rule = rules.rule(row.getKey().ruleName());
+                    return rule == null || isUnder(rule, row.getKey());
+                })
+                .map(Refused::of)
+                .toList();
+        return new Rows<>(Coverage.of(answer), rows);
+    }
+
+    private static boolean isUnder(@Nullable Rule rule, Offender offender) {
+        return offender.rule().equals(rule == null ? "" : rule.spec().recordedAs());
     }
 
     Rows<RefusalView> refusals(Digest client) {

@@ -8,6 +8,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -45,14 +46,14 @@ record NetworkBans(LivePolicy policies, LiveEditor editor) {
                 appliesTo);
     }
 
-    BlockView ban(Networks.Block block, long untilMillis, String principal) {
+    BlockView ban(Networks.Block block, long untilMillis, Submission submission) {
         Layers ban = Layers.NONE.with(new Entry.NetworkBan(block, untilMillis).values(), untilMillis);
-        editor.edit(Kind.NETWORK_BAN, block.toString(), Edit.Action.SET, any -> ban, principal);
+        editor.edit(Kind.NETWORK_BAN, block.toString(), Edit.Action.SET, any -> ban, submission);
         return read(block, Replies.appliesTo(editor));
     }
 
-    BlockView lift(Networks.Block block, String principal) {
-        editor.edit(Kind.NETWORK_BAN, block.toString(), Edit.Action.CLEAR, any -> Layers.NONE, principal);
+    BlockView lift(Networks.Block block, Submission submission) {
+        editor.edit(Kind.NETWORK_BAN, block.toString(), Edit.Action.CLEAR, any -> Layers.NONE, submission);
         return read(block, Replies.appliesTo(editor));
     }
 }

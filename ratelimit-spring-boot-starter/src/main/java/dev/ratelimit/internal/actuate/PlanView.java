@@ -1,8 +1,10 @@
 package dev.ratelimit.internal.actuate;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.Plan;
@@ -15,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * A plan as an operator reads it.
  *
  * @param limitAsWritten before the region's share and the scale; null where they change nothing
+ * @param override its live fields; null if it has none
+ * @param created whether it exists only through those
  * @param appliesTo only in the reply to a write
  */
 record PlanView(
@@ -23,6 +27,8 @@ record PlanView(
         @Nullable String limitAsWritten,
         String source,
         @JsonProperty("extends") @Nullable String parent,
+        @Nullable Map<String, String> override,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean created,
         @Nullable Map<String, Temporary> temporary,
         @Nullable String appliesTo)
         implements View {
@@ -32,13 +38,16 @@ record PlanView(
                 .underScale(policies.switches().scale(), Algorithm.TOKEN_BUCKET)
                 .toString();
         String written = plan.limits().toString();
+        Layers live = policies.layers(Kind.PLAN, plan.id());
         return new PlanView(
                 plan.name(),
                 inForce,
                 written.equals(inForce) ? null : written,
                 Names.of(plan.setting().layer()),
                 parentOf(plan, rules),
-                Temporary.in(policies.layers(Kind.PLAN, plan.id()), valuesOf(plan.name(), policies.configured())),
+                live.isEmpty() ? null : EditView.shown(live),
+                policies.configured().plan(plan.name()) == null,
+                Temporary.in(live, valuesOf(plan.name(), policies.configured())),
                 appliesTo);
     }
 

@@ -38,7 +38,7 @@ import org.springframework.http.server.PathContainer;
 import org.springframework.lang.Nullable;
 
 /** {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
-@SuppressWarnings("deprecation")
+@SuppressWarnings({"deprecation", "TooManyParameters"}) // Boot binds a body only to flat parameters.
 @WebEndpoint(id = EndpointIds.RULES, defaultAccess = Access.READ_ONLY)
 final class RateLimitEndpoint {
 
@@ -51,6 +51,7 @@ final class RateLimitEndpoint {
     private final RuleEdits edits;
     private final SwitchEdits switches;
     private final Supplier<Optional<Refresher.Result>> refreshes;
+    private final Writes writes;
     private final Clock clock;
 
     record Overview(
@@ -90,7 +91,6 @@ final class RateLimitEndpoint {
     record Deleted(String deleted, String appliesTo) implements View {}
 
     /** Takes the ids of the rules that a path and method would meet from {@code rulesMet}. */
-    @SuppressWarnings("TooManyParameters") // Wiring.
     RateLimitEndpoint(
             LivePolicy policies,
             LiveEditor editor,
@@ -108,6 +108,7 @@ final class RateLimitEndpoint {
         this.rulesMet = rulesMet;
         this.refreshes = refreshes;
         this.clock = clock;
+        writes = new Writes(editor);
         edits = new RuleEdits(policies, editor);
         switches = new SwitchEdits(policies, editor);
     }
@@ -151,26 +152,34 @@ final class RateLimitEndpoint {
             @Nullable String duration,
             @Nullable String scope,
             @Nullable String undo,
+            @Nullable String preview,
+            @Nullable String confirm,
             @Nullable Principal principal) {
-        return Replies.of(() -> {
+        return writes.run(principal, preview, confirm, who -> {
             if (undo != null) {
                 Replies.undoStandsAlone(mode, scale, duration, scope);
                 Edit edit = EditView.toUndo(undo, editor, EndpointIds.RULES);
-                editor.undo(edit, Replies.name(principal));
+                editor.undo(edit, who);
                 return new Replies.Undone(
                         undo, edit.forInstance() ? SwitchEdits.THIS_INSTANCE : Replies.appliesTo(editor));
             }
             Map<String, String> values = new HashMap<>();
             values.compute(Switches.MODE, (field, none) -> mode);
             values.compute(Switches.SCALE, (field, none) -> scale);
-            return switched(switches.set(values, Replies.endMillis(duration, clock), scope, Replies.name(principal)));
+            return switched(switches.set(values, Replies.endMillis(duration, clock), scope, who));
         });
     }
 
     @DeleteOperation
     public WebEndpointResponse<View> dropSwitches(
-            @Nullable String field, @Nullable String temporary, @Nullable String scope, @Nullable Principal principal) {
-        return Replies.of(() -> switched(switches.drop(Deletion.of(field, temporary), scope, Replies.name(principal))));
+            @Nullable String field,
+            @Nullable String temporary,
+            @Nullable String scope,
+            @Nullable String preview,
+            @Nullable String confirm,
+            @Nullable Principal principal) {
+        return writes.run(
+                principal, preview, confirm, who -> switched(switches.drop(Deletion.of(field, temporary), scope, who)));
     }
 
     @ReadOperation
@@ -188,17 +197,18 @@ final class RateLimitEndpoint {
             @Nullable String plans,
             @Nullable String parent,
             @Nullable String duration,
+            @Nullable String preview,
+            @Nullable String confirm,
             @Nullable Principal principal) {
-        return Replies.of(() -> {
+        return writes.run(principal, preview, confirm, who -> {
             long end = Replies.endMillis(duration, clock);
             if (kind(section) == Kind.RULE && parent != null) {
                 throw new InvalidSettingException(
                         "Only a plan has the field 'extends'.", "Post it to ratelimit/plans/{name}.");
             } else if (kind(section) == Kind.RULE) {
-                edits.overrideRule(entryName, fields.values(), plans, end, Replies.name(principal));
+                edits.overrideRule(entryName, fields.values(), plans, end, who);
             } else {
-                edits.overridePlan(
-                        entryName, RuleEdits.planLimit(fields, plans, parent), parent, end, Replies.name(principal));
+                edits.overridePlan(entryName, RuleEdits.planLimit(fields, plans, parent), parent, end, who);
             }
             return echo(kind(section), entryName);
         });
@@ -210,9 +220,11 @@ final class RateLimitEndpoint {
             @Selector String entryName,
             @Nullable String field,
             @Nullable String temporary,
+            @Nullable String preview,
+            @Nullable String confirm,
             @Nullable Principal principal) {
-        return Replies.of(() -> {
-            edits.drop(kind(section), entryName, Deletion.of(field, temporary), Replies.name(principal));
+        return writes.run(principal, preview, confirm, who -> {
+            edits.drop(kind(section), entryName, Deletion.of(field, temporary), who);
             return echo(kind(section), entryName);
         });
     }

@@ -2,11 +2,11 @@ package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.internal.text.Setting;
-import java.security.Principal;
 import java.time.Clock;
 import java.util.Locale;
 import java.util.Objects;
@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.http.HttpStatus;
 
 /** Turns an operation's result or failure into a status and a body that names the cause. */
 final class Replies {
@@ -54,6 +55,8 @@ final class Replies {
             return error(WebEndpointResponse.STATUS_BAD_REQUEST, e.getMessage());
         } catch (NotFound e) {
             return error(WebEndpointResponse.STATUS_NOT_FOUND, e.getMessage());
+        } catch (Submission.Outdated e) {
+            return error(HttpStatus.PRECONDITION_FAILED.value(), e.getMessage());
         } catch (StoreException e) {
             return error(
                     WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE,
@@ -92,10 +95,6 @@ final class Replies {
         if (Stream.of(others).anyMatch(Objects::nonNull)) {
             throw new InvalidSettingException("The body has undo and another field.", "Give undo alone.");
         }
-    }
-
-    static String name(@Nullable Principal principal) {
-        return principal == null ? "an unauthenticated caller" : principal.getName();
     }
 
     static WebEndpointResponse<View> error(int status, @Nullable String message) {

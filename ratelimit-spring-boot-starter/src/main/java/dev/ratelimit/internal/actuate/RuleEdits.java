@@ -6,6 +6,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
@@ -17,6 +18,7 @@ import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.UUID;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,7 +38,7 @@ final class RuleEdits {
 
     /** Lays fields over a rule, or creates one if they include a path. */
     void overrideRule(
-            String name, Map<Field, String> fields, @Nullable String plans, long endMillis, String principal) {
+            String name, Map<Field, String> fields, @Nullable String plans, long endMillis, Submission submission) {
         Map<String, String> changes = new HashMap<>(plans == null ? Map.of() : planLimits(plans));
         fields.forEach((field, value) -> changes.put(Names.of(field), value));
         if (changes.isEmpty()) {
@@ -49,7 +51,7 @@ final class RuleEdits {
                 Names.id(name),
                 Edit.Action.SET,
                 existing -> laidOver(existing, name, withOtherKinds(changes, existing, endMillis), endMillis),
-                principal);
+                submission);
     }
 
     /** The limit in a body for a plan, which must have that, a parent or both, and nothing else. */
@@ -62,7 +64,8 @@ final class RuleEdits {
     }
 
     /** Sets a plan's limit, its parent or both, and keeps what is not given. */
-    void overridePlan(String name, @Nullable String limit, @Nullable String parent, long endMillis, String principal) {
+    void overridePlan(
+            String name, @Nullable String limit, @Nullable String parent, long endMillis, Submission submission) {
         Plan existing = policies.rules().plan(name);
         Entry entry = new Entry.PlanOverride(
                 existing != null ? existing.name() : Setting.checkedName(name, "The plan"), limit, parent);
@@ -71,10 +74,10 @@ final class RuleEdits {
                 Names.id(name),
                 Edit.Action.SET,
                 layers -> layers.with(withOtherKinds(entry.values(), layers, endMillis), endMillis),
-                principal);
+                submission);
     }
 
-    void drop(Kind kind, String name, Deletion deletion, String principal) {
+    void drop(Kind kind, String name, Deletion deletion, Submission submission) {
         RuleSet configured = policies.configured();
         boolean known = (kind == Kind.RULE ? configured.rule(name) : configured.plan(name)) != null;
         UnaryOperator<Layers> drop = deletion.from(kind == Kind.RULE ? ruleFields() : Stream.of("limit", "extends"));
@@ -88,19 +91,24 @@ final class RuleEdits {
                     }
                     return drop.apply(existing);
                 },
-                principal);
+                submission);
     }
 
     /** What is left of a rule that a deploy removed does not count. */
     private Layers laidOver(Layers existing, String name, Map<String, String> changes, long endMillis) {
         Rule configured = policies.configured().rule(name);
-        boolean created = existing.values().containsKey("created");
-        if (configured != null || created) {
+        String created = existing.values().get("created");
+        if (configured != null || created != null) {
             String known = existing.values().getOrDefault("name", configured == null ? name : configured.name());
             return existing.with(new Entry.RuleOverride(known, created, changes).values(), endMillis);
         } else if (changes.containsKey(Names.of(Field.PATH))) {
+            // Only then, so that a rule keeps its counts when it moves into the configuration.
+            boolean hadNamesake = editor.history().stream()
+                    .anyMatch(edit -> edit.kind() == Kind.RULE && edit.subject().equals(Names.id(name)));
+            String generation = hadNamesake ? UUID.randomUUID().toString().substring(0, 8) : "true";
             return Layers.NONE.with(
-                    new Entry.RuleOverride(Setting.checkedName(name, "The rule"), true, changes).values(), endMillis);
+                    new Entry.RuleOverride(Setting.checkedName(name, "The rule"), generation, changes).values(),
+                    endMillis);
         }
         throw new Replies.NotFound("rule", name, "GET ratelimit lists the rules. To create one, give it a path.");
     }

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * @param plans the limit in force, by plan
  * @param plansAsWritten the rule's own limits per plan, before the region's share and the scale; null if it has none
  * @param override its live fields; null if it has none
+ * @param created whether it exists only through those
  * @param appliesTo only in the reply to a write
  */
 record RuleView(
@@ -58,6 +60,7 @@ record RuleView(
         @Nullable Map<String, String> plansAsWritten,
         Map<String, String> sources,
         @Nullable Map<String, String> override,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean created,
         @Nullable Map<String, Temporary> temporary,
         Counts.Sum counts,
         Counts.@Nullable Sum fleetCounts,
@@ -110,9 +113,10 @@ record RuleView(
                 written.isEmpty() ? null : written,
                 sources,
                 live.isEmpty() ? null : EditView.shown(live),
+                configured == null,
                 Temporary.in(live, configured == null ? Map.of() : Entry.RuleOverride.settingsOf(configured.spec())),
                 counts.own(rule.name()),
-                counts.fleet().countsOf(rule.name()),
+                counts.fleet().countsOf(spec.recordedAs()),
                 appliesTo);
     }
 

@@ -5,6 +5,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -24,28 +25,28 @@ record SwitchEdits(LivePolicy policies, LiveEditor editor) {
         INSTANCE
     }
 
-    String set(Map<String, String> typed, long endMillis, @Nullable String scope, String principal) {
+    String set(Map<String, String> typed, long endMillis, @Nullable String scope, Submission submission) {
         if (typed.isEmpty()) {
             throw new InvalidSettingException("The body must say what to do.", "Give mode, scale or both, or undo.");
         }
         Map<String, String> values = Switches.checked(typed);
         try {
-            return edit(scope, Edit.Action.SET, layers -> layers.with(values, endMillis), principal);
+            return edit(scope, Edit.Action.SET, layers -> layers.with(values, endMillis), submission);
         } catch (StoreException outage) {
             throw new StoreException(
                     outage.kind(), outage.reason() + ". With the scope 'instance', this instance switches without it");
         }
     }
 
-    String drop(Deletion deletion, @Nullable String scope, String principal) {
+    String drop(Deletion deletion, @Nullable String scope, Submission submission) {
         UnaryOperator<Layers> drop = deletion.from(Stream.of(Switches.MODE, Switches.SCALE));
-        if (scope != null || deletion.action() != Edit.Action.CLEAR) {
-            return edit(scope, deletion.action(), drop, principal);
+        if (scope != null || submission.isPreviewed() || deletion.action() != Edit.Action.CLEAR) {
+            return edit(scope, deletion.action(), drop, submission);
         }
         boolean hadItsOwn = !policies.ownSwitches().isEmpty();
-        editor.editThisInstance(Edit.Action.CLEAR, drop, principal);
+        editor.editThisInstance(Edit.Action.CLEAR, drop, submission);
         try {
-            return edit(null, Edit.Action.CLEAR, drop, principal);
+            return edit(null, Edit.Action.CLEAR, drop, submission);
         } catch (StoreException outage) {
             if (hadItsOwn) {
                 return "this instance only: the store did not answer";
@@ -68,12 +69,13 @@ record SwitchEdits(LivePolicy policies, LiveEditor editor) {
                 policies.layers(Kind.SWITCHES, Switches.ID).under(policies.ownSwitches()), Switches.NORMAL.values());
     }
 
-    private String edit(@Nullable String scope, Edit.Action action, UnaryOperator<Layers> change, String principal) {
+    private String edit(
+            @Nullable String scope, Edit.Action action, UnaryOperator<Layers> change, Submission submission) {
         if (scope != null && Replies.field("scope", scope).choice(Scope.class) == Scope.INSTANCE) {
-            editor.editThisInstance(action, change, principal);
+            editor.editThisInstance(action, change, submission);
             return THIS_INSTANCE;
         }
-        editor.edit(Kind.SWITCHES, Switches.ID, action, change, principal);
+        editor.edit(Kind.SWITCHES, Switches.ID, action, change, submission);
         return Replies.appliesTo(editor);
     }
 }

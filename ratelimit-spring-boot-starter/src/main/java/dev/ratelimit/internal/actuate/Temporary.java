@@ -11,21 +11,30 @@ import org.jspecify.annotations.Nullable;
  * A value that ends by itself.
  *
  * @param then the value that applies afterwards; null where that is the default, or there is none
+ * @param next the end of that value, if it has one
  */
-record Temporary(String until, @Nullable String then) implements View {
+record Temporary(
+        String until, @Nullable String then, @Nullable Temporary next) implements View {
 
     /** Those among an entry's values, by field name; null if there are none. {@code configured} is by stored key. */
     static @Nullable Map<String, Temporary> in(Layers layers, Map<String, String> configured) {
         Map<String, Temporary> found = new TreeMap<>();
         for (String key : layers.values().keySet()) {
-            long end = layers.endOf(key);
-            if (end != Layers.FOR_EVER && !EntryFormat.IDENTIFYING.contains(key)) {
-                String then = layers.at(end).values().getOrDefault(key, configured.get(key));
-                found.put(
-                        Replies.fieldName(key),
-                        new Temporary(Instant.ofEpochMilli(end).toString(), then));
+            if (!EntryFormat.IDENTIFYING.contains(key)) {
+                found.compute(Replies.fieldName(key), (field, none) -> of(key, layers, configured.get(key)));
             }
         }
         return found.isEmpty() ? null : found;
+    }
+
+    private static @Nullable Temporary of(String key, Layers layers, @Nullable String configured) {
+        long end = layers.endOf(key);
+        Layers left = layers.at(end);
+        return end == Layers.FOR_EVER
+                ? null
+                : new Temporary(
+                        Instant.ofEpochMilli(end).toString(),
+                        left.values().getOrDefault(key, configured),
+                        of(key, left, configured));
     }
 }

@@ -27,10 +27,12 @@ class CompiledAheadTest {
                         Switches.ID,
                         Edit.Action.SET,
                         old -> old.with(Map.of("scale", "2"), clock.millis() + 2000),
-                        "olga");
+                        Submission.by("olga"));
         node.editor()
                 .editThisInstance(
-                        Edit.Action.SET, old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000), "olga");
+                        Edit.Action.SET,
+                        old -> old.with(Map.of("mode", "shadow"), clock.millis() + 4000),
+                        Submission.by("olga"));
         compiling.clear();
 
         assertThat(costAfter(999)).isEqualTo(4);
@@ -74,7 +76,7 @@ class CompiledAheadTest {
                         rule,
                         Edit.Action.SET,
                         old -> old.with(Map.of("name", rule, "cost", "" + cost), end),
-                        "olga");
+                        Submission.by("olga"));
     }
 
     private long costAfter(long millis) {

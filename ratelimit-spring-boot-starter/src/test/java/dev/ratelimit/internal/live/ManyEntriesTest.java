@@ -141,7 +141,7 @@ class ManyEntriesTest {
                 writer.ban(client, Node.FAR_FUTURE, new Digest(2, 0));
                 writer.set(
                         Kind.ASSIGNMENT, client.handle(), new Entry.ClientPlan(new Policy.Assignment("***", "gold")));
-                writer.set(Kind.RULE, "api", new Entry.RuleOverride("api", false, Map.of("limit", limit)));
+                writer.set(Kind.RULE, "api", new Entry.RuleOverride("api", null, Map.of("limit", limit)));
                 writer.set(Kind.PLAN, "gold", new Entry.PlanOverride("gold", limit, null));
             });
             read += allocatedBy(reader.editor()::refresh);

@@ -42,10 +42,15 @@ record Node(LivePolicy policy, LiveEditor editor) {
     }
 
     void set(Kind kind, String id, Entry entry) {
-        editor.edit(kind, id, Edit.Action.SET, any -> Layers.NONE.with(entry.values(), Layers.FOR_EVER), "olga");
+        editor.edit(
+                kind,
+                id,
+                Edit.Action.SET,
+                any -> Layers.NONE.with(entry.values(), Layers.FOR_EVER),
+                Submission.by("olga"));
     }
 
     void lift(Digest client) {
-        editor.edit(Kind.BAN, client.handle(), Edit.Action.CLEAR, any -> Layers.NONE, "olga");
+        editor.edit(Kind.BAN, client.handle(), Edit.Action.CLEAR, any -> Layers.NONE, Submission.by("olga"));
     }
 }

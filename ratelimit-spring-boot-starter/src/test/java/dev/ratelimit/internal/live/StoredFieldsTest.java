@@ -113,7 +113,13 @@ class StoredFieldsTest {
     }
 
     private void set(Kind kind, String id, String values, long endMillis) {
-        node.editor().edit(kind, id, Edit.Action.SET, old -> old.with(EntryFormat.pairs(values), endMillis), "olga");
+        node.editor()
+                .edit(
+                        kind,
+                        id,
+                        Edit.Action.SET,
+                        old -> old.with(EntryFormat.pairs(values), endMillis),
+                        Submission.by("olga"));
     }
 
     private Map<String, String> readAnew(Kind kind, String id) {

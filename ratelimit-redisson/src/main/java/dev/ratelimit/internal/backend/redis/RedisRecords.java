@@ -72,8 +72,8 @@ final class RedisRecords implements FleetStore {
     }
 
     @Override
-    public Map<String, Long> offenders(List<Long> periods) {
-        return sum(run(keys("offenders", periods), List.of("offenders")));
+    public Map<String, Long> offenders(List<Long> periods, String part) {
+        return sum(run(keys("offenders", periods), List.of("offenders", part)));
     }
 
     @Override

@@ -8,6 +8,8 @@ local MINUTE = 60000
 -- An entry outlasts the records that its instance sent, since an instance that finds none sends them all again.
 local INSTANCE_KEPT = 80 * MINUTE
 local OFFENDERS_READ = 200
+-- More than a period holds, so that one scan covers it.
+local WHOLE_SET = 100000
 
 local operations = {}
 
@@ -177,12 +179,35 @@ local function from_every_period(read)
   return reply
 end
 
+-- Takes and gives names and counts in turn.
+local function most_refused(rows)
+  local counts = {}
+  for i = 2, #rows, 2 do
+    counts[i / 2] = tonumber(rows[i])
+  end
+  table.sort(counts)
+  local least, above, level = counts[#counts - OFFENDERS_READ + 1] or 0, {}, {}
+  for i = 2, #rows, 2 do
+    local count = tonumber(rows[i])
+    if count > least or (count == least and #level < 2 * OFFENDERS_READ) then
+      append(count > least and above or level, { rows[i - 1], rows[i] })
+    end
+  end
+  return append(above, level)
+end
+
 function operations.counts()
   return from_every_period(function(key) return redis.call('HGETALL', key) end)
 end
 
+-- ARGV: what their names contain, or nothing. That is a rule's name, in which no character means anything to MATCH.
 function operations.offenders()
-  return from_every_period(function(key) return redis.call('ZRANGE', key, -OFFENDERS_READ, -1, 'WITHSCORES') end)
+  return from_every_period(function(key)
+    if ARGV[2] == '' then
+      return redis.call('ZRANGE', key, -OFFENDERS_READ, -1, 'WITHSCORES')
+    end
+    return most_refused(redis.call('ZSCAN', key, 0, 'MATCH', '*' .. ARGV[2] .. '*', 'COUNT', WHOLE_SET)[2])
+  end)
 end
 
 function operations.refusals()
