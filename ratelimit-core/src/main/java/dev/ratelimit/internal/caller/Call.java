@@ -149,20 +149,33 @@ public final class Call {
         return known != null && known.client() == null && known.presented().equals(anonymousKey());
     }
 
-    /** The caller's address, and their id and account if those have been worked out. Asks no resolver. */
-    public List<Key> knownKeys() {
-        List<Key> keys = new ArrayList<>(2);
-        if (source.address() != null) {
-            keys.add(address());
-        }
+    /** Asks no resolver. */
+    public KnownKeys knownKeys() {
+        Key from = source.address() == null ? null : address();
         Caller known = caller;
-        if (known != null && !known.presented().isShared()) {
-            keys.add(known.presented());
+        if (known == null) {
+            return new KnownKeys(from, new CallSource.Credentials(idInHeader(), List.of(), false), null);
         }
-        if (known != null && known.account() != null) {
-            keys.add(known.account().key());
-        }
-        return keys;
+        CallSource.Credentials given = known.credentials();
+        List<String> plans = given.plans().isEmpty()
+                ? List.of()
+                : given.plans().stream()
+                        .filter(name -> policy.rules().plan(name) != null)
+                        .distinct()
+                        .toList();
+        return new KnownKeys(
+                from,
+                new CallSource.Credentials(given.id(), plans, given.vouched(), given.account()),
+                known.account() == null ? null : known.account().key());
+    }
+
+    /** A ban on an address refuses a call before anyone asks who it is from, and that client will want to know why. */
+    private @Nullable Key idInHeader() {
+        KeyPart key = callers.options().key();
+        List<String> ids = key.source() == KeyPart.Source.HEADER
+                ? source.values(new Term(Term.Kind.HEADER, key.name(), null, null, ""))
+                : null;
+        return ids == null || ids.isEmpty() ? null : callers.idKey(ids.get(0));
     }
 
     /** What the rule {@code key: ip} counts this call by. */

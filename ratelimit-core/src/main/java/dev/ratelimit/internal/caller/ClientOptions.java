@@ -22,6 +22,7 @@ public record ClientOptions(
         @Nullable NameSource accountFrom,
         Map<Digest, String> members,
         boolean onlyListed,
+        boolean hasResolver,
         String defaultPlan,
         String anonymousPlan,
         Set<String> exemptPlans,
@@ -37,9 +38,18 @@ public record ClientOptions(
         }
     }
 
-    public ClientOptions withOnlyListed(boolean only) {
+    public ClientOptions with(boolean only, boolean resolver) {
         return new ClientOptions(
-                key, planFrom, accountFrom, members, only, defaultPlan, anonymousPlan, exemptPlans, ipv6Prefix);
+                key,
+                planFrom,
+                accountFrom,
+                members,
+                only,
+                resolver,
+                defaultPlan,
+                anonymousPlan,
+                exemptPlans,
+                ipv6Prefix);
     }
 
     /** The key of a client's id. Unlike a login name under {@code param:}, an id keeps its case. */

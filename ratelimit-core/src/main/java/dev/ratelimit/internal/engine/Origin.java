@@ -1,23 +1,20 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.key.Key;
-import java.util.List;
+import dev.ratelimit.internal.caller.KnownKeys;
 import java.util.Map;
 
 /**
  * Where a call came from. What does not apply, as outside a request, is empty.
- *
- * @param callers the caller's id and address, as far as they are known
  * @param method the HTTP method as the caller sent it
  * @param rulePatterns the configured pattern by which the request met each path rule, by the rule's name
  * @param handlerPattern the pattern of the request's handler
  */
-public record Origin(List<Key> callers, String method, Map<String, String> rulePatterns, String handlerPattern) {
+public record Origin(KnownKeys caller, String method, Map<String, String> rulePatterns, String handlerPattern) {
 
-    public static final Origin UNKNOWN = of(List.of());
+    public static final Origin UNKNOWN = of(KnownKeys.NONE);
 
-    public static Origin of(List<Key> callers) {
-        return new Origin(callers, "", Map.of(), "");
+    public static Origin of(KnownKeys caller) {
+        return new Origin(caller, "", Map.of(), "");
     }
 
     /** A pattern, and never the request's own path. */

@@ -7,10 +7,12 @@ import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -107,6 +109,11 @@ public final class Fleet implements AutoCloseable {
     /** Under one rule, by the name that it is recorded as. With an empty name, under any. */
     public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most, String rule) {
         return ask(records -> ranked(records, rule).limit(most).toList());
+    }
+
+    /** When the store came back without its data, if that was within the last hour. */
+    public Optional<Instant> lostAt() {
+        return reporter == null ? Optional.empty() : reporter.lostAt();
     }
 
     /** Those whom this instance refused, the most refused first. */

@@ -49,6 +49,11 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
         return new Member(id, status, seen, nowMillis - seen);
     }
 
+    /** The same instance, for one that can no longer hear it. */
+    Member unheard() {
+        return new Member(id, status, lastSeenMillis, PRESUMED_GONE.toMillis() + 1);
+    }
+
     /** It has died, or is cut off from the store. */
     public boolean isSilent() {
         return silentMillis > PRESUMED_GONE.toMillis();

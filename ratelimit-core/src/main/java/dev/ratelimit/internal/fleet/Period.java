@@ -1,6 +1,10 @@
 package dev.ratelimit.internal.fleet;
 
+import dev.ratelimit.internal.caller.KnownKeys;
+import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.text.Periods;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,18 +65,26 @@ record Period(
             this.client = client;
         }
 
-        synchronized void add(Refusal.Cause cause, long nowMillis) {
-            for (int i = refusals.size() - 1; i >= 0; i--) {
-                if (refusals.get(i).cause().equals(cause)) {
-                    Refusal alike = refusals.remove(i);
-                    refusals.add(new Refusal(cause, alike.firstMillis(), nowMillis, alike.count() + 1));
-                    return;
-                }
+        synchronized void add(Refusal.Cause cause, long nowMillis, RuleDecision decision, KnownKeys caller) {
+            Refusal alike = null;
+            for (int i = refusals.size() - 1; i >= 0 && alike == null; i--) {
+                alike = refusals.get(i).cause().equals(cause) ? refusals.remove(i) : null;
             }
             if (refusals.size() == FleetStore.MOST_REFUSALS) {
                 refusals.remove(0);
             }
-            refusals.add(new Refusal(cause, nowMillis, nowMillis, 1));
+            long retryMillis = decision.retryAfter().toMillis();
+            refusals.add(new Refusal(
+                    cause,
+                    alike == null ? nowMillis : alike.firstMillis(),
+                    nowMillis,
+                    alike == null ? 1 : alike.count() + 1,
+                    retryMillis < Reading.FOREVER_MILLIS ? Periods.seconds(retryMillis) : 0,
+                    decision.rule().isEmpty() ? 0 : decision.charge().cost(),
+                    // Labels and handles take too long to make for every refusal of a flood.
+                    alike != null && alike.lastMillis() / 1000 == nowMillis / 1000
+                            ? alike.sender()
+                            : Refusal.Sender.of(decision.key(), caller)));
         }
 
         synchronized List<Refusal> refusals() {

@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.internal.caller.KnownKeys;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.RuleDecision;
@@ -8,6 +9,7 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.text.Names;
 import java.time.Clock;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -62,14 +64,20 @@ final class Recorder implements Observer, Records {
                         .orElse(""),
                 Names.of(decision.outcome()),
                 METHODS.contains(origin.method()) ? origin.method() : "OTHER",
-                origin.route(decision.rule()));
+                origin.route(decision.rule()),
+                decision.key().digest());
+        KnownKeys caller = origin.caller();
         Set<Digest> clients = new HashSet<>();
-        clients.add(decision.key().digest());
-        origin.callers().forEach(caller -> clients.add(caller.digest()));
+        for (Key key :
+                Arrays.asList(decision.key(), caller.address(), caller.offered().id(), caller.account())) {
+            if (key != null) {
+                clients.add(key.digest());
+            }
+        }
         for (Digest client : clients) {
             Tallies.Tally<Period.ClientLog> tally = period.clients().of(client, Period.ClientLog::new);
             // In this order, or a report could take the count for sent and miss the line.
-            tally.row.add(cause, now);
+            tally.row.add(cause, now, decision, caller);
             tally.count.increment();
         }
     }

@@ -7,8 +7,10 @@ import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -51,12 +53,15 @@ final class Reporter implements AutoCloseable {
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
     private volatile boolean closing;
     private volatile @Nullable String problem;
+    private volatile List<Member> lastPresent = List.of();
+    private volatile long lostAtMillis;
 
     // Only the reporting thread uses these.
     private Member.@Nullable Status announced;
     private @Nullable Pending unanswered;
     private long reports;
     private long joinedAt;
+    private long announcedAtMillis;
     private long nextHeartbeat;
     private long nextAttempt;
     private int failures;
@@ -145,6 +150,20 @@ final class Reporter implements AutoCloseable {
         return new Shared(store, Period.keptAt(clock.millis()));
     }
 
+    /** Those who were running when the store last answered. */
+    List<Member> lastPresent() {
+        return lastPresent;
+    }
+
+    /** When the store turned out to have lost its records, if that was within the last hour. */
+    Optional<Instant> lostAt() {
+        return Optional.of(lostAtMillis).filter(this::isRecent).map(Instant::ofEpochMilli);
+    }
+
+    private boolean isRecent(long millis) {
+        return clock.millis() - millis < TimeUnit.HOURS.toMillis(1);
+    }
+
     String storeName() {
         return store.name();
     }
@@ -213,13 +232,18 @@ final class Reporter implements AutoCloseable {
             notices.send(JOINED_OR_LEFT, id);
         }
         if (membership.isNew()) {
+            // After a longer silence, the store may have dropped this instance on purpose.
+            lostAtMillis = isRecent(announcedAtMillis) ? clock.millis() : lostAtMillis;
             unanswered = null;
             recorder.periods().forEach(Period::markAllUnsent);
         }
         announced = now;
+        announcedAtMillis = clock.millis();
         boolean settled = time - joinedAt >= SETTLING;
-        int present =
-                (int) membership.members().stream().filter(it -> !it.isSilent()).count();
+        List<Member> heard =
+                membership.members().stream().filter(it -> !it.isSilent()).toList();
+        lastPresent = settled || heard.size() > lastPresent.size() ? heard : lastPresent;
+        int present = heard.size();
         fleetSize.counted(settled ? present : Math.max(present, fleetSize.lastSeen()), settled);
         nextHeartbeat = settled ? time + HEARTBEAT : joinedAt + SETTLING;
     }

@@ -37,7 +37,8 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
 
     /** The options where the application has these beans. A lookup vouches for the ids it finds, a resolver for all it names. */
     public ClientOptions clients(boolean lookup, boolean resolver) {
-        return unverifiedIds ? clients.withOnlyListed(!resolver && (lookup || clients.onlyListed())) : clients;
+        return clients.with(
+                unverifiedIds ? !resolver && (lookup || clients.onlyListed()) : clients.onlyListed(), resolver);
     }
 
     static ClientSettings read(PropertyTree properties, RuleSet plans, Networks trustedProxies) {
@@ -62,6 +63,7 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
                         .orElse(null),
                 members,
                 unlisted.choice(Unlisted.class) == Unlisted.ANONYMOUS,
+                false,
                 defaultPlan,
                 plans.plan(properties.get("client.anonymous-plan", defaultPlan)).name(),
                 exemptPlans(properties, plans),

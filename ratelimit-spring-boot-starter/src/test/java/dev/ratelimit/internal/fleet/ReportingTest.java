@@ -2,6 +2,7 @@ package dev.ratelimit.internal.fleet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.internal.caller.KnownKeys;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.model.Limit;
@@ -284,6 +285,6 @@ class ReportingTest {
     }
 
     private static Origin route(String pattern) {
-        return new Origin(List.of(), "", Map.of(), pattern);
+        return new Origin(KnownKeys.NONE, "", Map.of(), pattern);
     }
 }
