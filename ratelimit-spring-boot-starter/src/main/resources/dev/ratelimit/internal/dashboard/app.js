@@ -3,13 +3,14 @@
 import { server } from './api.js';
 import { clientScreen, loadClient } from './client.js';
 import { clientsScreen } from './clients.js';
+import { refreshDialog } from './dialog.js';
 import { byId, h, render } from './dom.js';
 import { historyScreen } from './history.js';
 import { instancesScreen } from './instances.js';
 import { notices } from './notices.js';
 import { overviewScreen, status } from './overview.js';
 import { badge, empty } from './parts.js';
-import { ruleScreen, rulesScreen } from './rules.js';
+import { loadRule, ruleScreen, rulesScreen } from './rules.js';
 import { loadClients, refresh, screen, state } from './state.js';
 import { toast } from './toast.js';
 
@@ -20,7 +21,7 @@ import { toast } from './toast.js';
 /** Each tab has a list, and some have a screen for one of its rows. @type {{id: string, title: string, all: Screen, one?: Screen}[]} */
 const TABS = [
   { id: '', title: 'Overview', all: { draw: overviewScreen, load: loadClients } },
-  { id: 'rules', title: 'Rules', all: { draw: rulesScreen }, one: { draw: ruleScreen, load: loadClients } },
+  { id: 'rules', title: 'Rules', all: { draw: rulesScreen }, one: { draw: ruleScreen, load: loadRule } },
   {
     id: 'clients',
     title: 'Clients',
@@ -45,6 +46,7 @@ function route() {
     render(byId('main'), overview ? shown.draw(overview, name) : !failure && empty('Loading…'));
     render(byId('toast'), toast());
     byId('main').classList.toggle('stale', Boolean(failure));
+    refreshDialog();
   };
   byId('main').replaceChildren();
   screen.draw();

@@ -1,11 +1,13 @@
 // Changes to single clients and to blocks of addresses.
 
 import { ask } from './api.js';
-import { DURATION, durationOf, openDialog } from './dialog.js';
-import { isAddress } from './format.js';
+import { openDialog } from './dialog.js';
+import { DURATION, durationOf, revertFields } from './fields.js';
+import { clock, isAddress } from './format.js';
 
-/** @import {Field, Values} from './dialog.js' */
-/** @import {Client, Overview} from './replies' */
+/** @import {Field, Values} from './fields.js' */
+/** @import {Client, Effect, Overview, Temporary} from './replies' */
+/** @import {Write} from './writes.js' */
 /** @typedef {{client: string} | {ip: string} | {account: string}} Target */
 
 /** @param {string} text an id, a handle, an address or a block @returns {Target} */
@@ -27,26 +29,27 @@ export function ban(known) {
         ]
       : undefined,
     hint: 'Such as 203.0.113.7 or 203.0.113.0/24.',
-    blamedBy: /'ip'|'client'|handle/,
+    sentAs: ['ip', 'client'],
   };
   /** @type {Field} */
-  const time = { ...DURATION, shortcuts: DURATION.shortcuts?.filter(([, value]) => value), blamedBy: /'banFor'/ };
+  const time = { ...DURATION, shortcuts: DURATION.shortcuts?.filter(([, value]) => value), sentAs: ['banFor'] };
   const fixed = known && !isAddress(known.label) ? known : undefined;
-  /** @type {{ip?: string, handle?: string}} */
-  let banned = {};
+  /** @param {Effect[]} effects */
+  const cutShort = (effects) =>
+    effects.find(({ before, after }) => Date.parse(before[0].until ?? '') > Date.parse(after[0].until ?? ''));
   openDialog({
     title: fixed ? `Ban ${fixed.label}` : 'Ban a client or a block',
     about: 'Their requests get 429 in every mode. This page stays open to you.',
     fields: fixed ? [time] : [whom, time],
-    changes: ({ whom = fixed?.label }) => (whom ? [[whom, 'Served', 'Banned']] : []),
-    lasts: (values) => (values.for ? `For ${values.for}. Then the ban lifts itself.` : 'A ban needs an end.'),
-    submit: 'Ban',
-    dangerous: true,
-    send: async (values) => {
-      banned = (await post({ ...(fixed?.target ?? targetOf(values.whom)), banFor: values.for })).body;
+    writes: ({ whom = fixed?.label, for: banFor }) =>
+      whom ? post({ ...(fixed?.target ?? targetOf(whom)), banFor }, whom) : [],
+    warnings: (effects) => {
+      const until = cutShort(effects)?.before[0].until;
+      return until ? [`They are already banned until ${clock(until)}. This would end the ban sooner.`] : [];
     },
-    done: 'The ban is in force.',
-    made: (change) => (banned.handle ? change.handle === banned.handle : change.name === banned.ip),
+    submit: (effects) => (cutShort(effects) ? 'Shorten the ban' : 'Ban'),
+    dangerous: true,
+    done: (effects) => (cutShort(effects) ? 'The ban ends sooner.' : 'The ban is in force.'),
   });
 }
 
@@ -54,12 +57,10 @@ export function ban(known) {
 export function liftBan({ client, handle }) {
   openDialog({
     title: `Lift the ban on ${client}`,
-    changes: () => [[client, 'Banned', 'Served']],
-    lasts: () => 'From now on.',
+    writes: () => drop({ ...targetOf(handle ?? client), what: 'ban' }, client),
     submit: 'Lift ban',
-    send: () => drop({ ...targetOf(handle ?? client), what: 'ban' }),
-    done: 'The ban is lifted.',
-    made: (change) => (handle ? change.handle === handle : change.name === client),
+    done: (_, { bannedBlock }) =>
+      bannedBlock ? `This ban is lifted, but they are still banned with all of ${bannedBlock}.` : 'The ban is lifted.',
   });
 }
 
@@ -69,26 +70,22 @@ export function changePlan(client, target, overview) {
   const options = Object.values(overview.plans).map(({ name, limit }) => [name, `${name} (${limit})`]);
   openDialog({
     title: `Change the plan of ${client.client}`,
-    about: 'What they have spent stays spent.',
-    fields: [{ name: 'plan', label: 'Plan', value: client.plan, options, blamedBy: /'plan'/ }, DURATION],
-    changes: (values) => [['Plan', client.plan, values.plan]],
+    about: 'Their rates may be counted afresh on the other plan.',
+    fields: [{ name: 'plan', label: 'Plan', value: client.plan, options }, DURATION],
+    writes: (values) => post({ ...target, plan: values.plan, ...durationOf(values) }),
     submit: 'Apply',
-    send: (values) => post({ ...target, plan: values.plan, ...durationOf(values) }),
     done: 'The plan has changed.',
-    made: (change) => change.handle === client.handle,
   });
 }
 
-/** @param {{client: string, handle: string, plan: string}} assignment */
-export function dropAssignment({ client, handle, plan }) {
+/** @param {{client: string, handle: string, temporary?: Temporary}} assignment */
+export function dropAssignment({ client, handle, temporary }) {
   openDialog({
     title: `Revert the plan of ${client}`,
-    changes: () => [['Plan', plan, 'their usual one']],
-    lasts: () => 'From now on.',
+    fields: revertFields(temporary),
+    writes: (values) => drop({ client: handle, what: 'plan', ...values }),
     submit: 'Revert',
-    send: () => drop({ client: handle, what: 'plan' }),
-    done: 'They are on their usual plan again.',
-    made: (change) => change.handle === handle,
+    done: (effects) => `They are on ${effects[0]?.after[0].value ?? 'their usual plan'} again.`,
   });
 }
 
@@ -97,21 +94,21 @@ export function reset(client, target) {
   openDialog({
     title: `Reset ${client.client}`,
     about: `Refills their limits and lifts their own bans. Their plan stays${client.account ? ', as does what their account has spent' : ''}.`,
-    changes: () => [['Every limit', 'As spent', 'Full']],
-    lasts: () => 'What they had spent is forgotten, so this cannot be undone.',
+    changes: [['Every limit', 'As spent', 'Full']],
+    lasts: 'What they had spent is forgotten, so this cannot be undone.',
     submit: 'Reset',
     dangerous: true,
-    send: () => drop(target),
+    send: () => ask('ratelimitclients', { method: 'DELETE', query: target }),
     done: 'Their limits are full again.',
   });
 }
 
-/** @param {Values} body */
-function post(body) {
-  return ask('ratelimitclients', { method: 'POST', body });
+/** @param {Values} body @param {string} [label] @returns {Write[]} */
+function post(body, label) {
+  return [{ endpoint: 'ratelimitclients', method: 'POST', body, label }];
 }
 
-/** @param {Values} query */
-function drop(query) {
-  return ask('ratelimitclients', { method: 'DELETE', query });
+/** @param {Values} query @param {string} [label] @returns {Write[]} */
+function drop(query, label) {
+  return [{ endpoint: 'ratelimitclients', method: 'DELETE', query, label }];
 }

@@ -22,7 +22,7 @@ import {
 import { state } from './state.js';
 
 /** @import {Content} from './dom.js' */
-/** @import {Clients, Overview} from './replies' */
+/** @import {Clients, Overview, Refused} from './replies' */
 
 const SHOWN = 50;
 
@@ -44,18 +44,19 @@ export function clientsScreen(overview) {
   ];
 }
 
-/** @param {number} most @param {string} [rule] the only one to show */
-export function mostRefusedTable(most, rule) {
-  return once(({ top }) => {
-    const rows = top.filter((row) => !rule || row.rule === rule).slice(0, most);
-    const cells = rows.map((row) => [
-      h('div', { key: [row.handle, row.rule, row.shadow].join() }, clientLink(row)),
-      [row.rule ? link(row.rule, 'rules', row.rule) : 'Ban or block list', ' ', row.shadow && badge('warn', 'Shadow')],
-      [number(row.refusals), bar(row.refusals / rows[0].refusals, row.shadow ? 'warn' : 'bad')],
-    ]);
-    const none = rule ? 'None of the most refused clients' : 'Nobody has been refused in the last hour';
-    return table(['Client', 'Rule', '#Refusals'], cells, state.overview && nothing(none, state.overview));
-  });
+/** @param {number} most */
+export function mostRefusedTable(most) {
+  return once(({ top }) => refusedTable(top.slice(0, most), 'Nobody has been refused in the last hour'));
+}
+
+/** @param {Refused[]} rows @param {string} none */
+export function refusedTable(rows, none) {
+  const cells = rows.map((row) => [
+    h('div', { key: [row.handle, row.rule, row.shadow].join() }, clientLink(row)),
+    [row.rule ? link(row.rule, 'rules', row.rule) : 'Ban or block list', ' ', row.shadow && badge('warn', 'Shadow')],
+    [number(row.refusals), bar(row.refusals / rows[0].refusals, row.shadow ? 'warn' : 'bad')],
+  ]);
+  return table(['Client', 'Rule', '#Refusals'], cells, state.overview && nothing(none, state.overview));
 }
 
 /** Draws once the lists are there, and until then says why they are not. @param {(clients: NonNullable<typeof state.clients>) => Content} draw */
@@ -83,7 +84,7 @@ function plansTable({ assignments }) {
     .slice(0, SHOWN)
     .map((row) => [
       clientLink(row),
-      [row.plan, ending(row.temporary?.plan)],
+      [row.plan, ending(row.temporary?.plan, (plan) => plan ?? 'their usual one')],
       action('ratelimitclients', 'Revert', () => dropAssignment(row), { of: row.client }),
     ]);
   return [table(['Client', 'Plan', ''], rows, 'Everyone is on their usual plan.'), rest(assignments)];

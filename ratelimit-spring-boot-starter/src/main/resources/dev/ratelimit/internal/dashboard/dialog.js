@@ -1,102 +1,230 @@
 // Every change goes through this dialog: it shows what will change and for how long, and then offers to undo it.
 
-import { asFailure, ask } from './api.js';
+import { asFailure } from './api.js';
 import { byId, h, render } from './dom.js';
+import { chip, fieldOf, idOf } from './fields.js';
+import { ago } from './format.js';
 import { note } from './parts.js';
-import { loadOverview, refresh, state } from './state.js';
+import { change, effectsOf } from './preview.js';
+import { refresh, state } from './state.js';
 import { showToast } from './toast.js';
+import { blamedIn, plainly } from './words.js';
+import { apply, asRevert, ownIds, preview } from './writes.js';
 
-/** @import {Change} from './replies' */
-/** @typedef {Record<string, string>} Values */
+/** @import {Field, Values} from './fields.js' */
+/** @import {Effect} from './replies' */
+/** @import {Step, Write} from './writes.js' */
+/** @typedef {string | ((effects: Effect[], reply?: any) => string)} Text */
 /**
- * @typedef {object} Field
- * @property {string} name
- * @property {string} label
- * @property {string} value at first
- * @property {[value: string, text: string][]} [options] make it a list to choose from
- * @property {[text: string, value: string][]} [shortcuts] buttons that fill it in
- * @property {string} [hint]
- * @property {RegExp} [blamedBy] what a message of the server's that is about this field contains
- */
-/**
+ * A form has `writes`, which the server previews. One that it cannot preview has `changes`, `lasts` and `send` instead.
  * @typedef {object} Form
  * @property {string} title
  * @property {string} [about]
  * @property {Field[]} [fields]
  * @property {[text: string, change: (values: Values) => Values][]} [shortcuts] buttons that fill in several fields
- * @property {(values: Values) => [what: string, from: string, to: string][]} changes
- * @property {(values: Values) => string} [lasts]
- * @property {string} submit
+ * @property {(values: Values) => Write[]} [writes] may throw a {@link Mistake}
+ * @property {(effects: Effect[]) => (string | false)[]} [warnings] that must be seen first; may throw a {@link Mistake}
+ * @property {[what: string, from: string, to: string][]} [changes]
+ * @property {string} [lasts]
+ * @property {() => Promise<{body: any}>} [send]
+ * @property {Text} submit
  * @property {boolean} [dangerous]
- * @property {(values: Values) => Promise<unknown>} send
- * @property {string} done
- * @property {(change: Change) => boolean} [made] finds this change among the history's new ones, to undo it
+ * @property {Text} done
  */
 
+const TYPING_MILLIS = 250;
+const PREVIEW_KEPT_MILLIS = 15_000;
+const OUTDATED = 412;
+
 const dialog = /** @type {HTMLDialogElement} */ (byId('dialog'));
+/** @type {OpenForm | undefined} */
+let latest;
 
-/** The field that says how long a change holds. @type {Field} */
-export const DURATION = {
-  name: 'for',
-  label: 'For',
-  value: '10m',
-  shortcuts: [
-    ['10 minutes', '10m'],
-    ['1 hour', '1h'],
-    ['1 day', '1d'],
-    ['No end', ''],
-  ],
-  blamedBy: /'for'|temporary change/,
-};
-
-/** The part of a body that {@link DURATION} gives. @param {Values} values @returns {Values} */
-export function durationOf(values) {
-  return values.for ? { for: values.for } : {};
+/** What is wrong with one field, as far as the page itself can tell. */
+export class Mistake extends Error {
+  /** @param {string} field its name @param {string} message */
+  constructor(field, message) {
+    super(message);
+    this.field = field;
+  }
 }
 
 /** @param {Form} form */
 export function openDialog(form) {
-  const fields = form.fields ?? [];
-  /** @type {Values} */
-  let values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
+  dialog.replaceChildren();
+  latest = new OpenForm(form);
+  latest.draw();
+  dialog.showModal();
+  latest.look();
+}
+
+/** Call it when the page has learnt more. */
+export function refreshDialog() {
+  latest?.follow();
+}
+
+for (const leaving of ['hashchange', 'pagehide']) addEventListener(leaving, () => dialog.close());
+
+/** One opening of the dialog. Its replies may outlast it, and must then leave the next one alone. */
+class OpenForm {
+  /** @type {{steps: Step[], warnings: string[]}} */
+  #shown = { steps: [], warnings: [] };
   /** @type {{field?: Field, message?: string}} */
-  let error = {};
-  let sending = false;
-  const trimmed = () => Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value.trim()]));
+  #error = {};
+  /** The changes that the form's first values took account of. */
+  #known = new Set(state.overview?.history.map(({ id }) => id));
+  #looked = { at: 0, after: state.overview?.history[0]?.id };
+  #current = false;
+  #sending = false;
+  #timeChosen = false;
+  #round = 0;
+  #timer = 0;
+
+  /** @param {Form} form */
+  constructor(form) {
+    this.form = form;
+    this.fields = form.fields ?? [];
+    /** @type {Values} */
+    this.values = Object.fromEntries(this.fields.map((field) => [field.name, field.value]));
+  }
+
+  get #isOpen() {
+    return latest === this && dialog.open;
+  }
 
   /** @param {Values} changed */
-  function set(changed) {
-    values = { ...values, ...changed };
-    error = {};
-    draw();
+  #set(changed) {
+    if (Object.entries(changed).every(([name, value]) => name !== 'for' && this.values[name] === value)) return;
+    this.values = { ...this.values, ...changed };
+    this.#timeChosen ||= 'for' in changed;
+    this.#error = {};
+    this.#forget();
+    this.#timer = setTimeout(() => this.look(), TYPING_MILLIS);
+    this.draw();
   }
 
-  /** @param {Event} event */
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (sending) return;
-    const known = new Set(state.overview?.history.map((change) => change.id));
-    sending = true;
-    draw();
+  /** Drops the preview, and any that is on its way. */
+  #forget() {
+    clearTimeout(this.#timer);
+    this.#current = false;
+    return ++this.#round;
+  }
+
+  follow() {
+    const { at, after } = this.#looked;
+    const old = after !== state.overview?.history[0]?.id || Date.now() - at > PREVIEW_KEPT_MILLIS;
+    if (old && this.#current && !this.#sending) this.look();
+  }
+
+  /** Has the values previewed. */
+  async look() {
+    if (!this.#isOpen) return;
+    const round = this.#forget();
+    this.#looked = { at: Date.now(), after: state.overview?.history[0]?.id };
     try {
-      await form.send(trimmed());
-      dialog.close();
-      showToast(form.done, (change) => !known.has(change.id) && Boolean(form.made?.(change)), undo);
+      const { steps, missed, values } = await this.#preview();
+      if (round !== this.#round) return;
+      this.#shown = { steps, warnings: [...this.#warnings(steps), ...missed] };
+      if (values.for !== this.values.for?.trim()) this.values.for = values.for;
+      this.#error = {};
+      this.#current = true;
     } catch (thrown) {
-      const { status, message } = asFailure(thrown);
-      const blamed = fields.find((field) => field.blamedBy?.test(message));
-      error = { message, field: status === 400 ? blamed : undefined };
-      sending = false;
-      draw();
-      if (error.field) byId(idOf(error.field)).focus();
+      if (round !== this.#round) return;
+      this.#shown = { steps: [], warnings: [] };
+      this.#fail(thrown);
     }
-    await refresh();
+    this.draw();
   }
 
-  function draw() {
-    const changes = form.changes(trimmed()).filter(([, from, to]) => from !== to);
-    const shortcuts = form.shortcuts?.map(([text, change]) => chip(text, () => set(change(values))));
-    const submit = { type: 'submit', disabled: !changes.length, 'aria-busy': sending };
+  /** Going back to the configured values is for good, unless the operator has chosen a time. */
+  async #preview() {
+    const values = Object.fromEntries(
+      this.fields.map(({ name, value }) => [
+        name,
+        name === 'for' && !this.#timeChosen ? value : this.values[name].trim(),
+      ]),
+    );
+    const { results: steps, missed } = await preview(this.form.writes?.(values) ?? []);
+    const goesBack = steps.length > 0 && steps.every(({ revert }) => revert.length);
+    if (!goesBack || (this.#timeChosen && values.for)) return { steps, missed, values };
+    const back = await preview(steps.map(asRevert));
+    return { steps: back.results, missed: [...missed, ...back.missed], values: { ...values, for: '' } };
+  }
+
+  /** @param {Step[]} steps */
+  #warnings(steps) {
+    const afresh = steps.flatMap((step) => step.afresh).join(', ');
+    const other = steps.map((step) => step.latest).find((it) => it && !this.#known.has(it.id) && !ownIds.has(it.id));
+    return [
+      other && `This was changed meanwhile, by ${other.who} ${ago(other.when)}. The preview starts from that change.`,
+      afresh && `Counting starts afresh under ${afresh}: what was spent does not carry over to a new period or key.`,
+      ...(this.form.warnings?.(steps.flatMap((step) => step.effects)) ?? []),
+    ].flatMap((warning) => warning || []);
+  }
+
+  /** @param {unknown} thrown */
+  #fail(thrown) {
+    const { message } = thrown instanceof Mistake ? thrown : asFailure(thrown);
+    const blamed = thrown instanceof Mistake ? thrown.field : blamedIn(message);
+    const field = this.fields.find(({ name, sentAs = [] }) => blamed && [name, ...sentAs].includes(blamed));
+    this.#error = { field, message: plainly(message, field?.label) };
+  }
+
+  /** Dropping an override that has no effect still tidies up. */
+  #hasEffect() {
+    return (
+      this.form.send || this.#shown.steps.some(({ effects, write }) => effects.length || !write.body || write.body.undo)
+    );
+  }
+
+  async #submit() {
+    if (this.#sending) return;
+    this.#sending = true;
+    this.draw();
+    const seen = this.#current ? this.#shown.warnings : [];
+    if (!this.#current) await this.look();
+    const ready = this.#current && this.#isOpen && this.#hasEffect();
+    if (ready && this.#shown.warnings.every((warning) => seen.includes(warning))) await this.#send();
+    this.#sending = false;
+    this.draw();
+    if (this.#isOpen && this.#error.field) byId(idOf(this.#error.field)).focus();
+  }
+
+  async #send() {
+    const { steps } = this.#shown;
+    try {
+      const { results: made, missed } = await apply(steps);
+      const reply = (await this.form.send?.())?.body ?? made[0]?.reply;
+      if (this.#isOpen) dialog.close();
+      showToast([this.#say(this.form.done, steps, reply), ...missed.map((it) => plainly(it))].join(' '), made);
+    } catch (thrown) {
+      const outdated = asFailure(thrown).status === OUTDATED;
+      if (outdated) await this.look();
+      this.#fail(outdated ? new Mistake('', 'Nothing was changed, because the preview was out of date.') : thrown);
+      if (!this.#isOpen) showToast(`${this.form.title}: ${this.#error.message}`);
+    }
+    refresh();
+  }
+
+  /** @param {Text} text @param {Step[]} steps @param {unknown} [reply] */
+  #say(text, steps, reply) {
+    const effects = steps.flatMap((step) => step.effects);
+    return typeof text === 'string' ? text : text(effects, reply);
+  }
+
+  draw() {
+    if (latest !== this) return;
+    const { form, fields, values } = this;
+    const { steps, warnings } = this.#shown;
+    const { field: blamed, message } = this.#error;
+    const set = (/** @type {Values} */ changed) => this.#set(changed);
+    const onsubmit = (/** @type {Event} */ event) => {
+      event.preventDefault();
+      this.#submit();
+    };
+    const shortcuts = form.shortcuts?.map(([text, change]) => chip(text, () => set(change(this.values))));
+    const waiting = !this.#current && !message;
+    const submit = { type: 'submit', disabled: this.#current && !this.#hasEffect(), 'aria-busy': this.#sending };
     render(
       dialog,
       h(
@@ -104,81 +232,27 @@ export function openDialog(form) {
         { onsubmit },
         h('div', {}, h('h2', { id: 'dialog-title' }, form.title), h('p.muted', {}, form.about)),
         shortcuts && h('div.row', {}, shortcuts),
-        fields.map((field) => fieldOf(field, values[field.name], error.field === field && error.message, set)),
-        preview(changes, (form.lasts ?? lasts)(trimmed())),
-        !error.field && error.message && h('p.error', { role: 'alert' }, error.message),
+        fields.map((field) => fieldOf(field, values[field.name], blamed === field && message, set)),
+        h(
+          'div.preview',
+          { 'aria-live': 'polite', 'aria-busy': waiting },
+          form.changes?.map((row) => change(...row)) ??
+            (waiting && !steps.length ? note('Checking…') : effectsOf(steps, values.for)),
+          form.lasts && note(form.lasts),
+          warnings.map((warning) => h('p.warning', {}, warning)),
+        ),
+        !blamed && message && h('p.error', { role: 'alert' }, message),
         h(
           'div.row.end',
           {},
           h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel'),
-          h(form.dangerous ? 'button.danger' : 'button.primary', submit, sending ? 'Sending…' : form.submit),
+          h(
+            form.dangerous ? 'button.danger' : 'button.primary',
+            submit,
+            this.#sending ? 'Sending…' : this.#say(form.submit, steps),
+          ),
         ),
       ),
     );
   }
-
-  dialog.replaceChildren();
-  draw();
-  dialog.showModal();
-}
-
-/** @param {Change[]} changes */
-export async function undo(changes) {
-  for (const { id, undoAt = 'ratelimit', instance } of changes) {
-    await ask(undoAt, { method: 'POST', body: { undo: id }, instance });
-    if (instance) await loadOverview(instance);
-  }
-}
-
-/** @param {Values} values */
-function lasts(values) {
-  return values.for ? `For ${values.for}. Then it undoes itself.` : 'Until someone changes it back.';
-}
-
-/** @param {Field} field */
-function idOf(field) {
-  return `field-${field.name}`;
-}
-
-/** @param {Field} field @param {string} value @param {string | false | undefined} error @param {(changed: Values) => void} set */
-function fieldOf(field, value, error, set) {
-  const id = idOf(field);
-  const props = {
-    id,
-    value,
-    'aria-invalid': Boolean(error),
-    'aria-describedby': `${id}-about`,
-    oninput: (/** @type {{target: HTMLInputElement}} */ event) => set({ [field.name]: event.target.value }),
-  };
-  const options = field.options?.map(([value, text]) => h('option', { value }, text));
-  const chips = field.shortcuts?.map(([text, given]) =>
-    chip(text, () => set({ [field.name]: given }), given === value),
-  );
-  return h(
-    'div.field',
-    {},
-    h('label', { for: id }, field.label),
-    h(
-      'div.row',
-      {},
-      options
-        ? h('select', { ...props, onchange: props.oninput }, options)
-        : h('input.mono', { ...props, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' }),
-      chips,
-    ),
-    h('div', { id: `${id}-about` }, error ? h('p.error', { role: 'alert' }, error) : field.hint && note(field.hint)),
-  );
-}
-
-/** @param {string} text @param {() => void} onclick @param {boolean} [pressed] */
-function chip(text, onclick, pressed) {
-  return h('button.chip', { type: 'button', onclick, 'aria-pressed': pressed }, text);
-}
-
-/** @param {[string, string, string][]} changes @param {string} howLong */
-function preview(changes, howLong) {
-  const rows = changes.map(([what, from, to]) =>
-    h('div.change', {}, h('span', {}, what), h('span', {}, h('span.muted', {}, `${from} → `), h('strong', {}, to))),
-  );
-  return h('div.preview', { 'aria-live': 'polite' }, rows, note(rows.length ? howLong : 'Nothing would change yet.'));
 }

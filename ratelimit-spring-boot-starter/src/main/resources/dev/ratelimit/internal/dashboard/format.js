@@ -7,6 +7,11 @@ const UNITS = [
   ['min', 60],
   ['s', 1],
 ];
+// A number is a count by what follows it, and a burst by what comes before. Either may have grouped digits.
+const OF_A_COUNT = String.raw` *(?:[a-z]* *(?:/|\bper\b)|concurrent)`;
+const BURST = String.raw`(?<=burst[ =:]*)\d+(?:[,_]\d{3}\b(?![\d,]*${OF_A_COUNT}))*`;
+const COUNT = String.raw`\d+(?:[,_]\d{3})*(?=${OF_A_COUNT}(?! *(?:1 ?)?mo))`;
+const AMOUNT = new RegExp(`${BURST}|${COUNT}`, 'gi');
 
 /** By the server's clock, which is the one that ends a change. */
 export function now() {
@@ -68,9 +73,7 @@ export function capital(text) {
  * @param {number} factor
  */
 export function multiplied(limits, factor) {
-  return limits.replace(/(?<=^|, +|burst +)(?![\d,]+ *\/ *month)\d+(?:,\d{3})*/g, (count) =>
-    String(Math.ceil(Number(count.replaceAll(',', '')) * factor)),
-  );
+  return limits.replace(AMOUNT, (count) => String(Math.ceil(Number(count.replace(/[,_]/g, '')) * factor)));
 }
 
 /** Whether it looks like an address or a block of them. The server decides whether it is one. @param {string} text */

@@ -1,7 +1,8 @@
-import { openDialog, undo } from './dialog.js';
+import { openDialog } from './dialog.js';
 import { h } from './dom.js';
 import { capital, clock, now, span } from './format.js';
 import { action, card, clientLink, code, heading, note, table, when } from './parts.js';
+import { undoing } from './writes.js';
 
 /** @import {Content} from './dom.js' */
 /** @import {Change, Overview} from './replies' */
@@ -62,17 +63,11 @@ function differences({ action, before, after }) {
 
 /** @param {Change} change */
 function confirmUndo(change) {
-  const back = differences(change);
   openDialog({
     title: 'Undo this change',
     about: `${verbOf(change)} ${change.name ?? ''}`,
-    changes: () =>
-      back.length
-        ? back.map(([field, from, to]) => [field, to || 'not set', from || 'not set'])
-        : [['Its end', 'as changed', 'as before']],
-    lasts: () => 'What applied before applies again, for the time that it had left.',
+    writes: () => [undoing(change)],
     submit: 'Undo',
-    send: () => undo([change]),
     done: 'Undone.',
   });
 }

@@ -21,13 +21,14 @@ import {
   nothing,
   table,
 } from './parts.js';
-import { asWritten, revert } from './rule-edits.js';
+import { extend, revert } from './rule-edits.js';
 import { screen, state, storeName } from './state.js';
-import { backToNormal, changeMode, changeScale, describe, MODES, switchesOf } from './switches.js';
+import { backToNormal, changeMode, changeScale, extendSwitches } from './switches.js';
+import { MODES, wordsFor } from './words.js';
 
 /** @import {Content} from './dom.js' */
 /** @import {Tone} from './parts.js' */
-/** @import {Overview, Temporary, Traffic} from './replies' */
+/** @import {Overview, Plan, Rule, Temporary, Traffic} from './replies' */
 
 /** @type {Record<string, Tone>} */
 const MODE_TONES = { enforce: 'good', shadow: 'warn', off: 'bad' };
@@ -161,12 +162,8 @@ function changesInForce(overview) {
   const { bans = [], assignments = [] } = state.clients ?? {};
   const rows = [
     ...switchRows(overview),
-    ...Object.values(overview.rules).flatMap(({ name, override, temporary }) =>
-      override ? [overrideRow('rule', name, override, temporary)] : [],
-    ),
-    ...Object.values(overview.plans)
-      .filter((plan) => plan.source === 'live')
-      .map((plan) => overrideRow('plan', plan.name, { limit: asWritten(plan) }, plan.temporary)),
+    ...Object.values(overview.rules).flatMap((rule) => overrideRows('rule', rule)),
+    ...Object.values(overview.plans).flatMap((plan) => overrideRows('plan', plan)),
     ...bans
       .slice(0, SHOWN)
       .map((ban) => [
@@ -188,34 +185,70 @@ function changesInForce(overview) {
 /** @param {Overview} overview @returns {Content[][]} */
 function switchRows({ instances = [] }) {
   const { mode, scale, temporary } = state.switches;
+  // The usual value is a change too, while another is to follow it.
+  const changed = {
+    mode: mode !== 'enforce' || temporary.mode ? mode : undefined,
+    scale: scale !== 1 || temporary.scale ? scale : undefined,
+  };
+  const of = 'every instance';
   const fleet = [
     'Every instance',
-    [describe(state.switches), ending(temporary.mode ?? temporary.scale)],
-    action('ratelimit', 'Revert', () => backToNormal(), { of: 'every instance' }),
+    switchLines(changed, temporary),
+    [
+      Object.keys(temporary).length > 0 && action('ratelimit', 'Extend', extendSwitches, { of }),
+      action('ratelimit', 'Revert', () => backToNormal(undefined, temporary), { of }),
+    ],
   ];
   const own = instances.filter(hasOwnSwitches).map((instance) => {
-    const ends = state.answers.latestFirst().find((answer) => selfOf(answer) === instance.id)?.temporary;
+    const answer = state.answers.latestFirst().find((it) => selfOf(it) === instance.id);
     return [
       code(instance.id),
-      [describe(switchesOf(instance)), ending(instance.mode ? ends?.mode : ends?.scale)],
-      action('ratelimit', 'Revert', () => backToNormal(instance), { of: instance.id }),
+      switchLines(instance, answer && (answer.temporary ?? {})),
+      action('ratelimit', 'Revert', () => backToNormal(instance, answer?.temporary), { of: instance.id }),
     ];
   });
-  return mode === 'enforce' && scale === 1 ? own : [fleet, ...own];
+  return changed.mode || changed.scale ? [fleet, ...own] : own;
 }
 
-/** @param {'rule' | 'plan'} kind @param {string} name @param {Record<string, string>} override @param {Temporary} [temporary] */
-function overrideRow(kind, name, override, temporary) {
+/** @param {{mode?: string, scale?: number}} switches @param {Temporary} [temporary] if it is known */
+function switchLines({ mode, scale }, temporary) {
+  return Object.entries({ mode, scale })
+    .filter(([, value]) => value)
+    .map(([field, value]) =>
+      h(
+        'div',
+        {},
+        field === 'scale' && 'Limits ',
+        wordsFor(field, String(value)),
+        temporary && (ending(temporary[field], (then) => wordsFor(field, then)) ?? note('no end')),
+      ),
+    );
+}
+
+/** One row, if it has a live change. @param {'rule' | 'plan'} kind @param {Rule | Plan} entry @returns {Content[][]} */
+function overrideRows(kind, entry) {
+  const { name, override, temporary, created } = entry;
+  if (!override) return [];
   const fields = Object.entries(override);
   const endings = fields.map(([field]) => temporary?.[field]);
   /** Fields that end together say so once, after the last of them. @param {number} at */
   const endsWithNext = (at) =>
-    at + 1 < fields.length && !endings[at]?.then && endings[at]?.until === endings[at + 1]?.until;
-  return [
-    [`${capital(kind)} `, kind === 'rule' ? link(name, 'rules', name) : link(name, 'rules')],
-    fields.map(([field, value], at) =>
-      h('div', {}, `${field} `, code(value), !endsWithNext(at) && (ending(endings[at]) ?? note('no end'))),
+    at + 1 < fields.length && JSON.stringify(endings[at]) === JSON.stringify(endings[at + 1]);
+  const essence = temporary?.[kind === 'rule' ? 'path' : 'limit'];
+  const beneath = !created ? 'as configured' : essence && !essence.then ? `no such ${kind}` : 'not set';
+  const lines = fields.map(([field, value], at) =>
+    h(
+      'div',
+      {},
+      `${field} `,
+      code(value),
+      !endsWithNext(at) && (ending(endings[at], (then) => then ?? beneath) ?? note('no end')),
     ),
-    action('ratelimit', 'Revert', () => revert(kind, name, override), { of: name }),
+  );
+  const what = [`${capital(kind)} `, kind === 'rule' ? link(name, 'rules', name) : link(name, 'rules')];
+  const buttons = [
+    temporary && action('ratelimit', 'Extend', () => extend(kind, entry), { of: name }),
+    action('ratelimit', 'Revert', () => revert(kind, entry), { of: name }),
   ];
+  return [[[...what, created && note('Added live')], lines, buttons]];
 }

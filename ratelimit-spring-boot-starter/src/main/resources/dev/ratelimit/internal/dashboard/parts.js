@@ -6,7 +6,7 @@ import { isPartial, reach } from './fleet.js';
 import { ago, clock, ends, number } from './format.js';
 
 /** @import {Content, Part} from './dom.js' */
-/** @import {Endpoint, Overview} from './replies' */
+/** @import {Ending, Endpoint, Overview} from './replies' */
 /** @typedef {'good' | 'warn' | 'bad' | 'info' | 'plain'} Tone */
 
 /** The label of the one count that a global rule has. */
@@ -107,9 +107,13 @@ export function when(time) {
   return [h('time', { datetime: time }, ago(time)), note(clock(time))];
 }
 
-/** @param {{until: string, then?: string}} [temporary] */
-export function ending(temporary) {
-  return temporary && note(ends(temporary.until), temporary.then && `, then ${temporary.then}`);
+/** Each end of a value, and what follows. @param {Ending} [first] @param {(value?: string) => string | undefined} [words] */
+export function ending(first, words = (value) => value) {
+  const course = [];
+  for (let end = first; end; end = end.next) {
+    course.push(ends(end.until), words(end.then) && `then ${words(end.then)}`);
+  }
+  return first && note(course.filter(Boolean).join(', ').replaceAll(', ends', ', which ends'));
 }
 
 /** Whom and what time the counts cover. @param {Overview} overview */

@@ -11,7 +11,8 @@ export interface Settings {
   csrf?: { header: string; token: string };
 }
 
-export type Temporary = Record<string, { until: string; then?: string }>;
+export type Ending = { until: string; then?: string; next?: Ending };
+export type Temporary = Record<string, Ending>;
 export type Series = 'allowed' | 'refused' | 'wouldRefuse';
 export type Counts = Record<Series, number>;
 export type Traffic = { start: string; stepSeconds: number } & Record<Series, number[]>;
@@ -46,6 +47,8 @@ export interface Plan {
   limitAsWritten?: string;
   extends?: string;
   source: string;
+  override?: Record<string, string>;
+  created?: boolean;
   temporary?: Temporary;
 }
 
@@ -61,6 +64,7 @@ export interface Rule {
   limit?: string;
   plansAsWritten?: Record<string, string>;
   override?: Record<string, string>;
+  created?: boolean;
   algorithm: string;
   cost: string;
   count: string;
@@ -110,6 +114,26 @@ export interface Change {
   undoAt?: Endpoint;
   /** Added by the page: the only instance that can undo it. */
   instance?: string;
+}
+
+export interface Previewed {
+  confirm: string;
+  effects: Effect[];
+  afresh: string[];
+  revert: string[];
+  latest?: Change;
+}
+
+export interface Effect {
+  rule: string | null;
+  field: string;
+  before: Stage[];
+  after: Stage[];
+}
+
+export interface Stage {
+  value: string | null;
+  until: string | null;
 }
 
 export interface Clients {

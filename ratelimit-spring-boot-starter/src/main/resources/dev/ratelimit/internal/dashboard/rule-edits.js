@@ -1,12 +1,14 @@
 // Changes to rules and plans.
 
-import { ask } from './api.js';
-import { DURATION, durationOf, openDialog } from './dialog.js';
+import { Mistake, openDialog } from './dialog.js';
+import { DURATION, durationOf, revertFields } from './fields.js';
 import { multiplied, number } from './format.js';
 
-/** @import {Field, Values} from './dialog.js' */
-/** @import {Change, Overview, Plan, Rule} from './replies' */
-/** @typedef {Field & {sentWith?: string[]}} LimitField `sentWith` names fields that are not sent without this one */
+/** @import {Form} from './dialog.js' */
+/** @import {Field, Values} from './fields.js' */
+/** @import {Effect, Overview, Plan, Rule} from './replies' */
+/** @import {Write} from './writes.js' */
+/** @typedef {'rule' | 'plan'} Kind */
 
 const PLAN = 'plans.';
 const SYNTAX = 'Write 100/min, or 10/s burst 50, or unlimited.';
@@ -16,64 +18,112 @@ export function stateOf(rule) {
   return !rule.enabled ? 'Off' : rule.shadow ? 'Shadow' : 'Enforced';
 }
 
+/** @param {Overview} overview */
+export function addRule(overview) {
+  /** @type {Field[]} */
+  const fields = [
+    { name: 'name', label: 'Name', value: '' },
+    { name: 'path', label: 'Path', value: '', hint: 'Such as /api/books/**, or several with commas between.' },
+    { name: 'method', label: 'Method', value: '', hint: 'Such as POST. Leave it empty for all.' },
+    {
+      name: 'key',
+      label: 'Count by',
+      value: 'client',
+      hint: 'Such as client, ip, account, global or header:X-Tenant.',
+    },
+    { name: 'limit', label: 'Limit', value: '', hint: `${SYNTAX} Leave it empty for each plan’s own.` },
+    { ...DURATION, value: '' },
+  ];
+  const taken = () => new Mistake('name', 'There is already a rule of that name.');
+  openDialog({
+    title: 'Add a rule',
+    about: 'It starts in shadow: it refuses nobody, and its page lists whom it would refuse.',
+    fields,
+    writes: ({ name, ...settings }) => {
+      if (!name || !settings.path) return [];
+      if (!/^[a-z\d][\w-]*$/i.test(name)) throw new Mistake('name', 'Use letters, digits, dashes and underscores.');
+      if (Object.keys(overview.rules).some((it) => idOf(it) === idOf(name))) throw taken();
+      const given = Object.entries(settings).filter(([, value]) => value);
+      return post('rule', name, { ...Object.fromEntries(given), shadow: 'true' }, {});
+    },
+    warnings: (effects) => {
+      // Someone else may have taken the name since the dialog was opened.
+      if (effects.length && !effects.some(({ field, before }) => field === 'state' && !before[0].value)) throw taken();
+      return [];
+    },
+    submit: 'Add rule',
+    done: (_, rule) => `The rule ${rule.name} is counting, in shadow.`,
+  });
+}
+
 /** The fields hold limits as written, since the server applies the scale and the region's share to them. @param {Rule} rule @param {Overview} overview */
 export function editRule(rule, overview) {
   const own = new Map(Object.entries(rule.plansAsWritten ?? {}));
   const perPlan = Object.values(overview.plans)
     .filter((plan) => !rule.limit || own.has(plan.name))
     .map((plan) => ({
-      ...limitField(PLAN + plan.name, `Limit on ${plan.name}`, own.get(plan.name) ?? asWritten(plan)),
+      name: PLAN + idOf(plan.name),
+      label: `Limit on ${plan.name}`,
+      value: own.get(plan.name) ?? asWritten(plan),
       hint:
         plan.extends && own.has(plan.name)
           ? `Without a limit of its own in this rule, it follows the one on ${plan.extends}.`
           : undefined,
-      // A limit for an ancestor would take the place of this plan's own, and of its monthly quota with it.
-      sentWith: own.has(plan.name) ? [] : ancestorsOf(plan, overview).map((name) => PLAN + name),
     }));
   const general = rule.limit
-    ? [limitField('limit', perPlan.length ? 'Limit on other plans' : 'Limit', rule.limit)]
+    ? [{ name: 'limit', label: perPlan.length ? 'Limit on other plans' : 'Limit', value: rule.limit }]
     : [];
-  editLimits('rule', rule.name, [...perPlan, ...general], overview);
+  openDialog(limitsForm('rule', rule, [...perPlan, ...general], overview));
 }
 
 /** @param {Plan} plan @param {Overview} overview */
 export function editPlan(plan, overview) {
-  editLimits('plan', plan.name, [limitField('limit', 'Limit', asWritten(plan))], overview);
+  /** @param {Effect[]} effects */
+  const movedNow = (effects) => effects.filter(({ before, after }) => before[0].value !== after[0].value);
+  /** @param {Effect[]} effects */
+  const following = (effects) => movedNow(effects).flatMap(({ rule }) => rule ?? []);
+  const overridden = Object.values(overview.rules).filter(
+    (rule) => rule.sources[PLAN + plan.name] === 'live' && (rule.limit || rule.plansAsWritten?.[plan.name]),
+  );
+  openDialog({
+    ...limitsForm('plan', plan, [{ name: 'limit', label: 'Limit', value: asWritten(plan) }], overview),
+    warnings: (effects) => {
+      if (!movedNow(effects).length) return [];
+      const kept = overridden.filter(({ name }) => !following(effects).includes(name));
+      return [
+        !following(effects).length && 'No caller would notice now: every rule has a limit of its own for this plan.',
+        ...kept.map(({ name }) => `The rule ${name} does not follow, because its own live limit wins.`),
+      ];
+    },
+    done: (effects) =>
+      `The plan ${plan.name} has changed. Rules whose limit changed with it: ${following(effects).join(', ') || 'none'}.`,
+  });
 }
 
 /** @param {Rule} rule */
 export function editCondition(rule) {
   /** @type {Field[]} */
   const fields = [
-    { name: 'when', label: 'When all of', value: rule.when.join(', '), blamedBy: /^The field 'when'/ },
-    { name: 'unless', label: 'Unless any of', value: rule.unless.join(', '), blamedBy: /^The field 'unless'/ },
+    { name: 'when', label: 'When all of', value: rule.when.join(', ') },
+    { name: 'unless', label: 'Unless any of', value: rule.unless.join(', ') },
   ];
-  /** @param {Values} values */
-  const edited = (values) =>
-    Object.fromEntries(
-      fields.filter(({ name, value }) => values[name] !== value).map(({ name }) => [name, values[name]]),
-    );
   openDialog({
     title: `Edit the condition of ${rule.name}`,
     about: 'Write terms such as anonymous, plan:free, header:X-Tenant or ip:10.0.0.0/8, with commas between.',
     fields: [...fields, DURATION],
-    changes: (values) => fields.map(({ name, label, value }) => [label, value || 'none', values[name] || 'none']),
+    writes: (values) => post('rule', rule.name, edited(rule, fields, values), values),
     submit: 'Apply',
-    send: (values) => post('rule', rule.name, { ...edited(values), ...durationOf(values) }),
     done: `The rule ${rule.name} has changed.`,
-    made: isAbout('rule', rule.name),
   });
 }
 
 /** @param {Rule} rule */
 export function changeRuleState(rule) {
   const { wouldRefuse } = rule.fleetCounts ?? rule.counts;
+  /** @type {Values} */
+  const on = rule.enabled && !rule.temporary?.enabled ? {} : { enabled: 'true' };
   /** @type {Record<string, Values>} */
-  const bodies = {
-    Enforced: { shadow: 'false', ...(rule.enabled ? {} : { enabled: 'true' }) },
-    Shadow: { shadow: 'true', ...(rule.enabled ? {} : { enabled: 'true' }) },
-    Off: { enabled: 'false' },
-  };
+  const bodies = { Enforced: { shadow: 'false', ...on }, Shadow: { shadow: 'true', ...on }, Off: { enabled: 'false' } };
   /** @type {Field} */
   const field = {
     name: 'state',
@@ -91,90 +141,106 @@ export function changeRuleState(rule) {
       ? `In shadow it would have refused ${number(wouldRefuse)}. Whoever is over it now is refused at once.`
       : '',
     fields: [field, DURATION],
-    changes: (values) => [[`Rule ${rule.name}`, stateOf(rule), values.state]],
+    writes: (values) => post('rule', rule.name, bodies[values.state], values),
     submit: 'Apply',
-    send: (values) => post('rule', rule.name, { ...bodies[values.state], ...durationOf(values) }),
     done: `The rule ${rule.name} has changed.`,
-    made: isAbout('rule', rule.name),
   });
 }
 
-/** @param {'rule' | 'plan'} kind @param {string} name @param {Values} override */
-export function revert(kind, name, override) {
+/** Gives its temporary changes a later end, or none. @param {Kind} kind @param {Rule | Plan} entry */
+export function extend(kind, entry) {
+  openDialog({
+    title: `Extend the changes to the ${kind} ${entry.name}`,
+    fields: [{ ...DURATION, value: '1h' }],
+    writes: (values) => post(kind, entry.name, temporaryValues(entry), values),
+    submit: 'Apply',
+    done: `The changes to the ${kind} ${entry.name} have another end.`,
+  });
+}
+
+/** @param {Kind} kind @param {Rule | Plan} entry */
+export function revert(kind, { name, temporary }) {
+  /** @param {Effect[]} effects */
+  const deletes = (effects) =>
+    effects.some(({ rule, field, after }) => !rule && ['state', 'limit'].includes(field) && !after[0].value);
   openDialog({
     title: `Revert the ${kind} ${name}`,
-    about: `Drops every live change to it. A ${kind} that was created live is deleted.`,
-    changes: () => Object.entries(override).map(([field, value]) => [field, value, 'as configured']),
-    lasts: () => 'From now on.',
-    submit: 'Revert',
-    send: () => ask('ratelimit', { method: 'DELETE', path: pathOf(kind, name) }),
-    done: `The ${kind} ${name} is as configured again.`,
-    made: isAbout(kind, name),
+    fields: revertFields(temporary),
+    writes: (query) => [{ endpoint: 'ratelimit', method: 'DELETE', path: pathOf(kind, name), query }],
+    warnings: (effects) => [deletes(effects) && `This deletes the ${kind}, which is not in the configuration.`],
+    submit: (effects) => (deletes(effects) ? `Delete ${kind}` : 'Revert'),
+    done: (_, { deleted, override }) =>
+      `The ${kind} ${name} ${deleted ? 'is deleted' : override ? 'has only its lasting changes' : 'is as configured again'}.`,
   });
 }
 
 /** @param {Plan} plan */
-export function asWritten(plan) {
+function asWritten(plan) {
   return plan.limitAsWritten ?? plan.limit;
 }
 
-/** @param {Plan | undefined} plan @param {Overview} overview @returns {string[]} */
-function ancestorsOf(plan, overview) {
-  return plan?.extends ? [plan.extends, ...ancestorsOf(overview.plans[plan.extends], overview)] : [];
-}
-
-/** @param {'rule' | 'plan'} kind @param {string} name @param {LimitField[]} fields @param {Overview} overview */
-function editLimits(kind, name, fields, overview) {
+/** @param {Kind} kind @param {Rule | Plan} entry @param {Field[]} fields @param {Overview} overview @returns {Form} */
+function limitsForm(kind, entry, fields, { scale }) {
   /** @param {number} factor @returns {(values: Values) => Values} */
   const times = (factor) => (values) =>
     Object.fromEntries(fields.map((field) => [field.name, multiplied(values[field.name], factor)]));
-  openDialog({
-    title: `Edit the ${kind} ${name}`,
-    about: `${SYNTAX} Halve and Double leave monthly quotas. What is spent stays spent.${overview.scale === 1 ? '' : ` The scale of × ${overview.scale} applies on top.`}`,
+  return {
+    title: `Edit the ${kind} ${entry.name}`,
+    about: `${SYNTAX} Halve and Double leave monthly quotas.${scale === 1 ? '' : ` The scale of × ${scale} applies on top.`}`,
     shortcuts: [
       ['Halve', times(0.5)],
       ['Double', times(2)],
     ],
     fields: [...fields, DURATION],
-    changes: (values) => fields.map((field) => [field.label, field.value, values[field.name]]),
+    writes: (values) => post(kind, entry.name, edited(entry, fields, values), values),
     submit: 'Apply',
-    send: (values) => post(kind, name, { ...bodyOf(fields, values), ...durationOf(values) }),
-    done: `The ${kind} ${name} has changed.`,
-    made: isAbout(kind, name),
-  });
-}
-
-/** Only what was edited, so that the rest goes on following the configuration. @param {LimitField[]} fields @param {Values} values @returns {Values} */
-function bodyOf(fields, values) {
-  const typed = fields.filter(({ name, value }) => values[name] !== value).map(({ name }) => name);
-  const edited = fields
-    .filter(({ name, sentWith = [] }) => [name, ...sentWith].some((it) => typed.includes(it)))
-    .map(({ name }) => name);
-  const plans = edited.filter((name) => name !== 'limit').map((name) => `${name.slice(PLAN.length)}=${values[name]}`);
-  return {
-    ...(edited.includes('limit') ? { limit: values.limit } : {}),
-    ...(plans.length ? { plans: plans.join(';') } : {}),
+    done: `The ${kind} ${entry.name} has changed.`,
   };
 }
 
-/** @param {string} name @param {string} label @param {string} value @returns {Field} */
-function limitField(name, label, value) {
-  // The server names a plan by its id, which has no capitals, dashes or underscores.
-  const id = name.replace(/[-_]/g, '').replaceAll('.', '\\.');
-  return { name, label, value, blamedBy: new RegExp(`\\b${id}\\b`, 'i') };
+/**
+ * Only what was edited, so that the rest goes on following the configuration. If that is nothing, what is about to end,
+ * so that it can get another end.
+ * @param {Rule | Plan} entry
+ * @param {Field[]} fields
+ * @param {Values} values
+ * @returns {Values}
+ */
+function edited(entry, fields, values) {
+  const typed = fields.filter(({ name, value }) => values[name] !== value).map(({ name }) => [name, values[name]]);
+  const ending = Object.entries(temporaryValues(entry)).filter(([field]) => fields.some(({ name }) => name === field));
+  return Object.fromEntries(typed.length ? typed : ending);
 }
 
-/** @param {string} kind @param {string} name @param {Values} body */
-function post(kind, name, body) {
-  return ask('ratelimit', { method: 'POST', path: pathOf(kind, name), body });
+/** @param {Rule | Plan} entry @returns {Values} */
+function temporaryValues({ override = {}, temporary = {} }) {
+  return Object.fromEntries(Object.entries(override).filter(([field]) => temporary[field]));
 }
 
-/** @param {string} kind @param {string} name */
+/** @param {Kind} kind @param {string} name @param {Values} settings @param {Values} time @returns {Write[]} */
+function post(kind, name, settings, time) {
+  const all = Object.entries(settings);
+  const plans = all
+    .filter(([field]) => field.startsWith(PLAN))
+    .map(([field, limit]) => {
+      // In the body, a semicolon begins another plan's limit.
+      if (limit.includes(';')) throw new Mistake(field, 'Give only this plan’s limits here, with commas between.');
+      return `${field.slice(PLAN.length)}=${limit}`;
+    });
+  const body = {
+    ...Object.fromEntries(all.filter(([field]) => !field.startsWith(PLAN))),
+    ...(plans.length ? { plans: plans.join(';') } : {}),
+    ...durationOf(time),
+  };
+  return all.length ? [{ endpoint: 'ratelimit', method: 'POST', path: pathOf(kind, name), body }] : [];
+}
+
+/** As the server stores a name. @param {string} name */
+export function idOf(name) {
+  return name.toLowerCase().replace(/[-_]/g, '');
+}
+
+/** @param {Kind} kind @param {string} name */
 function pathOf(kind, name) {
   return `/${kind}s/${encodeURIComponent(name)}`;
-}
-
-/** @param {string} kind @param {string} name @returns {(change: Change) => boolean} */
-function isAbout(kind, name) {
-  return (change) => change.kind === kind && change.name === name;
 }

@@ -1,29 +1,46 @@
 // Rules and plans: the list, one rule, and which rules a path meets.
 
-import { asFailure, ask } from './api.js';
-import { mostRefusedTable } from './clients.js';
+import { asFailure, ask, server } from './api.js';
+import { refusedTable } from './clients.js';
 import { h } from './dom.js';
+import { Answers, mostRefused } from './fleet.js';
 import { counted, number } from './format.js';
 import { action, badge, card, code, coverage, empty, ending, figure, heading, link, note, table } from './parts.js';
-import { asWritten, changeRuleState, editCondition, editPlan, editRule, revert, stateOf } from './rule-edits.js';
+import {
+  addRule,
+  changeRuleState,
+  editCondition,
+  editPlan,
+  editRule,
+  extend,
+  idOf,
+  revert,
+  stateOf,
+} from './rule-edits.js';
 import { screen } from './state.js';
 
 /** @import {Content} from './dom.js' */
-/** @import {Overview, Plan, Rule} from './replies' */
+/** @import {Clients, Overview, Plan, Refused, Rule} from './replies' */
 
 const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'];
 
 /** @type {{path: string, method: string, met?: string[], error?: string}} */
 let tried = { path: '', method: 'GET' };
+/** Whom one rule refuses. @type {{name: string, answers: Answers<Clients>, rows?: Refused[], problem?: string}} */
+let refusing = { name: '', answers: new Answers() };
 
 /** @param {Overview} overview */
 export function rulesScreen(overview) {
   const rules = Object.values(overview.rules)
     .filter((rule) => tried.met?.includes(rule.name) ?? true)
     .sort((a, b) => a.name.localeCompare(b.name));
-  const none = tried.met ? 'No rule limits this request.' : 'There are no rules. Add one under ratelimit.rules.';
+  const none = tried.met ? 'No rule limits this request.' : 'There are no rules.';
   return [
-    heading('Rules and plans', 'Every rule that a request meets is checked, and the strictest decides.'),
+    heading(
+      'Rules and plans',
+      'Every rule that a request meets is checked, and the strictest decides.',
+      action('ratelimit', 'Add a rule', () => addRule(overview)),
+    ),
     card(
       'Rules',
       coverage(overview),
@@ -45,12 +62,26 @@ export function rulesScreen(overview) {
   ];
 }
 
+/** It asks for this rule's clients alone, since other rules may be far busier. @param {string} name */
+export async function loadRule(name) {
+  if (refusing.name !== name) refusing = { name, answers: new Answers() };
+  const { answers } = refusing;
+  let found;
+  try {
+    answers.add(await ask('ratelimitclients', { query: { rule: name } }), server.instances);
+    found = { rows: mostRefused(answers.latestFirst()) };
+  } catch (thrown) {
+    found = { problem: `Clients cannot be shown. ${asFailure(thrown).message}` };
+  }
+  if (refusing.name === name) refusing = { name, answers, ...found };
+}
+
 /** @param {Overview} overview @param {string} name */
 export function ruleScreen(overview, name) {
   const rule = Object.values(overview.rules).find((it) => it.name === name);
   if (!rule)
     return [heading('No such rule', link('All rules', 'rules')), empty('It may have been deleted, or have ended.')];
-  const { override } = rule;
+  const { rows, problem } = refusing.name === name ? refusing : {};
   const { allowed, refused, wouldRefuse } = rule.fleetCounts ?? rule.counts;
   const fields = /** @type {const} */ ([
     'path',
@@ -82,9 +113,10 @@ export function ruleScreen(overview, name) {
   return [
     heading(
       `Rule ${name}`,
-      [stateBadge(rule), ` ${counts}. ${coverage(overview)}.`],
+      [stateBadge(rule), ` ${counts}. ${coverage(overview)}.`, ...stateEndings(rule)],
       [
-        override && action('ratelimit', 'Revert', () => revert('rule', name, override)),
+        rule.temporary && action('ratelimit', 'Extend', () => extend('rule', rule)),
+        rule.override && action('ratelimit', 'Revert', () => revert('rule', rule)),
         action('ratelimit', 'Change state', () => changeRuleState(rule)),
         action('ratelimit', 'Edit condition', () => editCondition(rule)),
         action('ratelimit', 'Edit limit', () => editRule(rule, overview), { style: 'primary' }),
@@ -97,7 +129,11 @@ export function ruleScreen(overview, name) {
         'div.stack',
         {},
         card('Limits in force', undefined, table(['Plan', 'Limit', 'From'], limits)),
-        card(rule.shadow ? 'Whom it would refuse' : 'Whom it refuses', undefined, mostRefusedTable(20, name)),
+        card(
+          rule.shadow ? 'Whom it would refuse' : 'Whom it refuses',
+          coverage(overview),
+          rows ? refusedTable(rows, 'Nobody') : empty(problem ?? 'Loading…'),
+        ),
       ),
       card('Settings', undefined, table(['Field', 'Value', 'From'], settings)),
     ),
@@ -121,7 +157,7 @@ function ruleRow(rule, overview) {
       note(`by ${rule.key.join(' + ')}`),
     ],
     limitsOf(rule),
-    [stateBadge(rule), ending(stateEnding(rule))],
+    [stateBadge(rule), ...stateEndings(rule)],
     number(counts.allowed),
     figure(counts.refused, 'bad'),
     figure(counts.wouldRefuse, 'warn'),
@@ -159,14 +195,16 @@ function limitSource(rule, plan) {
 
 /** @param {Rule} rule @param {string} plan */
 function limitEnding(rule, plan) {
-  const id = plan.toLowerCase().replace(/[-_]/g, '');
-  return rule.temporary?.[rule.plansAsWritten?.[plan] ? `plans.${id}` : 'limit'];
+  return rule.temporary?.[rule.plansAsWritten?.[plan] ? `plans.${idOf(plan)}` : 'limit'];
 }
 
-/** @param {Rule} rule */
-function stateEnding({ temporary }) {
-  const until = (temporary?.enabled ?? temporary?.shadow)?.until;
-  return until ? { until } : undefined;
+/** The state has two settings, which the server takes as true, yes or on. @param {Rule} rule */
+function stateEndings({ temporary }) {
+  const holds = (/** @type {string} */ flag) => /^(true|yes|on)$/i.test(flag);
+  return [
+    ending(temporary?.enabled, (enabled = 'true') => (holds(enabled) ? 'on' : 'off')),
+    ending(temporary?.shadow, (shadow = 'false') => (holds(shadow) ? 'in shadow' : 'enforced')),
+  ];
 }
 
 /** @param {Rule} rule */
@@ -187,8 +225,7 @@ function planRow(plan, overview) {
     [code(plan.limit), ending(plan.temporary?.limit)],
     source(plan.source),
     [
-      plan.source === 'live' &&
-        action('ratelimit', 'Revert', () => revert('plan', plan.name, { limit: asWritten(plan) }), { of }),
+      plan.override && action('ratelimit', 'Revert', () => revert('plan', plan), { of }),
       action('ratelimit', 'Edit', () => editPlan(plan, overview), { of }),
     ],
   ];

@@ -1,16 +1,15 @@
 // The mode and the scale, which apply to every rule at once.
 
-import { asFailure, ask, Failure } from './api.js';
-import { DURATION, durationOf, openDialog } from './dialog.js';
+import { openDialog } from './dialog.js';
+import { DURATION, durationOf, revertFields } from './fields.js';
 import { hasOwnSwitches } from './fleet.js';
-import { loadOverview, state } from './state.js';
+import { state, storeName } from './state.js';
+import { MODES } from './words.js';
 
 /** @import {Call} from './api.js' */
-/** @import {Field, Values} from './dialog.js' */
-/** @import {Instance} from './replies' */
-
-/** @type {Record<string, string>} */
-export const MODES = { enforce: 'Enforcing', shadow: 'Shadow only', off: 'Switched off' };
+/** @import {Field} from './fields.js' */
+/** @import {Instance, Temporary} from './replies' */
+/** @import {Write} from './writes.js' */
 
 // No instance's id has a space in it.
 const FLEET = 'the fleet';
@@ -30,7 +29,7 @@ export function describe({ mode, scale }) {
 /** @param {Instance} [instance] the one to offer first */
 export function changeMode(instance) {
   const normal = switchesOf(instance).mode === 'enforce';
-  change('mode', 'Change the mode', instance, (mode) => MODES[mode], {
+  change('mode', 'Change the mode', instance, {
     name: 'mode',
     label: 'Mode',
     value: normal ? 'off' : 'enforce',
@@ -44,62 +43,63 @@ export function changeMode(instance) {
 }
 
 export function changeScale() {
-  change('scale', 'Scale every limit', undefined, (scale) => `× ${scale}`, {
+  change('scale', 'Scale every limit', undefined, {
     name: 'scale',
     label: 'Multiply by',
     value: String(state.switches.scale),
     shortcuts: ['0.5', '1', '2', '10'].map((factor) => [`× ${factor}`, factor]),
     hint: 'Rate limits are rounded up. Monthly quotas stay as they are.',
-    blamedBy: /scale/,
   });
 }
 
-/** @param {Instance} [instance] without one, the fleet's switches are dropped */
-export function backToNormal(instance) {
-  const after = instance ? state.switches : { mode: 'enforce', scale: 1 };
+/** Gives the fleet's temporary switches a later end, or none. */
+export function extendSwitches() {
+  const { mode, scale, temporary } = state.switches;
+  const ending = Object.entries({ mode, scale: String(scale) }).filter(([field]) => temporary[field]);
+  openDialog({
+    title: 'Extend the switches',
+    fields: [{ ...DURATION, value: '1h' }],
+    writes: (values) => [
+      { endpoint: 'ratelimit', method: 'POST', body: { ...Object.fromEntries(ending), ...durationOf(values) } },
+    ],
+    submit: 'Apply',
+    done: 'The switches have another end.',
+  });
+}
+
+/** @param {Instance} [instance] without one, the fleet's switches are dropped @param {Temporary} [temporary] their ends */
+export function backToNormal(instance, temporary) {
+  const own = instance ? [] : instances().filter(hasOwnSwitches);
   openDialog({
     title: instance ? 'Follow the fleet again' : 'Back to normal',
-    changes: () => [[instance?.id ?? 'Every instance', describe(switchesOf(instance)), `${describe(after)} (usual)`]],
-    lasts: () => 'From now on.',
+    about: own.length ? `Dropping every change also drops the switches that were set on ${idsOf(own)} alone.` : '',
+    fields: revertFields(temporary),
+    writes: (values) => writesTo(instance?.id ?? FLEET, (scope) => ({ method: 'DELETE', query: { ...values, scope } })),
     submit: 'Apply',
-    send: () => send(instance?.id ?? FLEET, (scope) => ({ method: 'DELETE', query: { scope } })),
-    done: 'The switches are back in their usual place.',
-    made: (change) => change.kind === 'switches',
+    done: 'The switches are reverted.',
   });
 }
 
-/**
- * @param {'mode' | 'scale'} name
- * @param {string} title
- * @param {Instance | undefined} instance
- * @param {(value: string) => string} words
- * @param {Field} field
- */
-function change(name, title, instance, words, field) {
+/** @param {'mode' | 'scale'} name @param {string} title @param {Instance | undefined} instance @param {Field} field */
+function change(name, title, instance, field) {
   const places = placesToChange();
-  const own = instances().filter((it) => hasOwnSwitches(it) && it[name] !== undefined);
-  /** @param {Values} values @returns {[string, string, string][]} */
-  const changes = ({ where, [name]: value }) =>
-    (where === FLEET || where === ANY ? [undefined] : reached(where)).map((it) => [
-      it?.id ?? (where === FLEET ? 'Every instance' : 'One instance'),
-      words(String(switchesOf(it)[name])),
-      words(value),
-    ]);
+  const own = instances().filter((it) => it[name] !== undefined);
   openDialog({
     title,
     about: [
-      places[0][0] !== FLEET && 'Redis cannot pass a change on, so this page tells the instances one by one.',
-      own.length > 0 && `A ${name} set on one instance beats the fleet’s: ${own.map(({ id }) => id).join(', ')}.`,
+      places[0][0] !== FLEET && `${storeName()} cannot pass a change on, so this page tells the instances one by one.`,
+      own.length > 0 && `A ${name} set on one instance beats the fleet’s: ${idsOf(own)}.`,
     ]
       .filter(Boolean)
       .join(' '),
     fields: [field, { name: 'where', label: 'Where', value: instance?.id ?? places[0][0], options: places }, DURATION],
-    changes,
+    writes: (values) =>
+      writesTo(values.where, (scope) => ({
+        method: 'POST',
+        body: { [name]: values[name], scope, ...durationOf(values) },
+      })),
     submit: 'Apply',
-    send: (values) =>
-      send(values.where, (scope) => ({ method: 'POST', body: { [name]: values[name], scope, ...durationOf(values) } })),
     done: `The ${name} has changed.`,
-    made: (change) => change.kind === 'switches',
   });
 }
 
@@ -120,25 +120,19 @@ function instances() {
   return state.overview?.instances ?? [];
 }
 
-/** @param {string} where */
-function reached(where) {
-  return instances().filter(({ id }) => where === EACH || where === id);
+/** @param {Instance[]} some */
+function idsOf(some) {
+  return some.map(({ id }) => id).join(', ');
 }
 
-/** One instance that cannot be reached keeps no other from being changed. @param {string} where @param {(scope: string) => Call} call */
-async function send(where, call) {
-  if (where === FLEET || where === ANY) return ask('ratelimit', call(where === FLEET ? 'fleet' : 'instance'));
-  const missed = [];
-  const ids = where === EACH ? instances().map(({ id }) => id) : [where];
-  for (const instance of ids) {
-    try {
-      await ask('ratelimit', { ...call('instance'), instance });
-      await loadOverview(instance);
-    } catch (thrown) {
-      if (asFailure(thrown).status === 400 || ids.length === 1) throw thrown;
-      missed.push(asFailure(thrown).message);
-    }
-  }
-  if (missed.length)
-    throw new Failure(`Changed on ${ids.length - missed.length} of ${ids.length}. ${missed.join(' ')}`);
+/** @param {string} where @param {(scope: string) => Call} call @returns {Write[]} */
+function writesTo(where, call) {
+  if (where === FLEET) return [{ endpoint: 'ratelimit', ...call('fleet'), label: 'Every instance' }];
+  const ids = where === EACH ? instances().map(({ id }) => id) : [where === ANY ? undefined : where];
+  return ids.map((instance) => ({
+    endpoint: 'ratelimit',
+    ...call('instance'),
+    instance,
+    label: instance ?? 'One instance',
+  }));
 }

@@ -1,20 +1,22 @@
-// Confirms a change, and offers to undo it as soon as the history has it.
+// Confirms a change, and offers to undo that very change.
 
 import { asFailure } from './api.js';
 import { h } from './dom.js';
-import { refresh, screen, state } from './state.js';
+import { refresh, screen } from './state.js';
+import { plainly } from './words.js';
+import { undo } from './writes.js';
 
-/** @import {Change} from './replies' */
+/** @import {Made} from './writes.js' */
 
 const SHOWN_MILLIS = 30_000;
 
-/** @type {{text: string, made?: (change: Change) => boolean, undo?: (changes: Change[]) => Promise<void>} | undefined} */
+/** @type {{text: string, made: Made[]} | undefined} */
 let shown;
 let timer = 0;
 
-/** @param {string} text @param {(change: Change) => boolean} [made] @param {(changes: Change[]) => Promise<void>} [undo] */
-export function showToast(text, made, undo) {
-  shown = { text, made, undo };
+/** @param {string} text @param {Made[]} [made] */
+export function showToast(text, made = []) {
+  shown = { text, made };
   clearTimeout(timer);
   timer = setTimeout(dismiss, SHOWN_MILLIS);
   screen.draw();
@@ -22,13 +24,12 @@ export function showToast(text, made, undo) {
 
 export function toast() {
   if (!shown) return undefined;
-  const { text, made, undo } = shown;
-  const changes = (state.overview?.history ?? []).filter((change) => change.undoAt && made?.(change));
+  const { text, made } = shown;
   const onclick = async () => {
     showToast('Undoing…');
-    await undo?.(changes).then(
-      () => showToast('Undone.'),
-      (thrown) => showToast(asFailure(thrown).message),
+    await undo(made).then(
+      ({ missed }) => showToast(missed.length ? `Undone only in part. ${plainly(missed.join(' '))}` : 'Undone.'),
+      (thrown) => showToast(plainly(asFailure(thrown).message)),
     );
     await refresh();
   };
@@ -36,7 +37,7 @@ export function toast() {
     'div.toast',
     {},
     h('span', {}, text),
-    changes.length > 0 && h('button', { type: 'button', onclick }, 'Undo'),
+    made.length > 0 && h('button', { type: 'button', onclick }, 'Undo'),
     h('button', { type: 'button', onclick: dismiss, 'aria-label': 'Dismiss' }, '×'),
   );
 }
