@@ -1,5 +1,8 @@
 package dev.ratelimit.operate;
 
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.model.Mode;
+
 import static dev.ratelimit.operate.Instance.RULES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -128,8 +131,10 @@ class DashboardAccessTest {
 
             switchOff().waitFor("tbody", user);
 
+            browser.click("Overview").click("Change mode").waitFor(".preview", "Switched off");
             browser.driver().executeCdpCommand("Network.clearBrowserCookies", Map.of());
-            browser.click("Overview").waitFor("#notices", "You are not signed in.");
+            browser.click("Apply").waitFor("dialog", "You are not signed in.").waitFor("#notices", "You are not signed in.");
+            assertThat(app.bean(LivePolicy.class).switches().mode()).isEqualTo(Mode.OFF);
         }
     }
 

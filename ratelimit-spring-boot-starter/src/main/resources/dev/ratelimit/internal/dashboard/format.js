@@ -9,7 +9,7 @@ const UNITS = [
 ];
 // A number is a count by what follows it, and a burst by what comes before. Either may have grouped digits.
 const OF_A_COUNT = String.raw` *(?:[a-z]* *(?:/|\bper\b)|concurrent)`;
-const BURST = String.raw`(?<=burst[ =:]*)\d+(?:[,_]\d{3}\b(?![\d,]*${OF_A_COUNT}))*`;
+const BURST = String.raw`(?<=burst[ =:]*)\d+(?:[,_]\d{3}\b(?!(?:,\d{3})*${OF_A_COUNT}))*`;
 const COUNT = String.raw`\d+(?:[,_]\d{3})*(?=${OF_A_COUNT}(?! *(?:1 ?)?mo))`;
 const AMOUNT = new RegExp(`${BURST}|${COUNT}`, 'gi');
 
