@@ -84,6 +84,19 @@ public final class ReplayCommand implements Callable<Integer> {
     private boolean json;
 
     @Option(
+            names = "--top",
+            paramLabel = "N",
+            description = "How many refused callers each rule names: a number, or all. 10 by default.")
+    private String top = "10";
+
+    @Option(
+            names = "--format",
+            paramLabel = "LINE",
+            description =
+                    "The log_format line of NGINX, the LogFormat line of Apache or the pattern of Tomcat, or a file that holds it.")
+    private @Nullable String format;
+
+    @Option(
             names = "--field",
             paramLabel = "WHAT=NAME",
             description =
@@ -139,6 +152,8 @@ public final class ReplayCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         checkPage();
+        checkProfiles();
+        long listed = listed();
         Configuration current = Configuration.load(config, profiles);
         Configuration proposed = compare == null ? null : Configuration.load(compare, profiles);
         List<Part> parts = Stream.concat(Stream.of(current), Stream.ofNullable(proposed))
@@ -147,25 +162,47 @@ public final class ReplayCommand implements Callable<Integer> {
                 .toList();
         Report report;
         try (progress;
-                AccessLog log = new AccessLog(new Fields(fields, parts, loggedAtEnd), progress);
+                AccessLog log = new AccessLog(new Fields(fields, format, parts, loggedAtEnd), progress);
                 Histories histories = new Histories(progress)) {
             log.read(logs, in);
             Function<Configuration, Result> replay =
-                    other -> new Replay(other, log).run(this::label, (request, charge) -> {});
+                    other -> new Replay(other, log, listed).run(this::label, (request, charge) -> {});
             Result result = suggest || html != null
-                    ? new Replay(current, log).run(this::label, histories::add)
+                    ? new Replay(current, log, listed).run(this::label, histories::add)
                     : replay.apply(current);
             Advice advice = new Advice(
                     html == null ? List.of() : Peaks.of(histories),
                     suggest ? Suggestion.of(current, histories, replay) : null,
                     histories.bounds());
-            report = Report.of(log, result, proposed == null ? null : replay.apply(proposed), advice);
+            report = Report.of(log, profiles, result, proposed == null ? null : replay.apply(proposed), advice);
         }
         if (html != null) {
             write(html, HtmlReport.of(report));
         }
         out.println(json ? report.json() : TextReport.of(report));
         return CommandLine.ExitCode.OK;
+    }
+
+    private long listed() {
+        if (!top.matches("(?i)all|[1-9]\\d{0,17}")) {
+            throw new InvalidSettingException(
+                    "--top has the value '" + Setting.printable(top) + "'.", "Give a number from 1, or all.");
+        }
+        return top.equalsIgnoreCase("all") ? Long.MAX_VALUE : Long.parseLong(top);
+    }
+
+    /** Spring takes any name, and would replay the rules of no profile for a mistyped one. */
+    private void checkProfiles() {
+        profiles.replaceAll(String::strip);
+        for (String profile : profiles) {
+            if (!Configuration.knows(config, profile, profiles)
+                    && (compare == null || !Configuration.knows(compare, profile, profiles))) {
+                throw new InvalidSettingException(
+                        "The profile '" + Setting.printable(profile) + "' has no settings in "
+                                + Setting.oneLine(config.toString()) + ", nor in a file beside it.",
+                        "Correct its name, or leave it out.");
+            }
+        }
     }
 
     /** With its name forgotten, {@code --html} would take the first log for it. */

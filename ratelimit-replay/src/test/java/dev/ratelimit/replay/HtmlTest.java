@@ -6,10 +6,13 @@ import static dev.ratelimit.replay.Command.get;
 import static dev.ratelimit.replay.Command.line;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.testing.Browser;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -40,9 +43,39 @@ class HtmlTest {
                         "2026-01-31 12:00:50: 1 of 4 refused",
                         "class=\"limit\"",
                         "above it</span>: 1 of 2. The highest peak: 7.",
+                        "A token bucket allows a peak above the line",
+                        "Callers whom the whole rule refused: 1.",
                         "<td>10.0.0.1</td>",
                         "<pre>ratelimit.rules.api.limit: 5/min</pre>")
                 .doesNotContain("<script", "src=", "href=", "url(");
+    }
+
+    @Test
+    @Tag("servers")
+    void inABrowserWarningsComeFirstAndThePageFitsAPhone() {
+        List<String> log = IntStream.range(0, 200)
+                .boxed()
+                .flatMap(caller ->
+                        burst(caller % 16 == 0 ? 4 + caller / 16 : 2, get("10.0.0." + caller, caller)).stream())
+                .toList();
+        command.replay(API + "; rules.login.path=/login", log, "--html", page.toString(), "--suggest")
+                .text();
+
+        try (Browser browser = new Browser()) {
+            browser.resize(1100, 1900)
+                    .open(page.toUri().toString())
+                    .waitFor("h1 + .warning", "Warning: Rule 'api' counts by param:key, which is not in the log.")
+                    .waitFor("table", "Callers Callers refused Limit Algorithm")
+                    .waitFor("And 3 more.")
+                    .screenshot("replay")
+                    .resize(375, 1900)
+                    .dark(true)
+                    .screenshot("replay-phone");
+
+            assertThat(browser.driver().executeScript("return document.documentElement.scrollWidth - innerWidth"))
+                    .matches(overflow -> (Long) overflow <= 0);
+            assertThat(browser.errors()).isEmpty();
+        }
     }
 
     @Test

@@ -176,6 +176,25 @@ class InputTest {
         assertThat(command.run("--config", file, "--profile", "prod,costly", log)
                         .text())
                 .contains("7 of 9");
+        assertBad("The profile 'prd' has no settings", "--config", file, "--profile", "prd", log);
+        assertBad("The profile 'Costly' has no settings", "--config", file, "--profile", "prod,Costly", log);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {"a & b; a,b", "a | b; a,b", "!dev; dev", "member; group"})
+    void aProfileMayBeKnownOnlyToAnExpressionOrAGroup(String expression, String profiles) {
+        String file = command.write("shop.yml", YAML + """
+                spring.profiles.group.group: member
+                ---
+                spring.config.activate.on-profile: "%s"
+                ratelimit.rules.api.cost: 1
+                """.formatted(expression));
+
+        assertThat(command.run("--config", file, "--profile", profiles, command.write("a.log", LOG.get(0)))
+                        .text())
+                .contains("0 of 1");
     }
 
     @Test

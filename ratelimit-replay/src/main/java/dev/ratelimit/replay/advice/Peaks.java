@@ -1,6 +1,7 @@
 package dev.ratelimit.replay.advice;
 
 import dev.ratelimit.internal.engine.Ending;
+import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
@@ -20,7 +21,7 @@ import java.util.TreeMap;
  * @param plan empty if the limit is the same for every plan
  * @param callers how many had each peak
  */
-public record Peaks(String rule, String plan, Limit limit, NavigableMap<Long, Long> callers) {
+public record Peaks(String rule, String plan, Limit limit, Algorithm algorithm, NavigableMap<Long, Long> callers) {
 
     public static List<Peaks> of(Histories histories) {
         List<Map<BucketSpec, Peaks>> byGroup = histories.groups().stream()
@@ -53,6 +54,7 @@ public record Peaks(String rule, String plan, Limit limit, NavigableMap<Long, Lo
                                 group.rule().name(),
                                 group.plan() == null ? "" : group.plan().name(),
                                 bucket.limit(),
+                                bucket.algorithm(),
                                 new TreeMap<>()));
             }
         }

@@ -7,6 +7,7 @@ import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.replay.run.Application;
 import dev.ratelimit.replay.run.Configuration;
 import dev.ratelimit.replay.run.Result;
+import dev.ratelimit.replay.run.RuleResult;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -25,7 +26,13 @@ import java.util.stream.Stream;
 public record Suggestion(String unrefused, List<String> lines, List<Check> rules) {
 
     /** Callers are tried one by one, so this is not confirmed where they compete, as for the places to wait in. */
-    public record Check(String name, long refused, long clients, long clientsRefused, boolean confirmed) {}
+    public record Check(
+            String name,
+            long refused,
+            long clients,
+            long clientsRefused,
+            boolean confirmed,
+            List<RuleResult.Caller> mostRefused) {}
 
     public static List<Suggestion> of(
             Configuration configuration, Histories histories, Function<Configuration, Result> replay) {
@@ -100,7 +107,8 @@ public record Suggestion(String unrefused, List<String> lines, List<Check> rules
                         rule.refused(),
                         rule.clients(),
                         rule.clientsRefused(),
-                        rule.clientsRefused() <= target.mayRefuse(rule.clients())))
+                        rule.clientsRefused() <= target.mayRefuse(rule.clients()),
+                        rule.mostRefused()))
                 .toList();
     }
 }

@@ -1,14 +1,22 @@
 package dev.ratelimit.replay.log;
 
+import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.key.Networks;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Values with spaces between them, some in quotes, and some written as {@code name=value}. */
 final class Columns {
+
+    private static final Pattern PORT = Pattern.compile("(?:\\.\\d+|]):(\\d{1,5})$");
+    private static final int FIRST_EPHEMERAL_PORT = 32_768;
 
     private final List<String> values = new ArrayList<>(12);
     private Map<String, String> byName = Map.of();
@@ -35,8 +43,19 @@ final class Columns {
         return number >= 1 && number <= values.size() ? Row.present(values.get(number - 1)) : null;
     }
 
-    boolean hasName(int number) {
-        return hasName.get(number - 1);
+    /** The first of these columns that has no name and holds callers' addresses. */
+    @Nullable
+    String forwarded(int first, int last) {
+        for (int number = first; number <= last; number++) {
+            String value = get(number);
+            if (value != null
+                    && !hasName.get(number - 1)
+                    && Address.parse(value.substring(value.lastIndexOf(',') + 1)) != null
+                    && !(value.contains(":") && Stream.of(value.split(",")).allMatch(Columns::isServer))) {
+                return value;
+            }
+        }
+        return null;
     }
 
     boolean hasNames() {
@@ -51,6 +70,15 @@ final class Columns {
                 && Character.isDigit(name.charAt(0))
                 && name.chars().allMatch(Character::isDigit);
         return number ? get(Integer.parseInt(name)) : byName.get(name);
+    }
+
+    /** An upstream server is logged with its port. So are some callers, but theirs is a high one, or they are outside. */
+    private static boolean isServer(String hop) {
+        Matcher port = PORT.matcher(hop);
+        Address address = port.find() ? Address.parse(hop) : null;
+        return address != null
+                && Networks.PRIVATE.contains(address)
+                && Integer.parseInt(port.group(1)) < FIRST_EPHEMERAL_PORT;
     }
 
     private int addNext(String line, int start) {

@@ -3,16 +3,16 @@ package dev.ratelimit.replay.log;
 import dev.ratelimit.internal.key.Address;
 import java.util.List;
 import java.util.Objects;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A line in Common or Combined format, with anything in front of it and any fields after it. */
-record CombinedRow(Columns columns) implements Row {
+/**
+ * A line in Common or Combined format, with anything in front of it and any fields after it.
+ *
+ * @param inFront the forwarded addresses, if they stand just before the address
+ */
+record CombinedRow(Columns columns, @Nullable String inFront) implements Row {
 
     private static final int FIRST_EXTRA = 8;
-    // No port: with one, it is the address of the upstream server.
-    private static final Pattern LAST_HOP =
-            Pattern.compile("(?:.*[, ])?(?:\\d+\\.\\d+\\.\\d+\\.\\d+|\\p{XDigit}*:\\p{XDigit}*:[\\p{XDigit}:.]*)");
 
     /** Null if the line is in another format. */
     static @Nullable Row parse(String line) {
@@ -25,12 +25,17 @@ record CombinedRow(Columns columns) implements Row {
         Columns head = new Columns();
         head.addAll(line.substring(0, timeStart), 0);
         int address = addressIn(head);
+        if (timeStart == 0 || (line.charAt(timeEnd - 1) == 'Z' && head.forwarded(1, head.size()) == null)) {
+            return ProxyRow.envoy(line.substring(timeStart));
+        }
         Columns columns = new Columns();
         columns.add(Objects.requireNonNullElse(head.get(address), ""));
         columns.add(Objects.requireNonNullElse(head.get(address + 1), ""));
         String user = Objects.requireNonNullElse(head.get(address + 2), "");
         for (int word = address + 3; word <= head.size(); word++) {
-            user += " " + head.get(word);
+            user = head.get(word) == null || user.isEmpty()
+                    ? Objects.toString(head.get(word), "")
+                    : user + " " + head.get(word);
         }
         columns.add(user);
         columns.add(line.substring(timeStart + 1, timeEnd));
@@ -38,7 +43,7 @@ record CombinedRow(Columns columns) implements Row {
         if (columns.size() < 6) {
             throw new UnreadableLine("It ends before its status.");
         }
-        return new CombinedRow(columns);
+        return new CombinedRow(columns, head.forwarded(address - 1, address - 1));
     }
 
     @Override
@@ -56,8 +61,14 @@ record CombinedRow(Columns columns) implements Row {
             case STATUS -> columns.get(6);
             case METHOD, PATH, QUERY -> null;
             case FORWARDED -> forwarded();
+            case DURATION -> duration();
             default -> first(role.usualNames);
         };
+    }
+
+    @Override
+    public Answerer answerer() {
+        return columns.hasNames() ? Row.super.answerer() : Answerer.SERVER;
     }
 
     @Override
@@ -84,14 +95,15 @@ record CombinedRow(Columns columns) implements Row {
     /** A caller chooses the referrer and the user agent, so in a line that has them, only what follows is looked at. */
     private @Nullable String forwarded() {
         int first = columns.size() == FIRST_EXTRA ? FIRST_EXTRA : FIRST_EXTRA + 2;
-        for (int number = first; number <= columns.size(); number++) {
-            String value = columns.get(number);
-            if (value != null
-                    && !columns.hasName(number)
-                    && LAST_HOP.matcher(value).matches()) {
-                return value;
-            }
-        }
-        return first(Role.FORWARDED.usualNames);
+        String value = columns.forwarded(first, columns.size());
+        value = value != null ? value : first(Role.FORWARDED.usualNames);
+        return value != null ? value : inFront;
+    }
+
+    /** Traefik ends a line with it, as in {@code 30ms}. */
+    private @Nullable String duration() {
+        String named = first(Role.DURATION.usualNames);
+        String last = columns.size() > FIRST_EXTRA + 1 ? columns.get(columns.size()) : null;
+        return named == null && last != null && last.endsWith("ms") && Durations.hasUnit(last) ? last : named;
     }
 }

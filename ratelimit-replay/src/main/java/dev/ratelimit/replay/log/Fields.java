@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -28,23 +29,30 @@ public final class Fields {
     private static final Pattern ASSIGNMENT = Pattern.compile("([^=]+)=(.*[\\p{L}\\d].*)");
     private static final Pattern KEY = Pattern.compile("(?:header|param|claim|bean):.+|authorities");
     private static final List<Role> DURATIONS =
-            List.of(Role.DURATION, Role.DURATION_MS, Role.DURATION_US, Role.DURATION_NS);
-    private static final int LONGEST_DURATION_MILLIS = 7 * 24 * 3600 * 1000;
+            List.of(Role.DURATION_NS, Role.DURATION_US, Role.DURATION_MS, Role.DURATION);
+    // Each server has another unit for these, so they count only where the value says which.
+    private static final List<String> WITH_UNIT = List.of("duration", "latency", "elapsed", "took", "responsetime");
 
     private final Map<Role, String> givenRoles = new EnumMap<>(Role.class);
     private final Map<String, String> givenKeys = new HashMap<>();
+    // The assignments that have been of no use so far, with the names that they give.
+    private final Map<String, String> unseen = new LinkedHashMap<>();
+    private final @Nullable Format format;
     private final List<Part> parts;
     private final List<Finder> finders;
     private final boolean loggedAtEnd;
     private final Times times = new Times();
+    private boolean tookTimeForStart;
 
     private interface Finder {
         @Nullable
         String find(Row row, String target);
     }
 
-    /** The assignments are those of {@code --field}, such as {@code ip=client_ip}. */
-    public Fields(List<String> assignments, List<Part> parts, boolean loggedAtEnd) {
+    /** The assignments are those of {@code --field}, such as {@code ip=client_ip}, and the format that of {@code --format}. */
+    public Fields(List<String> assignments, @Nullable String format, List<Part> parts, boolean loggedAtEnd) {
+        // Servers define these two themselves, so their users have no line to give.
+        this.format = format == null || format.matches("combined|common") ? null : new Format(format);
         assignments.forEach(this::assign);
         this.parts = parts;
         this.loggedAtEnd = loggedAtEnd;
@@ -55,9 +63,28 @@ public final class Fields {
         return parts;
     }
 
-    Request read(String line) {
-        Row row = Row.of(line);
-        long millis = times.millis(required(row, Role.TIME));
+    /** For one file. */
+    Rows rows() {
+        return new Rows(format);
+    }
+
+    /** Whether it mattered that a line's time was taken for its request's start. */
+    boolean tookTimeForStart() {
+        return tookTimeForStart;
+    }
+
+    /** Of names that look mistyped, once all lines are read. */
+    Stream<String> warnings() {
+        return unseen.keySet().stream()
+                .map(assignment ->
+                        "--field " + Setting.printable(assignment) + " found nothing: no line has that field.");
+    }
+
+    Request read(Row row) {
+        unseen.values().removeIf(name -> Row.present(row.named(name)) != null);
+        String time = required(row, Role.TIME);
+        // CloudFront has the date in a field of its own.
+        long millis = times.millis(time.indexOf(':') == 2 ? row.named("date") + " " + time : time);
         String addresses = required(row, Role.IP);
         int lastComma = addresses.lastIndexOf(',');
         Address peer = Address.parse(addresses.substring(lastComma + 1));
@@ -79,14 +106,18 @@ public final class Fields {
         List<String> values = new ArrayList<>(parts.size());
         for (int i = 0; i < finders.size(); i++) {
             // Some formats have the whole forwarded list in place of the address.
-            boolean hops = lastComma > 0 && parts.get(i).name().equals("forwarded");
-            String value =
-                    hops ? addresses.substring(0, lastComma) : finders.get(i).find(row, Objects.requireNonNull(target));
-            values.add(value == null ? "" : value);
+            boolean forwarded = parts.get(i).name().equals("forwarded");
+            String value = forwarded && lastComma > 0
+                    ? addresses.substring(0, lastComma)
+                    : finders.get(i).find(row, Objects.requireNonNull(target));
+            // CloudFront escapes the spaces in that list.
+            values.add(value == null ? "" : forwarded ? value.replace("%20", " ") : value);
         }
         int duration = duration(row);
+        boolean unknown = row.moment() == Row.Moment.UNKNOWN;
+        tookTimeForStart |= unknown && !loggedAtEnd && duration >= 0;
         return new Request(
-                loggedAtEnd && !(row instanceof LoadBalancerRow) ? millis - Math.max(0, duration) : millis,
+                (unknown ? loggedAtEnd : row.moment() == Row.Moment.END) ? millis - Math.max(0, duration) : millis,
                 duration,
                 status(get(row, Role.STATUS)),
                 peer,
@@ -111,6 +142,7 @@ public final class Fields {
                     "Write WHAT=NAME, where WHAT is a key such as header:X-API-Key, authorities, or one of: "
                             + Stream.of(Role.values()).map(Names::of).collect(Collectors.joining(", ")) + ".");
         }
+        unseen.put(assignment, Row.plain(sides.group(2)));
     }
 
     private Finder finder(Part part) {
@@ -172,7 +204,7 @@ public final class Fields {
         int mark = target.indexOf('?');
         String query = mark >= 0 ? target.substring(mark + 1) : get(row, Role.QUERY);
         if (query == null) {
-            return null;
+            return Row.present(row.named("arg" + Row.plain(name)));
         }
         for (String pair : query.substring(query.startsWith("?") ? 1 : 0).split("&", -1)) {
             int equals = pair.indexOf('=');
@@ -196,20 +228,21 @@ public final class Fields {
         return (int) status;
     }
 
+    /** The finest that the line has: Apache's seconds are whole. */
     private int duration(Row row) {
         boolean given = !Collections.disjoint(givenRoles.keySet(), DURATIONS);
-        double millisPerUnit = 1000;
+        double millisPerUnit = 1e-6;
         for (Role role : DURATIONS) {
             String text = given && !givenRoles.containsKey(role) ? null : get(row, role);
             if (text != null) {
-                String digits =
-                        role == Role.DURATION && text.endsWith("s") ? text.substring(0, text.length() - 1) : text;
-                double millis = number(digits) * millisPerUnit;
-                return millis >= 0 ? (int) Math.min(Math.round(millis), LONGEST_DURATION_MILLIS) : -1;
+                return Durations.millis(text, millisPerUnit);
             }
-            millisPerUnit /= 1000;
+            millisPerUnit *= 1000;
         }
-        return -1;
+        // IIS has the same name for milliseconds.
+        String cloudFronts = row.named("xedgelocation") == null ? null : row.named("timetaken");
+        String text = given ? null : cloudFronts != null ? cloudFronts + "s" : row.first(WITH_UNIT);
+        return text != null && Durations.hasUnit(text) ? Durations.millis(text, 1) : -1;
     }
 
     private static double number(String text) {

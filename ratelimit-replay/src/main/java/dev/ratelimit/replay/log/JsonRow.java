@@ -1,7 +1,6 @@
 package dev.ratelimit.replay.log;
 
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -19,7 +18,16 @@ record JsonRow(Map<String, String> fields) implements Row {
             .enable(JsonReadFeature.ALLOW_BACKSLASH_ESCAPING_ANY_CHARACTER)
             .enable(JsonReadFeature.ALLOW_LEADING_ZEROS_FOR_NUMBERS)
             .build();
-    private static final List<String> WRAPPED = List.of("log", "message", "textpayload");
+    // Elsewhere "host" is the server, and "elapsedTime" has any unit.
+    private static final Map<String, String> TOMCAT_NAMES = Map.of(
+            "host",
+            "remotehost",
+            "elapsedtime",
+            "durationus",
+            "elapsedtimesms",
+            "durationms",
+            "elapsedtimes",
+            "durations");
 
     static Row parse(String line) {
         Map<String, String> fields = new HashMap<>(32);
@@ -32,17 +40,25 @@ record JsonRow(Map<String, String> fields) implements Row {
         } catch (JacksonException e) {
             throw new UnreadableLine("It is not a whole JSON object.");
         }
-        Row row = new JsonRow(fields);
-        // Docker and log shippers wrap the server's own line.
-        String wrapped = row.first(WRAPPED);
-        return wrapped != null && row.usual(Role.PATH) == null && row.usual(Role.REQUEST) == null
-                ? Row.of(wrapped.strip())
-                : row;
+        if (isTomcats(fields)) {
+            TOMCAT_NAMES.forEach((own, usual) -> fields.computeIfAbsent(usual, absent -> fields.get(own)));
+        }
+        return new JsonRow(fields);
+    }
+
+    @Override
+    public Moment moment() {
+        return fields.containsKey("csuristem") || isTomcats(fields) ? Moment.END : Moment.UNKNOWN;
     }
 
     @Override
     public @Nullable String named(String name) {
         return fields.get(name);
+    }
+
+    /** No other server keeps the brackets. */
+    private static boolean isTomcats(Map<String, String> fields) {
+        return fields.getOrDefault("time", "").startsWith("[");
     }
 
     private static void read(JsonParser parser, String name, Map<String, String> fields) {
@@ -59,7 +75,9 @@ record JsonRow(Map<String, String> fields) implements Row {
         } else if (token != JsonToken.VALUE_NULL && parser.streamReadContext().inArray()) {
             fields.merge(name, parser.getString(), (earlier, later) -> earlier + ", " + later);
         } else if (token != JsonToken.VALUE_NULL) {
-            fields.putIfAbsent(name, parser.getString());
+            fields.merge(name, parser.getString(), (earlier, later) -> earlier.isEmpty() ? later : earlier);
+        } else {
+            fields.putIfAbsent(name, "");
         }
     }
 }

@@ -22,6 +22,7 @@ final class Lines {
     private int at;
     private int end;
     private boolean afterReturn;
+    private boolean unended;
 
     Lines(InputStream stream) throws IOException {
         BOMInputStream text = BOMInputStream.builder()
@@ -53,7 +54,13 @@ final class Lines {
                 return line.trim();
             }
         }
+        unended = true;
         return line.isEmpty() ? null : line.trim();
+    }
+
+    /** Whether the stream ended before the latest line did. */
+    boolean isUnended() {
+        return unended;
     }
 
     private boolean fill() throws IOException {

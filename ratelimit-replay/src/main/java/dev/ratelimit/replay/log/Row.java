@@ -1,10 +1,41 @@
 package dev.ratelimit.replay.log;
 
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A line, split into its fields. */
 interface Row {
+
+    /** What CloudFront, Google Cloud and NGINX's cache log for a request that they did not pass on. */
+    Set<String> NOT_PASSED_ON = Set.of(("Hit OriginShieldHit Redirect LimitExceeded CapacityExceeded ClientGeoBlocked "
+                    + "FunctionGeneratedResponse InvalidRequest InvalidRequestBlocked InvalidRequestCertificate "
+                    + "InvalidRequestHeader InvalidRequestMethod OriginConnectError OriginDnsError "
+                    + "denied_by_security_policy redirected_by_security_policy response_from_cache HIT")
+            .split(" "));
+
+    List<String> OUTCOMES = List.of(
+            "xedgedetailedresulttype",
+            "xedgeresponseresulttype",
+            "xedgeresulttype",
+            "jsonpayloadstatusdetails",
+            "upstreamcachestatus");
+    List<String> UPSTREAMS = List.of("upstreamaddr", "upstreamhost", "upstreamstatus", "upstreamresponsetime");
+
+    /** Who answered a request. */
+    enum Answerer {
+        SERVER,
+        PROXY,
+        /** The proxy, unless no line has an upstream: the log is then the server's own. */
+        NO_UPSTREAM
+    }
+
+    /** The moment of a request that its line's time gives. */
+    enum Moment {
+        START,
+        END,
+        UNKNOWN
+    }
 
     /** The name is {@link #plain}. */
     @Nullable
@@ -15,6 +46,25 @@ interface Row {
         return first(role.usualNames);
     }
 
+    default Answerer answerer() {
+        for (String name : OUTCOMES) {
+            String outcome = named(name);
+            if (outcome != null && NOT_PASSED_ON.contains(outcome)) {
+                return Answerer.PROXY;
+            }
+        }
+        for (String name : UPSTREAMS) {
+            if (named(name) != null) {
+                return first(UPSTREAMS) == null ? Answerer.NO_UPSTREAM : Answerer.SERVER;
+            }
+        }
+        return Answerer.SERVER;
+    }
+
+    default Moment moment() {
+        return Moment.UNKNOWN;
+    }
+
     default @Nullable String first(List<String> names) {
         for (String name : names) {
             String value = present(named(name));
@@ -23,21 +73,6 @@ interface Row {
             }
         }
         return null;
-    }
-
-    /** Each line is judged on its own, so one file may mix formats. */
-    static Row of(String line) {
-        Row row = line.startsWith("{") ? JsonRow.parse(line) : LoadBalancerRow.parse(line);
-        row = row != null ? row : CombinedRow.parse(line);
-        if (row != null) {
-            return row;
-        }
-        // The start of an array, or what a container's runtime or syslog puts in front of a line.
-        int prefix = line.startsWith("[{") ? 1 : line.indexOf(" {\"");
-        if (prefix < 0) {
-            throw new UnreadableLine("It is not in Common, Combined, JSON or AWS load balancer format.");
-        }
-        return JsonRow.parse(line.substring(prefix));
     }
 
     /** One spelling for {@code clientIp}, {@code client_ip} and {@code client.ip}. */

@@ -13,6 +13,9 @@ sealed interface Block {
 
     record Items(List<String> items) implements Block {}
 
+    /** What a reader must know before the figures. */
+    record Warnings(List<String> items) implements Block {}
+
     /** Lines to paste. */
     record Code(List<String> lines) implements Block {}
 
@@ -29,5 +32,5 @@ sealed interface Block {
     record Traffic(Timeline timeline) implements Block {}
 
     /** Only the page shows it. */
-    record PeakRates(Peaks peaks) implements Block {}
+    record PeakRates(Peaks peaks, long callersRefused) implements Block {}
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.replay.report;
 
+import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.text.Periods;
 import dev.ratelimit.replay.advice.Peaks;
 import dev.ratelimit.replay.run.Timeline;
@@ -49,7 +50,7 @@ final class Charts {
     }
 
     /** Callers stand side by side, the busiest first. Both scales are logarithmic, or a flood would flatten the rest. */
-    static String peaks(Peaks peaks) {
+    static String peaks(Peaks peaks, long callersRefused) {
         Charts chart = new Charts("The peak of each caller, and the limit");
         long limit = peaks.limit().count();
         long callers =
@@ -75,12 +76,36 @@ final class Charts {
         chart.level("limit", limitY, limit);
         LongStream.iterate(1, tick -> tick <= callers, tick -> tick * 10)
                 .forEach(tick -> chart.text(x(logShare(tick, callers)), BOTTOM + 18, "end", Outline.number(tick)));
-        return chart.finish("Each caller's peak"
+        return chart.finish("The most that each caller asked for "
+                + switch (peaks.limit().kind()) {
+                    case RATE -> "within " + peaks.limit().period();
+                    case MONTH -> "in a month";
+                    case CONCURRENT -> "at once";
+                }
                 + (peaks.plan().isEmpty() ? "" : " on the plan " + HtmlUtils.htmlEscape(peaks.plan()))
                 + ", the busiest first, on logarithmic scales. The line is the limit, " + peaks.limit()
                 + ". Callers <span class=\"above\">above it</span>: "
                 + Outline.number(above) + " of " + Outline.number(callers) + ". The highest peak: "
-                + Outline.number(peaks.callers().lastKey()) + ".");
+                + Outline.number(peaks.callers().lastKey()) + ". " + leeway(peaks)
+                + "Callers whom the whole rule refused: " + Outline.number(callersRefused) + ".");
+    }
+
+    /** Why those above the line are not just those who were refused. */
+    private static String leeway(Peaks peaks) {
+        Limit limit = peaks.limit();
+        return switch (peaks.algorithm()) {
+            case TOKEN_BUCKET ->
+                "A token bucket allows a peak above the line: a caller can spend the "
+                        + Outline.number(limit.capacity()) + " tokens that they have saved up, and then the "
+                        + Outline.number(limit.count()) + " that come back meanwhile. ";
+            case FIXED_WINDOW ->
+                "A fixed window allows a peak of twice the limit, across the edge between two windows. ";
+            case SLIDING_COUNTER ->
+                "A sliding counter estimates, so it may allow a peak above the line or refuse one below it. ";
+            case LEAKY_BUCKET ->
+                "A leaky bucket lets requests wait for their turn, so it may allow a peak above the line or refuse one below it. ";
+            case SLIDING_LOG, MONTH, PERMITS -> "";
+        };
     }
 
     /** However small, what is there stays visible. */

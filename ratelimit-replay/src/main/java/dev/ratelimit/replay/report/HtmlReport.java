@@ -30,6 +30,10 @@ public final class HtmlReport {
             return list.items().stream()
                     .map(item -> element("li", item))
                     .collect(Collectors.joining("", "<ul>", "</ul>"));
+        } else if (block instanceof Block.Warnings warnings) {
+            return warnings.items().stream()
+                    .map(item -> "<p class=\"warning\"><strong>Warning:</strong> " + escaped(item) + "</p>")
+                    .collect(Collectors.joining());
         } else if (block instanceof Block.Code code) {
             return code.lines().stream().map(HtmlReport::escaped).collect(Collectors.joining("\n", "<pre>", "</pre>"));
         } else if (block instanceof Block.Table table) {
@@ -37,17 +41,22 @@ public final class HtmlReport {
         } else if (block instanceof Block.Traffic traffic) {
             return Charts.traffic(traffic.timeline());
         }
-        return Charts.peaks(((Block.PeakRates) block).peaks());
+        Block.PeakRates rates = (Block.PeakRates) block;
+        return Charts.peaks(rates.peaks(), rates.callersRefused());
     }
 
     private static String table(Block.Table table) {
         StringBuilder html = new StringBuilder("<div class=\"wide\"><table>");
+        boolean[] figures = new boolean[table.rows().get(0).size()];
+        for (int column = 0; column < figures.length; column++) {
+            figures[column] = table.isFigure(column);
+        }
         String cell = "th";
         for (List<String> row : table.rows()) {
             html.append("<tr>");
             for (int column = 0; column < row.size(); column++) {
                 html.append("<%s%s>%s</%1$s>"
-                        .formatted(cell, table.isFigure(column) ? " class=\"figure\"" : "", escaped(row.get(column))));
+                        .formatted(cell, figures[column] ? " class=\"figure\"" : "", escaped(row.get(column))));
             }
             html.append("</tr>");
             cell = "td";

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What a report says, and in which order. */
@@ -18,6 +19,8 @@ final class Outline {
 
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+    private static final int MOST_LOGS_NAMED = 5;
 
     private final List<Block> blocks = new ArrayList<>();
 
@@ -38,7 +41,9 @@ final class Outline {
             outline.comparison(report, report.compare());
         }
         if (report.suggestions() != null) {
-            report.suggestions().forEach(outline::suggestion);
+            report.suggestions().stream()
+                    .filter(each -> !each.rules().isEmpty())
+                    .forEach(outline::suggestion);
         }
         if (report.skipped() > 0) {
             outline.blocks.add(new Block.Heading("Lines that could not be read"));
@@ -47,7 +52,8 @@ final class Outline {
                     report.firstSkipped().stream().map(Object::toString).toList()));
         }
         outline.blocks.add(new Block.Heading("What this replay cannot show"));
-        outline.blocks.add(new Block.Items(report.notes()));
+        outline.blocks.add(new Block.Items(
+                report.notes().subList(report.warnings().size(), report.notes().size())));
         return outline.blocks;
     }
 
@@ -60,18 +66,38 @@ final class Outline {
     }
 
     private void summary(Report report) {
+        boolean untried = report.rules().stream().allMatch(rule -> rule.matched() == 0);
+        Stream<String> first = Stream.ofNullable(
+                untried ? "No request met any rule, so this replay says nothing about your limits." : null);
+        blocks.add(new Block.Warnings(
+                Stream.concat(first, report.warnings().stream()).toList()));
         say(
-                "%,d of %,d requests (%s) would have been refused, from %s to %s UTC.%s%s%s",
-                report.refused(),
+                "%,d of %,d requests (%s) %s, from %s to %s UTC.%s%s%s%s",
+                untried ? 0 : report.refused(),
                 report.requests(),
-                share(report.refused(), report.requests()),
+                share(untried ? 0 : report.refused(), report.requests()),
+                untried ? "met a rule" : "would have been refused",
                 time(report.from()),
                 time(report.to()),
-                report.blocked() == 0 ? "" : " From blocked addresses: " + number(report.blocked()) + ".",
-                report.skipped() == 0 ? "" : " Lines skipped: " + number(report.skipped()) + ".",
-                report.exact() ? "" : " The figures are not exact: see the notes at the end.");
+                ifAny("From blocked addresses", report.blocked()),
+                ifAny(
+                        "Further refusals by rules in shadow",
+                        report.rules().stream()
+                                .filter(RuleResult::shadow)
+                                .mapToLong(RuleResult::refused)
+                                .sum()),
+                ifAny("Left out, as the proxy answered them itself", report.answeredByProxy()),
+                ifAny("Lines skipped", report.skipped()));
+        List<String> logs = report.sources().logs();
+        List<String> profiles = report.sources().profiles();
+        say(
+                "Log: %s%s. Configuration: %s%s.",
+                logs.stream().limit(MOST_LOGS_NAMED).collect(Collectors.joining(", ")),
+                logs.size() > MOST_LOGS_NAMED ? " and " + number(logs.size() - MOST_LOGS_NAMED) + " more" : "",
+                report.sources().configuration(),
+                profiles.isEmpty() ? "" : ", with the profile " + String.join(" and ", profiles));
         table(
-                List.of("Rule", "Requests", "Refused", "Share", "Callers", "Refused", "Limit"),
+                List.of("Rule", "Requests", "Refused", "Share", "Callers", "Callers refused", "Limit", "Algorithm"),
                 report.rules().stream()
                         .filter(RuleResult::replayed)
                         .map(rule -> List.of(
@@ -81,7 +107,8 @@ final class Outline {
                                 share(rule.refused(), rule.matched()),
                                 number(rule.clients()),
                                 number(rule.clientsRefused()),
-                                rule.limit())));
+                                rule.limit(),
+                                rule.algorithm())));
         blocks.add(new Block.Traffic(report.timeline()));
     }
 
@@ -105,28 +132,35 @@ final class Outline {
                     "Refusals ran from %s to %s. The worst minute began at %s and had %,d.",
                     time(when.first()), time(when.last()), time(when.worstMinute()), when.refusedInWorstMinute());
             blocks.add(new Block.Traffic(rule.timeline()));
-            int columns =
-                    rule.mostRefused().stream().allMatch(caller -> caller.plan().isEmpty()) ? 4 : 5;
-            table(
-                    List.of("Most refused", "Requests", "Refused", "Last refused", "Plan")
-                            .subList(0, columns),
-                    rule.mostRefused().stream()
-                            .map(caller -> List.of(
-                                            caller.client(),
-                                            number(caller.requests()),
-                                            number(caller.refused()),
-                                            time(caller.lastRefused()),
-                                            caller.plan())
-                                    .subList(0, columns)));
+            callers("Most refused", rule.mostRefused(), rule.clientsRefused());
         }
-        peaks.forEach(each -> blocks.add(new Block.PeakRates(each)));
+        peaks.forEach(each -> blocks.add(new Block.PeakRates(each, rule.clientsRefused())));
+    }
+
+    private void callers(String heading, List<RuleResult.Caller> listed, long refused) {
+        int columns = listed.stream().allMatch(caller -> caller.plan().isEmpty()) ? 4 : 5;
+        table(
+                List.of(heading, "Requests", "Refused", "Last refused", "Plan").subList(0, columns),
+                listed.stream()
+                        .map(caller -> List.of(
+                                        caller.client(),
+                                        number(caller.requests()),
+                                        number(caller.refused()),
+                                        time(caller.lastRefused()),
+                                        caller.plan())
+                                .subList(0, columns)));
+        if (refused > listed.size()) {
+            say(
+                    "And %,d more. To name them, add --top all%s.",
+                    refused - listed.size(), listed.size() > 1000 ? ", and give Java a larger heap with -Xmx" : "");
+        }
     }
 
     private void suggestion(Suggestion suggestion) {
         blocks.add(new Block.Heading("Limits that leave " + suggestion.unrefused() + " of callers unrefused"));
         blocks.add(new Block.Code(suggestion.lines()));
         table(
-                List.of("Replayed with these", "Requests refused", "Callers", "Refused", "Confirmed"),
+                List.of("Replayed with these", "Requests refused", "Callers", "Callers refused", "Confirmed"),
                 suggestion.rules().stream()
                         .map(rule -> List.of(
                                 rule.name(),
@@ -134,6 +168,9 @@ final class Outline {
                                 number(rule.clients()),
                                 number(rule.clientsRefused()),
                                 rule.confirmed() ? "yes" : "no")));
+        suggestion.rules().stream()
+                .filter(rule -> rule.clientsRefused() > 0)
+                .forEach(rule -> callers("Refused by " + rule.name(), rule.mostRefused(), rule.clientsRefused()));
     }
 
     private void comparison(Report report, Comparison comparison) {
@@ -145,11 +182,11 @@ final class Outline {
                 List.of(
                         "Rule",
                         "Refused before",
-                        "After",
+                        "Refused after",
                         "Callers newly refused",
                         "No longer",
                         "Limit before",
-                        "After"),
+                        "Limit after"),
                 comparison.changes().stream()
                         .map(change -> List.of(
                                 change.name(),
@@ -174,6 +211,10 @@ final class Outline {
 
     private void table(List<String> headings, Stream<List<String>> rows) {
         blocks.add(new Block.Table(Stream.concat(Stream.of(headings), rows).toList()));
+    }
+
+    private static String ifAny(String what, long count) {
+        return count == 0 ? "" : " " + what + ": " + number(count) + ".";
     }
 
     private static String share(long part, long whole) {

@@ -14,11 +14,16 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.json.JsonWriteFeature;
 import tools.jackson.databind.json.JsonMapper;
 
-/** All that was found out. As JSON, it is the output of {@code --json}. */
+/**
+ * All that was found out. As JSON, it is the output of {@code --json}.
+ *
+ * @param warnings those of the notes that must be read before the figures
+ */
 public record Report(
         long lines,
         long skipped,
@@ -26,21 +31,30 @@ public record Report(
         long refused,
         List<RuleResult> rules,
         long blocked,
+        long answeredByProxy,
         Instant from,
         Instant to,
         boolean exact,
+        List<String> warnings,
         List<String> notes,
         List<AccessLog.Skipped> firstSkipped,
         Timeline timeline,
         @Nullable Comparison compare,
         @Nullable List<Suggestion> suggestions,
-        @JsonIgnore List<Peaks> peaks) {
+        @JsonIgnore List<Peaks> peaks,
+        @JsonIgnore Sources sources) {
 
-    public static Report of(AccessLog log, Result result, @Nullable Result proposed, Advice advice) {
+    /** What the report was made from. */
+    record Sources(List<String> logs, String configuration, List<String> profiles) {}
+
+    public static Report of(
+            AccessLog log, List<String> profiles, Result result, @Nullable Result proposed, Advice advice) {
         List<String> bounds = merged(result, proposed, Result::bounds);
         bounds.addAll(advice.bounds());
-        List<String> notes = new ArrayList<>(bounds);
-        notes.addAll(log.notes());
+        List<String> warnings = Stream.of(log.warnings(), merged(result, proposed, Result::warnings), bounds)
+                .flatMap(List::stream)
+                .toList();
+        List<String> notes = new ArrayList<>(warnings);
         notes.addAll(merged(result, proposed, Result::notes));
         if (log.hasWholeSeconds()) {
             notes.add(
@@ -52,20 +66,23 @@ public record Report(
                 "Refused callers would have behaved differently: they retry, slow down or leave. Here they carry on as logged.");
         return new Report(
                 log.lines(),
-                log.lines() - log.requests(),
+                log.skipped(),
                 log.requests(),
                 result.refused(),
                 result.rules(),
                 result.blocked(),
+                log.answeredByProxy(),
                 Instant.ofEpochMilli(log.firstMillis()),
                 Instant.ofEpochMilli(log.lastMillis()),
-                bounds.isEmpty(),
+                bounds.isEmpty() && !log.isCutShort(),
+                warnings,
                 notes,
                 log.firstSkipped(),
                 result.timeline(),
                 proposed == null ? null : Comparison.of(result, proposed),
                 advice.suggestions(),
-                advice.peaks());
+                advice.peaks(),
+                new Sources(log.names(), result.file(), profiles));
     }
 
     /** In ASCII, so that it reads the same whatever the terminal's encoding. */

@@ -27,6 +27,8 @@ public final class TextReport {
             return wrapped(paragraph.text(), "");
         } else if (block instanceof Block.Items list) {
             return list.items().stream().flatMap(item -> wrapped("- " + item, "  "));
+        } else if (block instanceof Block.Warnings warnings) {
+            return warnings.items().stream().flatMap(item -> wrapped("Warning: " + item, "  "));
         } else if (block instanceof Block.Code code) {
             return code.lines().stream();
         } else if (block instanceof Block.Table table) {

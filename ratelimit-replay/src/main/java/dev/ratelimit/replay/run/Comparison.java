@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +22,7 @@ public record Comparison(
         List<Change> changes,
         List<RuleResult> rules) {
 
-    /** A limit is null where that configuration has no such rule. */
+    /** A limit is null where that configuration has no such rule. It names its algorithm if that changes. */
     public record Change(
             String name,
             @Nullable String limitBefore,
@@ -60,10 +61,17 @@ public record Comparison(
         long both = LongStream.of(later)
                 .filter(caller -> Arrays.binarySearch(earlier, caller) >= 0)
                 .count();
+        boolean sameAlgorithm = Stream.concat(before.stream(), after.stream())
+                        .map(RuleResult::algorithm)
+                        .distinct()
+                        .count()
+                < 2;
+        Function<RuleResult, String> limit =
+                rule -> sameAlgorithm ? rule.limit() : (rule.limit() + " " + rule.algorithm()).strip();
         return new Change(
                 name,
-                before.map(RuleResult::limit).orElse(null),
-                after.map(RuleResult::limit).orElse(null),
+                before.map(limit).orElse(null),
+                after.map(limit).orElse(null),
                 before.map(RuleResult::refused).orElse(0L),
                 after.map(RuleResult::refused).orElse(0L),
                 later.length - both,

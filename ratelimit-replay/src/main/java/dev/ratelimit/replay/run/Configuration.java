@@ -27,11 +27,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.config.ConfigDataEnvironmentPostProcessor;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.PropertySource;
 import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.io.DefaultResourceLoader;
 import org.springframework.web.util.pattern.PathPattern;
@@ -46,6 +48,9 @@ import org.springframework.web.util.pattern.PathPatternParser;
  */
 public record Configuration(
         String file, Settings settings, RuleSet rules, Networks proxies, String basePath, PathPattern probes) {
+
+    // With none at all, the file could activate its own.
+    private static final String NO_PROFILE = "no-such-profile";
 
     public static Configuration load(Path file, List<String> profiles) {
         AccessLog.checkReadable(file);
@@ -68,6 +73,17 @@ public record Configuration(
         } catch (IOException | RuntimeException e) {
             throw new InvalidSettingException(name + " cannot be loaded:", why(e) + noBreakSpace(text));
         }
+    }
+
+    /** Whether the profile brings a file or a document in, or keeps one out, alone or beside the others. */
+    public static boolean knows(Path file, String profile, List<String> profiles) {
+        List<String> without = profiles.stream()
+                .map(each -> each.equals(profile) ? NO_PROFILE : each)
+                .toList();
+        return profile.equals("default")
+                || file.toString().matches(".*-" + Pattern.quote(profile) + "\\.\\w+")
+                || differ(file, profiles, without)
+                || differ(file, List.of(profile), List.of(NO_PROFILE));
     }
 
     /** The rules that requests meet. */
@@ -113,6 +129,21 @@ public record Configuration(
 
     Part account() {
         return Part.account(header(clients().accountFrom()));
+    }
+
+    private static boolean differ(Path file, List<String> profiles, List<String> others) {
+        try {
+            return !sources(file, profiles).equals(sources(file, others));
+        } catch (IOException | RuntimeException e) {
+            // Either the profile is needed, or loading will say what is wrong.
+            return true;
+        }
+    }
+
+    private static List<String> sources(Path file, List<String> profiles) throws IOException {
+        return environment(file.toAbsolutePath(), profiles).getPropertySources().stream()
+                .map(PropertySource::getName)
+                .toList();
     }
 
     private static String header(ClientOptions.@Nullable NameSource source) {

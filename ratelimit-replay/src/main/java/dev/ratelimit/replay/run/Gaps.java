@@ -4,6 +4,7 @@ import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.Term;
+import dev.ratelimit.replay.log.AccessLog;
 import dev.ratelimit.replay.log.Part;
 import dev.ratelimit.replay.log.Request;
 import java.util.ArrayList;
@@ -14,11 +15,15 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 
 /** Counts where the log did not show what the rules needed, and puts that into words. */
 final class Gaps {
 
     private final Configuration configuration;
+    private final AccessLog log;
+    private final List<String> warnings = new ArrayList<>();
+    private final List<String> notes = new ArrayList<>();
     private final Map<Kind, Long> counts = new EnumMap<>(Kind.class);
     private final Map<String, Map<KeyPart, Long>> missedKeys = new HashMap<>();
     private final Map<String, Long> missedPlans = new HashMap<>();
@@ -31,7 +36,7 @@ final class Gaps {
         UNTRUSTED_PROXY(
                 "came with a forwarded address from a peer that is not in ratelimit.client.trusted-proxies. As in the application, the peer's address counted."),
         NO_FORWARDED(
-                "came from a trusted proxy with no forwarded address, so the proxy's address counted. If it is logged, add --field forwarded=NAME."),
+                "came from a trusted proxy with no forwarded address, so the proxy's address counted. If it is logged, add --field forwarded=NAME, or give --format."),
         OUTSIDE("lay outside the application's context path, and met no rule."),
         PREFLIGHT("had the method OPTIONS and passed as CORS preflights, which are not counted."),
         NO_METHOD("had no method, so they met no rule that names one. If it is logged, add --field method=NAME."),
@@ -39,7 +44,7 @@ final class Gaps {
         NO_DURATION(
                 "had no duration and ended at once, so no concurrent limit could refuse others for them. If it is logged, add --field duration=NAME for seconds, or duration-ms=NAME."),
         DURATION(
-                "had a duration. Their logged time counted as their start, unless you gave --logged-at-end, which NGINX's logs need."),
+                "had a duration. Their logged time counted as their start. If it is their end, as in NGINX's logs, add --logged-at-end."),
         REFUSED_ALREADY("had been answered with 429 already, so the log shows traffic that a limiter had shaped.");
 
         final String text;
@@ -49,7 +54,8 @@ final class Gaps {
         }
     }
 
-    Gaps(Configuration configuration) {
+    Gaps(Configuration configuration, AccessLog log) {
+        this.log = log;
         this.configuration = configuration;
     }
 
@@ -82,30 +88,53 @@ final class Gaps {
         missedPlans.merge(rule.id(), 1L, Long::sum);
     }
 
-    /** What holds for the whole log. */
+    /** Why the figures may be far off. */
+    List<String> warnings() {
+        return warnings;
+    }
+
     List<String> notes() {
-        List<String> notes = new ArrayList<>();
-        counts.forEach((kind, count) -> {
-            if (configuration.pathRules().stream().anyMatch(rule -> matters(kind, rule))) {
-                notes.add(requests(count) + " " + kind.text);
-            }
-        });
         return notes;
     }
 
-    List<String> notes(Rule rule, long matched) {
-        List<String> notes = new ArrayList<>();
+    void describeLog() {
+        long met = counts.getOrDefault(Kind.NO_DURATION, 0L) + counts.getOrDefault(Kind.DURATION, 0L);
+        counts.forEach((kind, count) -> {
+            boolean mostOfThem = switch (kind) {
+                case UNTRUSTED_PROXY, NO_FORWARDED, OUTSIDE, NO_METHOD -> 2 * count > log.requests();
+                case NO_STATUS, NO_DURATION -> 2 * count > met;
+                case PREFLIGHT, DURATION, REFUSED_ALREADY -> false;
+            };
+            if (configuration.pathRules().stream().anyMatch(rule -> matters(kind, rule))) {
+                (mostOfThem ? warnings : notes).add(requests(count) + " " + kind.text);
+            }
+        });
+    }
+
+    void describe(Rule rule, long matched) {
         String name = "Rule '" + rule.name() + "' ";
+        if (matched == 0) {
+            String methods = rule.route().methods().stream()
+                    .sorted()
+                    .map(method -> method + " ")
+                    .collect(Collectors.joining());
+            warnings.add(name + "met no request, so it is untried. It is for " + methods
+                    + rule.route().paths().stream()
+                            .map(configuration.basePath()::concat)
+                            .collect(Collectors.joining(", "))
+                    + (rule.condition().isNone() ? "." : ", under a condition."));
+        }
         missedKeys
                 .getOrDefault(rule.id(), Map.of())
-                .forEach((part, missed) -> notes.add(name + "counts by " + part
-                        + (missed == matched
-                                ? ", which is not in the log. All its requests were counted by address instead, so its figures may be far off. If it is logged, add --field "
-                                        + Part.of(part).name() + "=NAME."
-                                : ". " + requests(missed) + " had none, and counted by address.")));
+                .forEach((part, missed) -> (missed == matched ? warnings : notes)
+                        .add(name + "counts by " + part
+                                + (missed == matched
+                                        ? ", which is not in the log. All its requests were counted by address instead, so its figures may be far off. If it is logged, add --field "
+                                                + Part.of(part).name() + "=NAME."
+                                        : ". " + requests(missed) + " had none, and counted by address.")));
         shownTerms.getOrDefault(rule.id(), Map.of()).forEach((term, shown) -> {
             if (!shown) {
-                notes.add(name + untold(term));
+                warnings.add(name + untold(term));
             }
         });
         if (missedAccounts.containsKey(rule.id())) {
@@ -124,7 +153,6 @@ final class Gaps {
                     name
                             + "went by the logged status: 400 and above are failures. A failed form login, which redirects, looks like a success.");
         }
-        return notes;
     }
 
     private String untold(Term term) {
@@ -144,11 +172,12 @@ final class Gaps {
                 + part.name() + "=NAME.";
     }
 
-    private static boolean matters(Kind kind, Rule rule) {
+    private boolean matters(Kind kind, Rule rule) {
         return switch (kind) {
             case NO_METHOD -> !rule.route().methods().isEmpty();
             case NO_STATUS -> rule.count() != Rule.Count.ALL;
-            case NO_DURATION, DURATION -> Application.holdsPermits(rule);
+            case NO_DURATION -> Application.holdsPermits(rule);
+            case DURATION -> Application.holdsPermits(rule) && log.tookTimeForStart();
             default -> true;
         };
     }

@@ -21,6 +21,8 @@ import java.util.stream.Collectors;
 public final class Replay {
 
     private static final String MORE_HEAP = " Give Java a larger heap with -Xmx.";
+    // A listed caller takes about 1 kB until the report is out, and the rest of the heap has other work.
+    private static final int BYTES_FOR_EACH_LISTED = 8_000;
 
     private final Configuration configuration;
     private final AccessLog log;
@@ -32,15 +34,21 @@ public final class Replay {
     private int position;
     private long blocked;
 
-    public Replay(Configuration configuration, AccessLog log) {
+    /** Each rule lists at most {@code mostListed} refused callers, or as many as fit in memory. */
+    public Replay(Configuration configuration, AccessLog log, long mostListed) {
         this.configuration = configuration;
         this.log = log;
         application = new Application(configuration, List.of(this::decided));
-        gaps = new Gaps(configuration);
+        gaps = new Gaps(configuration, log);
         timeline = Timeline.over(log);
         CallerCounts.Room room = new CallerCounts.Room(Runtime.getRuntime().maxMemory() / 4);
+        long fit = Runtime.getRuntime().maxMemory()
+                / BYTES_FOR_EACH_LISTED
+                / configuration.pathRules().size();
         for (Rule rule : configuration.rules().rules()) {
-            tallies.put(rule.id(), new RuleTally(rule, new CallerCounts(room), Timeline.over(log)));
+            tallies.put(
+                    rule.id(),
+                    new RuleTally(rule, new CallerCounts(room), Timeline.over(log), Math.min(mostListed, fit)));
         }
     }
 
@@ -49,6 +57,10 @@ public final class Replay {
         Arrivals arrivals = new Arrivals(configuration, log.parts(), application.limiter(), gaps);
         log.forEach("Replaying", request -> serve(request, arrivals, listener));
         application.endUntil(Long.MAX_VALUE);
+        configuration
+                .pathRules()
+                .forEach(rule -> gaps.describe(rule, tally(rule).matched()));
+        gaps.describeLog();
         return new Result(
                 configuration.file(),
                 refused.cardinality(),
@@ -58,6 +70,7 @@ public final class Replay {
                         .toList(),
                 timeline,
                 bounds(),
+                gaps.warnings(),
                 notes(),
                 refused);
     }
@@ -117,11 +130,7 @@ public final class Replay {
     }
 
     private List<String> notes() {
-        List<String> notes = new ArrayList<>();
-        configuration
-                .pathRules()
-                .forEach(rule -> notes.addAll(gaps.notes(rule, tally(rule).matched())));
-        notes.addAll(gaps.notes());
+        List<String> notes = new ArrayList<>(gaps.notes());
         String pathless = configuration.rules().rules().stream()
                 .filter(rule -> !rule.hasPath())
                 .map(Rule::name)

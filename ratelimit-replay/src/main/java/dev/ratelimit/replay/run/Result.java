@@ -10,7 +10,8 @@ import java.util.Optional;
  *
  * @param refused by any rule or by the block list
  * @param bounds how a lack of memory made the figures inexact; empty if they are exact
- * @param notes what the log could not show
+ * @param warnings why the figures may be far off
+ * @param notes what else the log could not show
  * @param refusedRequests by their place in the log's order
  */
 public record Result(
@@ -20,6 +21,7 @@ public record Result(
         List<RuleResult> rules,
         Timeline timeline,
         List<String> bounds,
+        List<String> warnings,
         List<String> notes,
         BitSet refusedRequests) {
 

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one rule would have done. A request that two rules refuse counts under both.
  *
+ * @param algorithm empty for a rule that has no rate
  * @param replayed false for a rule that has no path or is switched off
  * @param shadow if so, its refusals are those that it would have reported, and are not in the total
  * @param clients the distinct values of its key
@@ -20,6 +21,7 @@ public record RuleResult(
         long clients,
         long clientsRefused,
         String limit,
+        String algorithm,
         boolean replayed,
         boolean shadow,
         Delays delays,

@@ -5,37 +5,43 @@ import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.text.Names;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.List;
+import java.util.HashMap;
 import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.NavigableSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Counts what one rule meets and decides. Times never go back. */
 final class RuleTally {
 
-    private static final int MOST_LISTED = 10;
     private static final long MINUTE = 60_000;
 
     private final Rule rule;
     private final CallerCounts callers;
     private final Timeline timeline;
+    private final long mostListed;
     // The most refused first. Counts only grow, so nobody outside the list has more than its last.
-    private final List<Refused> most = new ArrayList<>();
+    private final NavigableSet<Refused> most =
+            new TreeSet<>(Comparator.comparingLong(Refused::times).reversed().thenComparingLong(Refused::order));
+    private final Map<Long, Refused> mostByCaller = new HashMap<>();
     private final LongSummaryStatistics delays = new LongSummaryStatistics();
     private final LongSummaryStatistics refusalTimes = new LongSummaryStatistics();
     private long matched;
     private Minute latest = new Minute(0, 0);
     private Minute worst = latest;
 
-    private record Refused(RuleCharge charge, long times, long lastMillis) {}
+    private record Refused(RuleCharge charge, long times, long order, long lastMillis) {}
 
     private record Minute(long start, long refusals) {}
 
-    RuleTally(Rule rule, CallerCounts callers, Timeline timeline) {
+    RuleTally(Rule rule, CallerCounts callers, Timeline timeline, long mostListed) {
+        this.mostListed = mostListed;
         this.rule = rule;
         this.callers = callers;
         this.timeline = timeline;
@@ -72,6 +78,10 @@ final class RuleTally {
                 callers.size(),
                 refusedCallers.length,
                 limit(),
+                // Months and permits are counted in their own way.
+                rule.buckets().stream().anyMatch(bucket -> bucket.algorithm() == rule.algorithm())
+                        ? Names.of(rule.algorithm())
+                        : "",
                 rule.hasPath() && rule.enabled(),
                 rule.shadow(),
                 new RuleResult.Delays(delays.getCount(), Math.round(delays.getAverage()), Math.max(0, delays.getMax())),
@@ -94,11 +104,16 @@ final class RuleTally {
         latest = new Minute(minute, minute == latest.start() ? latest.refusals() + 1 : 1);
         worst = latest.refusals() > worst.refusals() ? latest : worst;
         long times = callers.addRefusal(caller(charge));
-        if (times > (most.size() < MOST_LISTED ? 0 : most.get(MOST_LISTED - 1).times())) {
-            most.removeIf(each -> caller(each.charge()) == caller(charge));
-            most.add(new Refused(charge, times, millis));
-            most.sort(Comparator.comparingLong(Refused::times).reversed());
-            most.subList(Math.min(MOST_LISTED, most.size()), most.size()).clear();
+        if (times > (most.size() < mostListed ? 0 : most.last().times())) {
+            Refused refused = new Refused(charge, times, refusalTimes.getCount(), millis);
+            Refused earlier = mostByCaller.put(caller(charge), refused);
+            if (earlier != null) {
+                most.remove(earlier);
+            } else if (most.size() == mostListed) {
+                mostByCaller.remove(caller(most.last().charge()));
+                most.pollLast();
+            }
+            most.add(refused);
         }
     }
 
