@@ -111,17 +111,23 @@ class DashboardChangesTest {
         browser.driver().executeScript("document.querySelector('dialog').close()");
         Stream.of(OVERVIEW, RULES + "api", PLANS + "free").forEach(path -> ok(second.send("DELETE", path, "", BOB)));
         onBoth(RULES + "api", "/override", "");
+        onBoth(PLANS + "free", "/override", "");
         overview().waitFor(IN_FORCE, "as configured.");
     }
 
     @Test
-    void undoTakesBackItsOwnWriteAndNotALaterOne() {
+    void undoTakesBackItsOwnWriteAndAnUntouchedDialogHearsOfOthers() {
         editApi().click("Double").waitFor(".preview", "3/h → 6/h").click("Apply").waitFor(".toast", "has changed");
         bob(RULES + "api", "{'shadow':true}");
 
         browser.click("Undo").waitFor(".toast", "Undone.");
 
         onBoth(RULES + "api", "/override", "{'shadow':'true'}");
+
+        refreshed().click("Edit limit").waitFor(".preview", "Nothing would change yet.");
+        bob(RULES + "api", "{'plans':'free=9/h'}");
+        onBoth(RULES + "api", "/plans/free", "'9/h'");
+        refreshed().waitFor(".preview", "changed meanwhile, by bob");
     }
 
     @Test
@@ -137,7 +143,8 @@ class DashboardChangesTest {
 
         onBoth(RULES + "api", "/plans/free", "'9/h'");
         bob(RULES + "api", "{'plans':'free=8/h'}");
-        browser.waitFor(".preview", "8/h → 5/h").click("Apply");
+        onBoth(RULES + "api", "/plans/free", "'8/h'");
+        refreshed().waitFor(".preview", "8/h → 5/h").waitFor(".preview", "Limit on free: 8/h.").click("Apply");
         onBoth(RULES + "api", "/plans/free", "'5/h'");
     }
 
@@ -285,10 +292,14 @@ class DashboardChangesTest {
         assertThat(overlapping).isEqualTo(0L);
     }
 
-    /** As of now, which saves waiting for the next poll. */
-    private static Browser overview() {
+    /** Saves waiting for the next poll. */
+    private static Browser refreshed() {
         browser.driver().executeAsyncScript("import('./state.js').then(state => state.refresh()).then(arguments[0])");
-        return browser.click("Overview");
+        return browser;
+    }
+
+    private static Browser overview() {
+        return refreshed().click("Overview");
     }
 
     private static Browser editApi() {

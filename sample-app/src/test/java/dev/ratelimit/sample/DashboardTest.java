@@ -206,8 +206,10 @@ class DashboardTest {
         // The same ban again, with less time than a test can wait.
         browser.click("Ban a client or a block")
                 .type("Address, block or id", "203.0.113.0/24")
-                .type("For", "1s", Keys.ENTER)
-                .waitFor(".toast", "The ban is in force.")
+                .type("For", "1s")
+                .waitFor(".preview", "This would end the ban sooner.")
+                .click("Shorten the ban")
+                .waitFor(".toast", "The ban ends sooner.")
                 .click("Overview")
                 .click("Scale limits")
                 .click("× 2")

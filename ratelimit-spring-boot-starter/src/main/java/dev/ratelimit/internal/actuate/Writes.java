@@ -18,6 +18,7 @@ record Writes(LiveEditor editor) {
      *
      * @param confirm has the write refused if this is out of date, and is then its id in the history
      * @param revert the fields to delete instead, where the write only goes back to the configured values
+     * @param shared whether it reaches every instance
      * @param latest the last change of the same entry
      */
     record Previewed(
@@ -25,6 +26,7 @@ record Writes(LiveEditor editor) {
             List<Forecast.Effect> effects,
             List<String> afresh,
             List<String> revert,
+            boolean shared,
             @Nullable EditView latest)
             implements View {}
 
@@ -55,6 +57,6 @@ record Writes(LiveEditor editor) {
                 .map(it -> EditView.of(it, false))
                 .orElse(null);
         return new Previewed(
-                edit.id() + "." + forecast.basis(), forecast.effects(), forecast.afresh(), forecast.revert(), latest);
+                edit.id() + "." + forecast.basis(), forecast.effects(), forecast.afresh(), forecast.revert(), editor.isShared() && !edit.forInstance(), latest);
     }
 }

@@ -3,16 +3,16 @@
 import { asFailure } from './api.js';
 import { byId, h, render } from './dom.js';
 import { chip, fieldOf, idOf } from './fields.js';
-import { ago } from './format.js';
+import { clock } from './format.js';
 import { note } from './parts.js';
 import { change, effectsOf } from './preview.js';
 import { refresh, state } from './state.js';
 import { showToast } from './toast.js';
-import { blamedIn, plainly } from './words.js';
+import { blamedIn, labelOf, plainly } from './words.js';
 import { apply, asRevert, ownIds, preview } from './writes.js';
 
 /** @import {Field, Values} from './fields.js' */
-/** @import {Effect} from './replies' */
+/** @import {Change, Effect} from './replies' */
 /** @import {Step, Write} from './writes.js' */
 /** @typedef {string | ((effects: Effect[], reply?: any) => string)} Text */
 /**
@@ -24,6 +24,7 @@ import { apply, asRevert, ownIds, preview } from './writes.js';
  * @property {[text: string, change: (values: Values) => Values][]} [shortcuts] buttons that fill in several fields
  * @property {(values: Values) => Write[]} [writes] may throw a {@link Mistake}
  * @property {(effects: Effect[]) => (string | false)[]} [warnings] that must be seen first; may throw a {@link Mistake}
+ * @property {(change: Change) => boolean} [watches] the changes that outdate its first values
  * @property {[what: string, from: string, to: string][]} [changes]
  * @property {string} [lasts]
  * @property {() => Promise<{body: any}>} [send]
@@ -64,6 +65,13 @@ export function refreshDialog() {
 }
 
 for (const leaving of ['hashchange', 'pagehide']) addEventListener(leaving, () => dialog.close());
+
+/** @param {Change} change someone else's */
+function meanwhile({ who, when, before, after }) {
+  const fields = Object.keys({ ...before, ...after }).filter((field) => before[field] !== after[field]);
+  const values = fields.map((field) => `${labelOf(field)}: ${plainly(after[field] ?? 'reverted')}.`);
+  return [`This was changed meanwhile, by ${who} at ${clock(when)}.`, ...values].join(' ');
+}
 
 /** One opening of the dialog. Its replies may outlast it, and must then leave the next one alone. */
 class OpenForm {
@@ -126,7 +134,6 @@ class OpenForm {
       if (round !== this.#round) return;
       this.#shown = { steps, warnings: [...this.#warnings(steps), ...missed] };
       if (values.for !== this.values.for?.trim()) this.values.for = values.for;
-      this.#error = {};
       this.#current = true;
     } catch (thrown) {
       if (round !== this.#round) return;
@@ -154,9 +161,12 @@ class OpenForm {
   /** @param {Step[]} steps */
   #warnings(steps) {
     const afresh = steps.flatMap((step) => step.afresh).join(', ');
-    const other = steps.map((step) => step.latest).find((it) => it && !this.#known.has(it.id) && !ownIds.has(it.id));
+    const watched = state.overview?.history.find((it) => this.form.watches?.(it));
+    const other = [...steps.map((step) => step.latest), watched].find(
+      (it) => it && !this.#known.has(it.id) && !ownIds.has(it.id),
+    );
     return [
-      other && `This was changed meanwhile, by ${other.who} ${ago(other.when)}. The preview starts from that change.`,
+      other && meanwhile(other),
       afresh && `Counting starts afresh under ${afresh}: what was spent does not carry over to a new period or key.`,
       ...(this.form.warnings?.(steps.flatMap((step) => step.effects)) ?? []),
     ].flatMap((warning) => warning || []);
@@ -180,8 +190,9 @@ class OpenForm {
   async #submit() {
     if (this.#sending) return;
     this.#sending = true;
+    this.#error = {};
     this.draw();
-    const seen = this.#current ? this.#shown.warnings : [];
+    const seen = this.#shown.warnings;
     if (!this.#current) await this.look();
     const ready = this.#current && this.#isOpen && this.#hasEffect();
     if (ready && this.#shown.warnings.every((warning) => seen.includes(warning))) await this.#send();

@@ -86,9 +86,12 @@ function tile(title, tone, value, detail) {
 function modeTile(overview) {
   const rules = Object.values(overview.rules).filter((rule) => rule.enabled);
   const shadow = rules.filter((rule) => rule.shadow).length;
-  const { scale } = state.switches;
+  const { scale, temporary } = state.switches;
   const detail = [counted(rules.length, 'rule'), shadow && `${shadow} in shadow`, scale !== 1 && `scaled × ${scale}`];
-  return tile('Limits', ...status(overview), link(detail.filter(Boolean).join(', '), 'rules'));
+  return tile('Limits', ...status(overview), [
+    link(detail.filter(Boolean).join(', '), 'rules'),
+    ending(temporary.mode, (mode) => wordsFor('mode', mode)),
+  ]);
 }
 
 /** @param {Overview} overview */

@@ -30,6 +30,7 @@ export function effectsOf(steps, duration) {
     ...rows.flat(),
     returns && note(`For ${duration}. Then it undoes itself.${back}`),
     lasts && note('From now on, until someone changes it.'),
+    steps.length === 1 && !steps[0].shared && note(`Only on the instance ${steps[0].write.instance}, until it stops.`),
   ];
 }
 

@@ -121,6 +121,7 @@ export interface Previewed {
   effects: Effect[];
   afresh: string[];
   revert: string[];
+  shared: boolean;
   latest?: Change;
 }
 

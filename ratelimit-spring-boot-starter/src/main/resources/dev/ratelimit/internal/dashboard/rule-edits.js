@@ -52,7 +52,7 @@ export function addRule(overview) {
       return [];
     },
     submit: 'Add rule',
-    done: (_, rule) => `The rule ${rule.name} is counting, in shadow.`,
+    done: (_, rule) => `The rule ${rule.name} is added, in shadow.`,
   });
 }
 
@@ -112,6 +112,7 @@ export function editCondition(rule) {
     about: 'Write terms such as anonymous, plan:free, header:X-Tenant or ip:10.0.0.0/8, with commas between.',
     fields: [...fields, DURATION],
     writes: (values) => post('rule', rule.name, edited(rule, fields, values), values),
+    watches: ({ kind, name }) => kind === 'rule' && name === rule.name,
     submit: 'Apply',
     done: `The rule ${rule.name} has changed.`,
   });
@@ -193,6 +194,7 @@ function limitsForm(kind, entry, fields, { scale }) {
     ],
     fields: [...fields, DURATION],
     writes: (values) => post(kind, entry.name, edited(entry, fields, values), values),
+    watches: (change) => change.kind === kind && change.name === entry.name,
     submit: 'Apply',
     done: `The ${kind} ${entry.name} has changed.`,
   };

@@ -108,12 +108,16 @@ function placesToChange() {
   /** @type {[string, string][]} */
   const single = instances().map(({ id }) => [id, `Only ${id}`]);
   /** @type {[string, string]} */
-  const fleet = [FLEET, 'Every instance'];
+  const fleet = [FLEET, fleetName()];
   /** @type {[string, string]} */
   const direct = single.length
     ? [EACH, `Each known instance, one by one (${single.length})`]
     : [ANY, 'Whichever instance answers'];
   return [...(state.overview?.store.degraded ? [direct, fleet] : [fleet, direct]), ...single];
+}
+
+function fleetName() {
+  return state.overview?.store.type === 'memory' ? 'The instance that answers' : 'Every instance';
 }
 
 function instances() {
@@ -127,7 +131,7 @@ function idsOf(some) {
 
 /** @param {string} where @param {(scope: string) => Call} call @returns {Write[]} */
 function writesTo(where, call) {
-  if (where === FLEET) return [{ endpoint: 'ratelimit', ...call('fleet'), label: 'Every instance' }];
+  if (where === FLEET) return [{ endpoint: 'ratelimit', ...call('fleet'), label: fleetName() }];
   const ids = where === EACH ? instances().map(({ id }) => id) : [where === ANY ? undefined : where];
   return ids.map((instance) => ({
     endpoint: 'ratelimit',

@@ -28,7 +28,7 @@ export function toast() {
   const onclick = async () => {
     showToast('Undoing…');
     await undo(made).then(
-      ({ missed }) => showToast(missed.length ? `Undone only in part. ${plainly(missed.join(' '))}` : 'Undone.'),
+      (missed) => showToast(missed.length ? `Undone only in part. ${plainly(missed.join(' '))}` : 'Undone.'),
       (thrown) => showToast(plainly(asFailure(thrown).message)),
     );
     await refresh();

@@ -6,7 +6,7 @@ import { capital, clock } from './format.js';
 export const MODES = { enforce: 'Enforcing', shadow: 'Shadow only', off: 'Switched off' };
 
 /** @type {Record<string, string>} */
-const LABELS = { when: 'When all of', unless: 'Unless any of', banned: 'Ban' };
+const LABELS = { when: 'When all of', unless: 'Unless any of', banned: 'Ban', bannedUntil: 'Banned until' };
 /** @type {Record<string, (value: string) => string>} */
 const VALUES = { state: capital, mode: (mode) => MODES[mode], scale: (scale) => `× ${scale}`, banned: () => 'Banned' };
 /** @type {Record<string, string>} */

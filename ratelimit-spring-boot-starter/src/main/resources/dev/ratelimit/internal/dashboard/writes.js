@@ -17,9 +17,8 @@ export const ownIds = new Set();
 export function preview(writes) {
   return each(writes, async (write) => {
     const { body, instance } = await ask(write.endpoint, withFields(write, { preview: 'true' }));
-    // A change to whichever instance answers must go to the one that has previewed it.
-    const alone = (write.body ?? write.query)?.scope === 'instance';
-    return /** @type {Step} */ ({ ...body, write: alone ? { ...write, instance } : write });
+    // A change that is not shared must go to the instance that has previewed it, and be undone there.
+    return /** @type {Step} */ ({ ...body, write: body.shared ? write : { ...write, instance } });
   });
 }
 
@@ -34,27 +33,21 @@ export function apply(steps) {
     const { endpoint, instance } = write;
     const { body } = await ask(endpoint, withFields(write, { confirm }));
     ownIds.add(confirm);
-    await hearFrom(instance);
+    // The change is made, whether or not this read works.
+    if (instance) await loadOverview(instance).catch(() => undefined);
     return { id: confirm, undoAt: endpoint, instance, reply: body };
   });
 }
 
-/** @param {Made[]} changes */
-export function undo(changes) {
-  return each(changes.map(undoing), async (write) => {
-    await ask(write.endpoint, write);
-    await hearFrom(write.instance);
-  });
+/** Gives the reasons why some were not undone. @param {Made[]} changes */
+export async function undo(changes) {
+  const previewed = await preview(changes.map(undoing));
+  return [...previewed.missed, ...(await apply(previewed.results)).missed];
 }
 
 /** @param {Made} change @returns {Write} */
 export function undoing({ id, undoAt = 'ratelimit', instance }) {
   return { endpoint: undoAt, method: 'POST', body: { undo: id }, instance };
-}
-
-/** The change is made, whether or not this read works. @param {string} [instance] */
-async function hearFrom(instance) {
-  if (instance) await loadOverview(instance).catch(() => undefined);
 }
 
 /** @param {Write} write @param {Record<string, string>} fields @returns {Call} */
