@@ -1,5 +1,8 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.http.HttpConfiguration;
+import dev.ratelimit.internal.http.Stack;
+
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.actuate.ActuatorConfiguration;
@@ -32,9 +35,7 @@ import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
-import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.usage.Usages;
-import dev.ratelimit.web.ClientResolver;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -42,10 +43,8 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
@@ -61,7 +60,9 @@ import org.springframework.util.function.SingletonSupplier;
     PauseConfiguration.class,
     ControllerConfiguration.class,
     AnnotationConfiguration.class,
+    HttpConfiguration.class,
     ServletConfiguration.class,
+    WebFluxConfiguration.class,
     OpenApiConfiguration.class,
     FleetConfiguration.class,
     ActuatorConfiguration.class,
@@ -81,17 +82,7 @@ public final class RateLimitAutoConfiguration {
         return Settings.read(environment);
     }
 
-    @Bean
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
-    SmartInitializingSingleton ratelimitRefuseWebFlux(Settings settings) {
-        return () -> {
-            if (settings.enabled()) {
-                throw new InvalidSettingException(
-                        "This is a WebFlux application, and WebFlux is unsupported: ratelimit blocks while it checks a limit.",
-                        "Use Spring MVC, remove the starter, or set ratelimit.enabled=false.");
-            }
-        };
-    }
+
 
     @Bean
     Stores ratelimitStores(Settings settings, FleetSize fleetSize, ApplicationContext context) {
@@ -122,7 +113,7 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     Callers ratelimitCallers(Settings settings, Customers customers, ListableBeanFactory beans) {
-        boolean resolver = beans.getBeanNamesForType(ClientResolver.class, true, false).length > 0;
+        boolean resolver = Stack.has(Stack::clients, beans);
         return new Callers(settings.client().clients(!customers.equals(Customers.NONE), resolver), customers);
     }
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.http.Requests;
+
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
@@ -9,7 +11,6 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.pause.FleetPauses;
-import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import dev.ratelimit.internal.support.Threads;
 import java.util.List;
@@ -48,7 +49,7 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
             context.getBean(ConfiguredRules.class).refuseUnused(rules);
             Backends.refuseForgottenMonths(context.getBean(Stores.class).backend(), rules, settings);
         }
-        if (settings.enabled() && !context.containsBean(ServletConfiguration.FILTER)) {
+        if (settings.enabled() && context.getBeanNamesForType(Requests.class).length == 0) {
             context.getBean(ConfiguredRules.class).warnOfPaths();
         }
         awaitFirstContact();

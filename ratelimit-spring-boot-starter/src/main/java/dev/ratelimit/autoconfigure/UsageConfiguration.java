@@ -1,13 +1,16 @@
 package dev.ratelimit.autoconfigure;
 
+import org.springframework.http.ResponseEntity;
+import dev.ratelimit.internal.http.Stack;
+import dev.ratelimit.internal.http.usage.UsageAnswers;
+
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.LimitedRequests;
-import dev.ratelimit.internal.servlet.usage.UsagePath;
-import dev.ratelimit.internal.servlet.usage.UsageRoute;
+import dev.ratelimit.internal.http.usage.UsagePath;
 import dev.ratelimit.internal.support.ManualTime;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.Setting;
@@ -27,6 +30,8 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.util.ClassUtils;
 import org.springframework.web.servlet.function.RouterFunction;
+import org.springframework.web.servlet.function.RouterFunctions;
+import org.springframework.web.servlet.function.RequestPredicates;
 import org.springframework.web.servlet.function.ServerResponse;
 
 /** What customers have used. */
@@ -58,13 +63,13 @@ class UsageConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    @ConditionalOnWebApplication
     static class OverHttp {
 
         @Bean
-        Routes.Waiver ratelimitUsagePath(Settings settings, ApplicationContext context) {
+        Routes.Waiver ratelimitUsagePath(Settings settings, Stack stack, ApplicationContext context) {
             Setting path = settings.response().usagePath();
-            if (path != null && !ClassUtils.isPresent(MVC, context.getClassLoader())) {
+            if (path != null && stack.equals(Stack.SERVLET) && !ClassUtils.isPresent(MVC, context.getClassLoader())) {
                 throw path.invalid(
                         "That needs Spring MVC. Remove it, and serve RateLimiter.usage from a resource of your own.");
             }
@@ -82,7 +87,15 @@ class UsageConfiguration {
         RouterFunction<ServerResponse> ratelimitUsageRoute(
                 Settings settings, Usages usages, Stores stores, LimitedRequests requests) {
             Setting path = Objects.requireNonNull(settings.response().usagePath());
-            return new UsageRoute(usages, requests, stores.shared() != null).at(path.text());
+            UsageAnswers answers = new UsageAnswers(usages, stores.shared() != null);
+            return RouterFunctions.route(
+                    RequestPredicates.path(path.text()).and(request -> UsagePath.reads(request.method().name())),
+                    request -> {
+                        ResponseEntity<byte[]> answer = answers.to(Objects.requireNonNull(requests.find()).call());
+                        return ServerResponse.status(answer.getStatusCode())
+                                .headers(headers -> answer.getHeaders().forEach(headers::put))
+                                .body(Objects.requireNonNull(answer.getBody()));
+                    });
         }
     }
 }

@@ -12,7 +12,7 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.internal.servlet.address.Server;
+import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.replay.log.AccessLog;

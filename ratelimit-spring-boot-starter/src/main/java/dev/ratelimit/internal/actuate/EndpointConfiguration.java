@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.Requests;
+
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
@@ -12,8 +15,7 @@ import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.refresh.Refresher;
-import dev.ratelimit.internal.servlet.ActuatorPaths;
-import dev.ratelimit.internal.servlet.LimitedRequests;
+import dev.ratelimit.internal.http.ActuatorPaths;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -31,7 +33,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.web.servlet.DispatcherServlet;
-import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerMapping;
 
 /** The endpoints and the dashboard, where the application has the actuator and Spring MVC. */
 @Configuration(proxyBeanMethods = false)
@@ -47,12 +48,12 @@ final class EndpointConfiguration {
             DecisionCounters counters,
             StoreStatus store,
             FleetViews fleet,
-            LimitedRequests requests,
+            Requests requests,
             Declarations declarations,
-            ObjectProvider<RequestMappingHandlerMapping> mappings,
+            HandlerRoutes handlers,
             ObjectProvider<Refresher> refresher,
             Stores stores) {
-        HandlerRules annotations = new HandlerRules(mappings::stream, declarations);
+        HandlerRules annotations = new HandlerRules(handlers, declarations);
         return new RateLimitEndpoint(
                 policy,
                 editor,

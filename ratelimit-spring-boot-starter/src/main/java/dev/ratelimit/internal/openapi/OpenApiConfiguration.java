@@ -1,10 +1,11 @@
 package dev.ratelimit.internal.openapi;
 
+import dev.ratelimit.internal.http.Stack;
+
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
-import dev.ratelimit.web.RejectionWriter;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -14,7 +15,7 @@ import org.springframework.context.annotation.Configuration;
 
 /** Limits in the application's OpenAPI document, if it has springdoc. */
 @Configuration(proxyBeanMethods = false)
-@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+@ConditionalOnWebApplication
 @ConditionalOnClass(name = "org.springdoc.core.customizers.GlobalOpenApiCustomizer")
 public final class OpenApiConfiguration {
 
@@ -33,6 +34,6 @@ public final class OpenApiConfiguration {
                 settings.client().clients().exemptPlans(),
                 new LimitResponses(
                         settings.response().headers(),
-                        context.getBeanNamesForType(RejectionWriter.class, true, false).length == 0));
+                        !Stack.has(Stack::writer, context)));
     }
 }

@@ -1,16 +1,14 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.http.Requests;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.CurrentRequest;
-import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Request;
-import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import dev.ratelimit.internal.servlet.response.RefusalStatus;
 import dev.ratelimit.internal.support.Waiter;
@@ -19,7 +17,6 @@ import jakarta.servlet.ServletRequest;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.lang.reflect.Method;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -36,29 +33,21 @@ final class LimitedRequest implements CurrentRequest {
     // Spring Security's events come on the request's thread, but without the request.
     private static final ThreadLocal<@Nullable LimitedRequest> ON_THREAD = new ThreadLocal<>();
 
-    private final RequestSource source;
-    private final Routes routes;
+    private final ServletSource source;
+    private final Requests requests;
     private final Request request;
     private final boolean filtered;
     private volatile @Nullable Object announcedHandler;
     private volatile @Nullable Object chargedHandler;
 
     /** Unless the request has passed our filter, its admission is not used, since nobody would end it. */
-    LimitedRequest(
-            Engine engine,
-            Stages stages,
-            RequestSource source,
-            Call call,
-            Routes routes,
-            PathContainer path,
-            boolean exempt,
-            boolean filtered) {
+    LimitedRequest(Requests requests, ServletSource source, boolean filtered) {
         this.source = source;
-        this.routes = routes;
+        this.requests = requests;
         this.filtered = filtered;
         HttpServletRequest arrived = source.request();
         Waiter waiter = Waiter.blocking(() -> equals(onThread()) && Connections.callerHasLeft(arrived));
-        request = new Request(engine, stages, call, route(routes, path, arrived.getMethod(), exempt), exempt, waiter);
+        request = requests.begin(source, waiter);
         arrived.setAttribute(ATTRIBUTE, this);
     }
 
@@ -96,10 +85,8 @@ final class LimitedRequest implements CurrentRequest {
     @Nullable
     Decision atHandler(HttpServletRequest wrapped, PathContainer routed) {
         source.follow(wrapped);
-        boolean same = routed.value().equals(request.route().path())
-                && wrapped.getMethod().equals(request.route().method());
         return refusalAfter(request.atHandler(
-                same ? null : route(routes, routed, wrapped.getMethod(), exempt()),
+ requests.rerouted(request, routed, wrapped.getMethod()),
                 wrapped.getDispatcherType() != DispatcherType.REQUEST));
     }
 
@@ -123,21 +110,18 @@ final class LimitedRequest implements CurrentRequest {
         Waiter.join(request.end(status));
     }
 
-    /** Which annotated methods a request will call is not known in advance, so any of their rules may be met. */
-    boolean mayMeetParamRule() {
-        return request.route().matches().stream().anyMatch(match -> match.rule().readsParams())
-                || call().policy().rules().hasParamRuleWithoutPath();
-    }
 
-    /** The request to pass on, which keeps a form's body when a rule reads a parameter. */
+
+    /** The request to pass on. If a rule may ask for one of its parameters, it keeps a form's body. */
     HttpServletRequest keepingForm(HttpServletResponse response) {
-        source.wrappedAs(FormRequest.wrap(source.request(), response));
+        if (FormRequest.mayHaveParameters(source.request()) && requests.mayReadParameters(request)) {
+            source.wrappedAs(FormRequest.wrap(source.request(), response));
+        }
         return source.request();
     }
 
-    /** The pattern by which the request met its first rule. */
     Optional<String> rulePattern() {
-        return request.route().matches().stream().findFirst().map(Request.Match::patternText);
+        return Requests.rulePattern(request);
     }
 
     Admission admission() {
@@ -211,7 +195,5 @@ final class LimitedRequest implements CurrentRequest {
         return admission().refusal();
     }
 
-    private static Request.Route route(Routes routes, PathContainer path, String method, boolean exempt) {
-        return new Request.Route(path.value(), method, exempt ? List.of() : RequestPaths.match(routes, path, method));
-    }
+
 }

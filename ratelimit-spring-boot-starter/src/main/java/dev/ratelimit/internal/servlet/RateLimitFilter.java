@@ -1,8 +1,10 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.http.Refusals;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
-import dev.ratelimit.internal.servlet.response.LimitHeaders;
+import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.internal.servlet.response.UploadDrain;
@@ -61,7 +63,7 @@ final class RateLimitFilter implements Filter {
         LimitedRequest limited = requests.begin(arrived, true);
         LimitedResponse response =
                 new LimitedResponse(arrived, original, limited.admission(), headers, limited::refused, limited::end);
-        HttpServletRequest request = requests.keepingForm(limited, arrived, response);
+        HttpServletRequest request = limited.keepingForm(response);
         LimitedRequest.bindToThread(limited);
 
         try {
@@ -80,7 +82,7 @@ final class RateLimitFilter implements Filter {
                 rejections.answerInFilter(request, response, refusal, limited::rulePattern);
             }
         } catch (IOException | ServletException | RuntimeException | Error e) {
-            RateLimitExceededException refusal = Rejections.refusalIn(e);
+            RateLimitExceededException refusal = Refusals.in(e);
             if (refusal != null && !response.isCommitted()) {
                 rejections.answerInFilter(request, response, refusal.decision(), limited::rulePattern);
                 return;

@@ -1,23 +1,23 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.http.Requests;
+import dev.ratelimit.internal.http.Stack;
+import java.util.stream.Stream;
+
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.Settings.AddressSettings;
-import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
-import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.internal.servlet.address.Addresses;
+import dev.ratelimit.internal.http.Addresses;
 import dev.ratelimit.internal.servlet.address.ArrivalValve;
-import dev.ratelimit.internal.servlet.address.Server;
+import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.servlet.response.Cors;
-import dev.ratelimit.internal.servlet.response.HandlerRoutes;
+import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.servlet.response.JaxRsRefusals;
-import dev.ratelimit.internal.servlet.response.LimitHeaders;
+import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.servlet.response.RefusalResolver;
 import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.web.ClientResolver;
@@ -29,7 +29,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -39,8 +38,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
-import org.springframework.core.convert.ConversionService;
-import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.core.env.Environment;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.util.function.SingletonSupplier;
@@ -56,52 +53,33 @@ import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMappi
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 public final class ServletConfiguration {
 
-    public static final String FILTER = "ratelimitFilterRegistration";
+    
 
     private static final int DEFAULT_SECURITY_ORDER = -100;
 
     @Bean
+    Stack ratelimitStack() {
+        return Stack.SERVLET;
+    }
+
+    @Bean
     Stages ratelimitStages(Settings settings, ApplicationContext context) {
-        boolean resolver = context.getBeanNamesForType(ClientResolver.class, true, false).length > 0;
-        return new Stages(
-                context.containsBean("springSecurityFilterChain"),
-                resolver,
-                settings.client().clients());
+        return new Stages(context.containsBean("springSecurityFilterChain"), Stack.has(Stack::clients, context), settings.client().clients());
     }
 
     @Bean
-    ServletChecks ratelimitServletChecks(Settings settings, Stages stages, ApplicationContext context) {
-        return new ServletChecks(settings, stages, context);
+    RouteCache ratelimitRoutes(Routes.Waiver waiver, ApplicationContext context) {
+        return new RouteCache(RouteCache.parserOf(context), waiver);
     }
 
     @Bean
-    LimitedRequests ratelimitRequests(
-            Engine engine,
-            LivePolicy policy,
-            Callers callers,
-            Stages stages,
-            Identity identity,
-            Addresses addresses,
-            Routes.Waiver waiver,
-            ApplicationContext context) {
-        // The application's beans are looked up late: filters are made before most of them may be.
-        RequestReader reader = new RequestReader(
-                callers,
-                addresses,
-                context.getBeanProvider(Handlers.class).getIfAvailable(() -> Handlers.UNKNOWN),
-                optional(context, ClientResolver.class),
-                name -> context.getBean(name, KeyResolver.class));
+    LimitedRequests ratelimitServletRequests(Requests requests, Identity identity, ApplicationContext context) {
         return new LimitedRequests(
-                engine,
-                policy,
-                callers,
-                reader,
-                addresses,
-                identity,
-                stages,
-                new RouteCache(RouteCache.parserOf(context), waiver),
-                SingletonSupplier.of(
-                        () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
+                requests,
+                new ServletSource.Beans(
+                        identity,
+                        SingletonSupplier.of(() -> context.getBean(ClientResolver.class)),
+                        name -> context.getBean(name, KeyResolver.class)));
     }
 
     @Bean
@@ -115,11 +93,7 @@ public final class ServletConfiguration {
         return new JaxRsRefusals(SingletonSupplier.of(rejections::getObject));
     }
 
-    @Bean
-    LimitHeaders ratelimitHeaders(Settings settings, Stores stores) {
-        return new LimitHeaders(
-                settings.response().headers(), settings.response().jitterMillis(), stores.clock());
-    }
+
 
     @Bean
     @Order(1)
@@ -141,7 +115,7 @@ public final class ServletConfiguration {
                 optional(context, RejectionWriter.class));
     }
 
-    @Bean(FILTER)
+    @Bean("ratelimitFilterRegistration")
     FilterRegistrationBean<RateLimitFilter> ratelimitFilter(
             LimitedRequests requests, LimitHeaders headers, Rejections rejections, Environment environment) {
         FilterRegistrationBean<RateLimitFilter> registration =
@@ -208,23 +182,22 @@ public final class ServletConfiguration {
     @ConditionalOnClass(DispatcherServlet.class)
     static class WithMvc {
 
-        private final Supplier<HandlerRoutes> routes;
+        
 
-        WithMvc(ObjectProvider<RequestMappingInfoHandlerMapping> mappings) {
-            routes = SingletonSupplier.of(() -> new HandlerRoutes(mappings.orderedStream()));
-        }
+
 
         @Bean
-        Handlers ratelimitHandlers(@Qualifier("mvcConversionService") ObjectProvider<ConversionService> conversions) {
-            return new MvcHandlers(
-                    routes,
-                    SingletonSupplier.of(
-                            () -> conversions.getIfAvailable(DefaultConversionService::getSharedInstance)));
+        HandlerRoutes ratelimitHandlerRoutes(ObjectProvider<RequestMappingInfoHandlerMapping> mappings) {
+            return new HandlerRoutes(() -> mappings.orderedStream()
+                    .flatMap(mapping -> mapping.getHandlerMethods().entrySet().stream())
+                    .flatMap(mapped -> Stream.ofNullable(mapped.getKey().getPathPatternsCondition())
+                            .flatMap(condition -> condition.getPatterns().stream())
+                            .map(pattern -> new HandlerRoutes.Route(pattern, mapped.getKey().getMethodsCondition().getMethods(), mapped.getValue()))));
         }
 
         @Bean
         RefusalResolver ratelimitRefusalResolver(
-                ObjectProvider<Rejections> rejections, ObjectProvider<HandlerExceptionResolver> resolvers) {
+                ObjectProvider<Rejections> rejections, HandlerRoutes routes, ObjectProvider<HandlerExceptionResolver> resolvers) {
             return new RefusalResolver(rejections::getObject, routes, resolvers::orderedStream);
         }
 

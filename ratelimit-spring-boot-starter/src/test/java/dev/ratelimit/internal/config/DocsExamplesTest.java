@@ -8,7 +8,8 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.redis.RedisUrls;
-import dev.ratelimit.internal.servlet.ServletChecks;
+import dev.ratelimit.internal.http.Stack;
+import dev.ratelimit.internal.http.WebChecks;
 import dev.ratelimit.internal.store.proxy.ProxyStore;
 import dev.ratelimit.web.KeyResolver;
 import java.io.IOException;
@@ -101,8 +102,8 @@ class DocsExamplesTest {
                     .forEach(name -> context.registerBean(name, KeyResolver.class, () -> request -> null));
             context.refresh();
             // With Spring Security, where the checks are strictest.
-            ServletChecks servlet = new ServletChecks(
-                    settings, new Stages(true, false, settings.client().clients()), context);
+            WebChecks servlet = new WebChecks(
+                    settings, new Stages(true, false, settings.client().clients()), Stack.SERVLET, context);
             List<Consumer<Rule>> checks =
                     settings.store().type().choice(StoreSettings.Type.class) == StoreSettings.Type.PROXY_MANAGER
                             ? List.of(servlet, ProxyStore::check)

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.servlet.address;
 
+import dev.ratelimit.internal.http.Arrival;
+
 import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import java.io.IOException;
@@ -40,7 +42,8 @@ public final class ArrivalValve extends ValveBase {
     @Override
     public void invoke(Request request, Response response) throws IOException, ServletException {
         // An attribute set at this level can be read by name, but is not listed and wakes no listener.
-        request.getCoyoteRequest().setAttribute(Arrival.ATTRIBUTE, Arrival.of(request, header));
+        Arrival arrival = ServletArrival.of(request);
+        request.getCoyoteRequest().setAttribute(ServletArrival.ATTRIBUTE, new ServletArrival.Noted(arrival.peer(), arrival.lines(header)));
         getNext().invoke(request, response);
     }
 }

@@ -63,7 +63,7 @@ public final class Cors {
         }
     }
 
-    public static boolean isAllowed(HttpServletResponse response) {
+    private static boolean isAllowed(HttpServletResponse response) {
         return response.containsHeader(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN);
     }
 

@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.servlet.response;
 
+import java.util.Collection;
+import dev.ratelimit.internal.http.LimitHeaders;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.route.RequestPaths;
@@ -271,8 +274,27 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
         }
         if (decision != written || status / 100 == 3) {
             written = decision;
-            headers.write(decision, status, this);
+            headers.write(decision, status, new Headers(this));
         }
-        headers.expose(this);
+        headers.expose(new Headers(this));
+    }
+
+    record Headers(HttpServletResponse response) implements LimitHeaders.Target {
+
+        @Override
+        public boolean has(String name) {
+            return response.containsHeader(name);
+        }
+
+        @Override
+        public Collection<String> lines(String name) {
+            return response.getHeaders(name);
+        }
+
+        /** Null removes a header only from Servlet 6.1 on. */
+        @Override
+        public void set(String name, @Nullable String value) {
+            response.setHeader(name, value);
+        }
     }
 }

@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.servlet.response;
 
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.Refusals;
+import dev.ratelimit.internal.route.RequestPaths;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -7,7 +11,6 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -16,7 +19,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
-import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.context.request.ServletWebRequest;
@@ -33,14 +35,14 @@ import org.springframework.web.servlet.mvc.method.annotation.ServletInvocableHan
 public final class RefusalResolver implements HandlerExceptionResolver, Ordered, Rejections.Mvc {
 
     private final Supplier<Rejections> rejections;
-    private final Supplier<HandlerRoutes> routes;
+    private final HandlerRoutes routes;
     // Not a bean: Spring MVC would take it for a resolver of every exception.
     private final Supplier<RefusalHandlers> handlers;
 
-    /** All are looked up on first use, because two of them lead back to this bean. */
+    /** Both suppliers are asked on first use, because they lead back to this bean. */
     public RefusalResolver(
             Supplier<Rejections> rejections,
-            Supplier<HandlerRoutes> routes,
+            HandlerRoutes routes,
             Supplier<Stream<HandlerExceptionResolver>> resolvers) {
         this.rejections = SingletonSupplier.of(rejections);
         this.routes = routes;
@@ -54,13 +56,13 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered,
 
     @Override
     public Optional<String> route(HttpServletRequest request) {
-        return routes.get().find(request);
+        return RequestPaths.goesToAnotherServlet(request) ? Optional.empty() : routes.find(request.getMethod(), RequestPaths.of(request));
     }
 
     @Override
     public @Nullable ModelAndView resolveException(
             HttpServletRequest request, HttpServletResponse response, @Nullable Object handler, Exception exception) {
-        RateLimitExceededException refusal = Rejections.refusalIn(exception);
+        RateLimitExceededException refusal = Refusals.in(exception);
         if (refusal == null || response.isCommitted()) {
             return null;
         }
@@ -117,7 +119,7 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered,
             Class<?> controller = handler == null ? null : handler.getBeanType();
             if (handler != null) {
                 Optional<Method> own = inControllers.computeIfAbsent(
-                        handler.getBeanType(), type -> naming(new ExceptionHandlerMethodResolver(type)));
+                        handler.getBeanType(), type -> Refusals.handlerIn(new ExceptionHandlerMethodResolver(type)));
                 if (own.isPresent()) {
                     return new ServletInvocableHandlerMethod(handler.getBean(), own.get());
                 }
@@ -136,19 +138,9 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered,
             setReturnValueHandlers(
                     Objects.requireNonNull(own.getReturnValueHandlers()).getHandlers());
             own.getExceptionHandlerAdviceCache()
-                    .forEach((advice, methods) -> naming(methods).ifPresent(method -> inAdvice.put(advice, method)));
+                    .forEach((advice, methods) -> Refusals.handlerIn(methods).ifPresent(method -> inAdvice.put(advice, method)));
         }
 
-        private static Optional<Method> naming(ExceptionHandlerMethodResolver methods) {
-            return Optional.ofNullable(methods.resolveMethodByExceptionType(RateLimitExceededException.class))
-                    .filter(method -> {
-                        ExceptionHandler mapping =
-                                AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
-                        Class<?>[] named = mapping == null || mapping.value().length == 0
-                                ? method.getParameterTypes()
-                                : mapping.value();
-                        return List.of(named).contains(RateLimitExceededException.class);
-                    });
-        }
+
     }
 }

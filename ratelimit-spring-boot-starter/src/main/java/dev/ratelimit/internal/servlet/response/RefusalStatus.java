@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.servlet.response;
 
+import dev.ratelimit.internal.http.Refusals;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.store.Reading;
@@ -18,7 +20,7 @@ public final class RefusalStatus extends ResponseStatusException {
     private final long retryMillis;
 
     private RefusalStatus(Decision refusal) {
-        super(Rejections.status(refusal));
+        super(Refusals.status(refusal));
         retryMillis = refusal.retryAfter().toMillis();
     }
 

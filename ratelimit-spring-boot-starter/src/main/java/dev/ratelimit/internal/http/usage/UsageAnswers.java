@@ -1,11 +1,12 @@
-package dev.ratelimit.internal.servlet.usage;
+package dev.ratelimit.internal.http.usage;
+
+import org.springframework.http.ResponseEntity;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.caller.Call;
-import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
@@ -20,31 +21,26 @@ import dev.ratelimit.internal.usage.Usages;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.springframework.http.CacheControl;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
-import org.springframework.web.servlet.function.RequestPredicates;
-import org.springframework.web.servlet.function.RouterFunction;
-import org.springframework.web.servlet.function.RouterFunctions;
-import org.springframework.web.servlet.function.ServerResponse;
 
 /**
- * Answers at {@code usage-path}. It is a route of Spring MVC's, so the application's filters, interceptors and CORS
+ * Answers at {@code usage-path}. It is served as a route of Spring's, so the application's filters, interceptors and CORS
  * settings cover it like any other. The JSON is written here, so that the application's own mapper cannot rename a
  * field; names of rules and plans need no escaping.
  */
-public final class UsageRoute {
+public final class UsageAnswers {
 
     private static final int MOST_KEPT = 10_000;
     private static final BucketSpec READS_FROM_ONE_ADDRESS =
             BucketSpec.of("usage", Algorithm.TOKEN_BUCKET, new Limit(100, 1000, 100));
 
     private final Usages usages;
-    private final CurrentRequest.Finder requests;
+    
     private final boolean storeIsShared;
     private final MemoryStore reads = new MemoryStore(MOST_KEPT, Clock.systemUTC());
     // Futures, so that those who ask during a read wait for it without holding up the cache.
@@ -66,18 +62,22 @@ public final class UsageRoute {
         }
     }
 
-    public UsageRoute(Usages usages, CurrentRequest.Finder requests, boolean storeIsShared) {
+    public UsageAnswers(Usages usages,  boolean storeIsShared) {
         this.usages = usages;
-        this.requests = requests;
+        
         this.storeIsShared = storeIsShared;
     }
 
-    public RouterFunction<ServerResponse> at(String path) {
-        return RouterFunctions.route(
-                RequestPredicates.path(path)
-                        .and(request -> UsagePath.reads(request.method().name())),
-                request ->
-                        respond(answer(Objects.requireNonNull(requests.find()).call())));
+    /** Blocks for the store. */
+    public ResponseEntity<byte[]> to(Call call) {
+        Answer answer = answer(call);
+        ResponseEntity.BodyBuilder response = ResponseEntity.status(answer.status()).cacheControl(CacheControl.noStore());
+        if (answer.status().isError()) {
+            response.contentType(MediaType.APPLICATION_PROBLEM_JSON).header(HttpHeaders.RETRY_AFTER, "1");
+        } else {
+            response.contentType(MediaType.APPLICATION_JSON);
+        }
+        return response.body(answer.json().getBytes(UTF_8));
     }
 
     private Answer answer(Call call) {
@@ -103,7 +103,7 @@ public final class UsageRoute {
 
     private Answer read(Call call) {
         try {
-            String limits = usages.of(call).stream().map(UsageRoute::json).collect(Collectors.joining(","));
+            String limits = usages.of(call).stream().map(UsageAnswers::json).collect(Collectors.joining(","));
             return new Answer(
                     HttpStatus.OK,
                     "{\"plan\":\"%s\",\"limits\":[%s]}"
@@ -124,14 +124,5 @@ public final class UsageRoute {
                         line.ofAccount() ? ",\"scope\":\"account\"" : "");
     }
 
-    private static ServerResponse respond(Answer answer) {
-        ServerResponse.BodyBuilder response =
-                ServerResponse.status(answer.status()).cacheControl(CacheControl.noStore());
-        if (answer.status().isError()) {
-            response.contentType(MediaType.APPLICATION_PROBLEM_JSON).header(HttpHeaders.RETRY_AFTER, "1");
-        } else {
-            response.contentType(MediaType.APPLICATION_JSON);
-        }
-        return response.body(answer.json().getBytes(UTF_8));
-    }
+
 }

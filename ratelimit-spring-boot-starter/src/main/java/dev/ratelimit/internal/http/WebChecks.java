@@ -1,4 +1,6 @@
-package dev.ratelimit.internal.servlet;
+package dev.ratelimit.internal.http;
+
+import java.util.function.Function;
 
 import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.config.RuleCheck;
@@ -12,9 +14,6 @@ import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
-import dev.ratelimit.web.ClientResolver;
-import dev.ratelimit.web.KeyResolver;
-import dev.ratelimit.web.RejectionWriter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -24,16 +23,18 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.util.StringUtils;
 
-/** What can be said about rules and settings only in a servlet application. */
-public final class ServletChecks implements RuleCheck, SmartInitializingSingleton {
+/** What can be said about rules and settings only in a web application. */
+public final class WebChecks implements RuleCheck, SmartInitializingSingleton {
 
-    private static final Logger LOG = LoggerFactory.getLogger(ServletChecks.class);
+    private static final Logger LOG = LoggerFactory.getLogger(WebChecks.class);
 
     private final Settings settings;
     private final Stages stages;
+    private final Stack stack;
     private final ApplicationContext context;
 
-    public ServletChecks(Settings settings, Stages stages, ApplicationContext context) {
+    public WebChecks(Settings settings, Stages stages, Stack stack, ApplicationContext context) {
+        this.stack = stack;
         this.settings = settings;
         this.stages = stages;
         this.context = context;
@@ -51,8 +52,8 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
     @Override
     public void afterSingletonsInstantiated() {
         checkBean(settings.client().clients().key(), settings.client().key());
-        checkUnique(ClientResolver.class);
-        checkUnique(RejectionWriter.class);
+        checkUnique(Stack::clients);
+        checkUnique(Stack::writer);
         if (!settings.enabled()) {
             return;
         }
@@ -65,8 +66,7 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
                     "ratelimit.client.members lists ids, but callers are told apart by their principal and Spring Security is not in use. "
                             + "Set ratelimit.client.key, for example to header:X-API-Key, or to principal if your own filter signs users in.");
         }
-        checkPrefix("server.servlet.context-path");
-        checkPrefix("spring.mvc.servlet.path");
+        stack.prefixes().forEach(this::checkPrefix);
     }
 
     /** Counting by address would make one customer of an office, and believing every id would limit nobody. */
@@ -99,15 +99,21 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
 
     private void checkBean(KeyPart part, Setting setting) {
         if (part.source() == KeyPart.Source.BEAN
-                && !(context.containsBean(part.name()) && context.isTypeMatch(part.name(), KeyResolver.class))) {
-            throw setting.invalid("There is no KeyResolver bean named '" + Setting.printable(part.name())
+                && !(context.containsBean(part.name()) && context.isTypeMatch(part.name(), stack.keys()))) {
+            throw setting.invalid("There is no " + stack.keys().getSimpleName() + " bean named '" + Setting.printable(part.name())
                     + "'. Define one, or use one of: "
-                    + List.of(context.getBeanNamesForType(KeyResolver.class, true, false)) + ".");
+                    + List.of(context.getBeanNamesForType(stack.keys(), true, false)) + ".");
         }
     }
 
-    private void checkUnique(Class<?> type) {
+    private void checkUnique(Function<Stack, Class<?>> kind) {
+        Class<?> type = kind.apply(stack);
         String[] names = context.getBeanNamesForType(type);
+        if (names.length == 0 && settings.enabled() && Stack.has(kind, context)) {
+            throw new InvalidSettingException(
+                    "A resolver or writer bean is for " + (stack.equals(Stack.SERVLET) ? "WebFlux" : "Servlet") + ", so this application would ignore it.",
+                    "Implement " + type.getName() + " instead.");
+        }
         if (names.length > 1 && context.getBeanProvider(type).getIfUnique() == null) {
             throw new InvalidSettingException(
                     "There are several " + type.getSimpleName() + " beans: " + List.of(names) + ".",
@@ -123,8 +129,8 @@ public final class ServletChecks implements RuleCheck, SmartInitializingSingleto
             if (!prefix.isEmpty() && paths.stream().anyMatch(path -> (path + "/").startsWith(prefix + "/"))) {
                 String problem = "The path of rule '" + spec.name() + "' begins with " + prefix + ", which is "
                         + property + ". Like @RequestMapping, rules match what comes after that.";
-                if (context.getBeanProvider(Handlers.class)
-                        .getIfAvailable(() -> Handlers.UNKNOWN)
+                if (context.getBeanProvider(HandlerRoutes.class)
+                        .getIfAvailable(() -> HandlerRoutes.NONE)
                         .allOutside(prefix)) {
                     throw new InvalidSettingException(
                             problem, "Remove " + prefix + " from it, or it will limit no controller.");

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.usage;
+package dev.ratelimit.internal.http.usage;
 
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.model.KeyPart;
@@ -30,7 +30,7 @@ public final class UsagePath implements Routes.Waiver {
                 : new UsagePath(path.text(), settings.client().clients().key());
     }
 
-    static boolean reads(String method) {
+    public static boolean reads(String method) {
         return method.equals("GET") || method.equals("HEAD");
     }
 

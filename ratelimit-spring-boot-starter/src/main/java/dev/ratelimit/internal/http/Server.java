@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.http;
 
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -14,6 +14,8 @@ import org.springframework.util.StringUtils;
  * @param rfc7239 whether it was told that this header is {@code Forwarded}
  */
 public record Server(String info, boolean forwards, boolean rfc7239) {
+
+    public static final String NETTY = "Reactor Netty";
 
     private static final String FORWARDED = "server.request.header.forwarded.";
     private static final String TOMCAT = "Apache Tomcat";
@@ -41,6 +43,6 @@ public record Server(String info, boolean forwards, boolean rfc7239) {
 
     /** Whether {@link Arrival} can see past its forwarding. */
     boolean isKnown() {
-        return isTomcat() || info.startsWith("jetty") || info.startsWith("Undertow");
+        return isTomcat() || info.startsWith("jetty") || info.startsWith("Undertow") || info.equals(NETTY);
     }
 }

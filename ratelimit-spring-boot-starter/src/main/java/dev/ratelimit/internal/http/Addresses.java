@@ -1,12 +1,10 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.InvalidSettingException;
-import jakarta.servlet.ServletRequestWrapper;
-import jakarta.servlet.http.HttpServletRequest;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,41 +31,30 @@ public final class Addresses {
         this.server = server;
     }
 
-    public Address of(HttpServletRequest wrapped) {
-        HttpServletRequest request = serversOwn(wrapped);
-        if (trustedProxies.isEmpty()) {
-            return withoutTrustedProxies(request);
-        }
-        Arrival arrival = Arrival.of(request, header.name());
-        return header.caller(arrival.peer(), arrival.hops(), trustedProxies);
+    Address of(Arrival arrival) {
+        return trustedProxies.isEmpty() ? withoutTrustedProxies(arrival) : header.caller(arrival.peer(), arrival.lines(header.name()), trustedProxies);
     }
 
-    public boolean comesFromTrustedProxy(HttpServletRequest request) {
-        return trustedProxies.contains(
-                Arrival.of(serversOwn(request), header.name()).peer());
+    boolean comesFromTrustedProxy(Arrival arrival) {
+        return trustedProxies.contains(arrival.peer());
     }
 
-    public boolean isExempt(Supplier<Address> address) {
+    boolean isExempt(Supplier<Address> address) {
         return !exempt.isEmpty() && exempt.contains(address.get());
     }
 
-    public boolean isBlocked(Supplier<Address> address) {
+    boolean isBlocked(Supplier<Address> address) {
         return !blocked.isEmpty() && blocked.contains(address.get());
     }
 
     /** Says once that a proxy seems to be missing from the list, which makes all its callers one. */
-    public void warnOfUntrustedProxy(HttpServletRequest wrapped) {
-        if (warnedOfProxy) {
+    void warnOfUntrustedProxy(Arrival arrival) {
+        if (warnedOfProxy || (arrival.lines(header.name()).isEmpty()
+                && (!trustedProxies.isEmpty() || arrival.lines(AddressHeader.FORWARDED.name()).isEmpty()))) {
             return;
         }
-        HttpServletRequest request = serversOwn(wrapped);
-        if (!Arrival.hasHops(request, header.name())
-                && !(trustedProxies.isEmpty() && request.getHeader(AddressHeader.FORWARDED.name()) != null)) {
-            return;
-        }
-        Arrival arrival = Arrival.of(request, header.name());
         if (trustedProxies.isEmpty()) {
-            if (withoutTrustedProxies(request).equals(arrival.peer())) {
+            if (withoutTrustedProxies(arrival).equals(arrival.peer())) {
                 warnedOfProxy = true;
                 log.once(
                         "forwarded",
@@ -123,28 +110,20 @@ public final class Addresses {
 
     /**
      * A server's forwarding means that there is a proxy. Tomcat's believes only private addresses, so its answer
-     * stands. Jetty's and Undertow's believe anyone, so there the header is read again as Tomcat would read it.
+     * stands. The others believe anyone, so there the header is read again as Tomcat would read it.
      */
-    private Address withoutTrustedProxies(HttpServletRequest request) {
-        Address reported = Arrival.reported(request);
-        Address socket = Arrival.Sockets.peer(request);
+    private Address withoutTrustedProxies(Arrival arrival) {
+        Address reported = arrival.reported();
+        Address socket = arrival.socket();
         // The two also differ where the application turned forwarding on in code.
         if (socket == null || (!server.forwards() && socket.equals(reported))) {
             return reported;
         }
-        AddressHeader used = server.rfc7239() || request.getHeader(AddressHeader.X_FORWARDED_FOR.name()) == null
+        AddressHeader used = server.rfc7239() || arrival.lines(AddressHeader.X_FORWARDED_FOR.name()).isEmpty()
                 ? AddressHeader.FORWARDED
                 : AddressHeader.X_FORWARDED_FOR;
-        return used.caller(socket, Arrival.lines(request, used.name()), Networks.PRIVATE);
+        return used.caller(socket, arrival.lines(used.name()), Networks.PRIVATE);
     }
 
-    /** Spring's {@code ForwardedHeaderFilter} wraps the request, believes any caller, and hides the header. */
-    private static HttpServletRequest serversOwn(HttpServletRequest request) {
-        HttpServletRequest own = request;
-        while (own instanceof ServletRequestWrapper wrapper
-                && wrapper.getRequest() instanceof HttpServletRequest inner) {
-            own = inner;
-        }
-        return own;
-    }
+
 }

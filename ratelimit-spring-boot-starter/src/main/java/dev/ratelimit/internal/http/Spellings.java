@@ -1,13 +1,14 @@
-package dev.ratelimit.internal.servlet;
+package dev.ratelimit.internal.http;
+
+import org.springframework.util.StringUtils;
 
 import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.servlet.response.HandlerRoutes;
-import dev.ratelimit.internal.servlet.response.HandlerRoutes.Route;
-import jakarta.servlet.http.HttpServletRequest;
+import dev.ratelimit.internal.http.HandlerRoutes.Route;
 import java.math.BigDecimal;
 import java.time.temporal.Temporal;
 import java.util.List;
+import java.math.BigInteger;
+import org.springframework.util.NumberUtils;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -27,7 +28,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.util.pattern.PathPattern;
 
 /** Reads the controllers' signatures, so that {@code 01} is {@code 1} for a {@code long} and not for a {@code String}. */
-final class MvcHandlers implements Handlers {
+final class Spellings {
 
     // A converter to any other type may query a database, which a request that is still to be limited must not cause.
     private static final List<Class<?>> PLAIN =
@@ -35,7 +36,7 @@ final class MvcHandlers implements Handlers {
     private static final TypeDescriptor TEXT = TypeDescriptor.valueOf(String.class);
     private static final int LONGEST_PLAIN_SCALE = 100;
 
-    private final Supplier<HandlerRoutes> routes;
+    
     private final Supplier<ConversionService> conversions;
     private final Supplier<Map<KeyPart.Source, List<Argument>>> arguments;
 
@@ -46,54 +47,63 @@ final class MvcHandlers implements Handlers {
             return PLAIN.stream().anyMatch(plain -> plain.isAssignableFrom(type.getObjectType()));
         }
 
-        boolean receives(KeyPart part, String text, HttpServletRequest request, Supplier<PathContainer> path) {
-            if (part.source() != KeyPart.Source.PATH) {
-                return from.name().equalsIgnoreCase(part.name()) && route.takes(request, path.get());
+        boolean receives(KeyPart part, String text, String method, Supplier<@Nullable PathContainer> paths) {
+            boolean inPath = part.source() == KeyPart.Source.PATH;
+            PathContainer path = inPath || from.name().equalsIgnoreCase(part.name()) ? paths.get() : null;
+            if (path == null || !route.takes(method, path)) {
+                return false;
+            } else if (!inPath) {
+                return true;
             }
             // By value, since a rule's pattern may have another name for the variable.
-            PathPattern.PathMatchInfo match =
-                    route.takes(request, path.get()) ? route.pattern().matchAndExtract(path.get()) : null;
+            PathPattern.PathMatchInfo match = route.pattern().matchAndExtract(path);
             return match != null && text.equals(match.getUriVariables().get(from.name()));
         }
     }
 
-    MvcHandlers(Supplier<HandlerRoutes> routes, Supplier<ConversionService> conversions) {
-        this.routes = routes;
+    Spellings(HandlerRoutes routes, Supplier<ConversionService> conversions) {
         this.conversions = conversions;
-        arguments = SingletonSupplier.of(() -> routes.get().all().stream()
+        arguments = SingletonSupplier.of(() -> routes.all().stream()
                 .flatMap(route -> Stream.of(route.handler().getMethodParameters())
                         .flatMap(parameter -> Stream.ofNullable(argument(route, parameter.clone()))))
                 .filter(argument -> argument.isPlain() || argument.from().source() == KeyPart.Source.PATH)
                 .collect(Collectors.groupingBy(argument -> argument.from().source())));
     }
 
-    @Override
-    public String usualSpelling(KeyPart part, String text, HttpServletRequest request) {
-        Argument argument = find(part, text, request);
+    /**
+     * One spelling for all that the handler takes for the same argument. It is the usual one, because stored buckets
+     * and bans are named after it.
+     *
+     * @param path gives null if the request goes to no controller
+     */
+    String usual(KeyPart part, String text, String method, Supplier<@Nullable PathContainer> path) {
+        Argument argument = find(part, text, method, path);
         if (argument != null && argument.isPlain()) {
             return converted(text, argument.type());
         }
-        return argument != null && argument.type().getType() == String.class
+        return part.source() != KeyPart.Source.PATH || text.isEmpty() || (argument != null && argument.type().getType() == String.class)
                 ? text
-                : Handlers.super.usualSpelling(part, text, request);
+                : ofUnknownType(text);
     }
 
-    @Override
-    public boolean allOutside(String prefix) {
-        List<String> own = routes.get().all().stream()
-                .filter(route -> !route.handler().getBeanType().getName().matches("org\\.spring(framework|doc)\\..*"))
-                .map(route -> route.pattern().getPatternString())
-                .toList();
-        return !own.isEmpty()
-                && own.stream().noneMatch(path -> (path + "/").startsWith(prefix + "/") || path.matches("/[*{].*"));
+    /** Such a path variable may well be parsed as a number or a UUID. */
+    private static String ofUnknownType(String text) {
+        try {
+            if (StringUtils.countOccurrencesOf(text, "-") == 4) {
+                return UUID.fromString(text.trim()).toString();
+            }
+            return Character.isLetter(text.charAt(0)) ? text : NumberUtils.parseNumber(text, BigInteger.class).toString();
+        } catch (IllegalArgumentException neither) {
+            return text;
+        }
     }
 
-    private @Nullable Argument find(KeyPart part, String text, HttpServletRequest request) {
-        Supplier<PathContainer> path = SingletonSupplier.of(() -> RequestPaths.of(request));
+    private @Nullable Argument find(KeyPart part, String text, String method, Supplier<@Nullable PathContainer> paths) {
+        Supplier<@Nullable PathContainer> path = SingletonSupplier.ofNullable(paths);
         try {
             for (Argument argument : arguments.get().getOrDefault(part.source(), List.of())) {
-                if (argument.receives(part, text, request, path)) {
-                    return RequestPaths.goesToAnotherServlet(request) ? null : argument;
+                if (argument.receives(part, text, method, path)) {
+                    return argument;
                 }
             }
         } catch (ClassCastException | StackOverflowError unreadable) {

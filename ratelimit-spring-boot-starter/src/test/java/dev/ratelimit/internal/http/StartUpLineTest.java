@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.http;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

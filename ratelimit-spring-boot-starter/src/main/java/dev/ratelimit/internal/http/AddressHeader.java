@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;

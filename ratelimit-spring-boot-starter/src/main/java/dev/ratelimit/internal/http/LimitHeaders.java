@@ -1,4 +1,7 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.http;
+
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
@@ -9,7 +12,6 @@ import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.text.Periods;
-import jakarta.servlet.http.HttpServletResponse;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +37,17 @@ public final class LimitHeaders {
     private final List<String> figures = new ArrayList<>();
     private final String names;
 
+    /** The headers of a response. */
+    public interface Target {
+
+        boolean has(String name);
+
+        Collection<String> lines(String name);
+
+        /** Null removes it. */
+        void set(String name, @Nullable String value);
+    }
+
     public LimitHeaders(Set<Style> styles, long jitterMillis, Clock clock) {
         this.styles = styles;
         this.jitterMillis = jitterMillis;
@@ -48,12 +61,12 @@ public final class LimitHeaders {
         names = HttpHeaders.RETRY_AFTER + (figures.isEmpty() ? "" : ", " + String.join(", ", figures));
     }
 
-    void write(Decision decision, int status, HttpServletResponse response) {
+    public void write(Decision decision, int status, Target response) {
         long retryMillis = decision.retryAfter().toMillis();
         if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
             long jitter = ThreadLocalRandom.current().nextLong(jitterMillis + 1);
             // Rounded up, and never zero: told "0", a client retries at once.
-            response.setHeader(
+            response.set(
                     HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis + jitter))));
         }
         // An application may throw a decision of its own making, which has no buckets to describe.
@@ -67,43 +80,43 @@ public final class LimitHeaders {
         // The drafts advise against them on a redirect, where they could keep a client from following it.
         if (isIetf() && status / 100 != 3) {
             writeIetf(decision, response);
-        } else if (isIetf() && response.containsHeader(IETF_STATE)) {
-            // They were written before the status was known. From Servlet 6.1 on, this removes them.
-            response.setHeader(IETF_STATE, null);
-            response.setHeader(IETF_POLICY, null);
+        } else if (isIetf() && response.has(IETF_STATE)) {
+            // They were written before the status was known.
+            response.set(IETF_STATE, null);
+            response.set(IETF_POLICY, null);
         }
     }
 
     /** Lets a browser read the headers, if the application has let it read the response. */
-    void expose(HttpServletResponse response) {
-        if (Cors.isAllowed(response)) {
-            String exposed = String.join(", ", response.getHeaders(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS));
+    public void expose(Target response) {
+        if (response.has(HttpHeaders.ACCESS_CONTROL_ALLOW_ORIGIN)) {
+            String exposed = String.join(", ", response.lines(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS));
             if (!exposed.contains(names)) {
-                response.setHeader(
+                response.set(
                         HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS, exposed.isEmpty() ? names : exposed + ", " + names);
             }
         }
     }
 
     /** Whether this header is one in which the configured styles give a limit's figures. */
-    boolean givesFigures(String header) {
+    public boolean givesFigures(String header) {
         return figures.stream().anyMatch(header::equalsIgnoreCase);
     }
 
-    private void writeX(RuleDecision result, HttpServletResponse response) {
+    private void writeX(RuleDecision result, Target response) {
         boolean counted = !result.charges().isEmpty();
         if (result.limit() < Long.MAX_VALUE) {
-            response.setHeader(LIMIT, Long.toString(result.limit()));
+            response.set(LIMIT, Long.toString(result.limit()));
         }
         if (counted || result.limit() == 0) {
-            response.setHeader(REMAINING, Long.toString(result.remaining()));
+            response.set(REMAINING, Long.toString(result.remaining()));
         }
         if (counted) {
-            response.setHeader(RESET, Long.toString(Periods.seconds(result.fullAtMillis(clock))));
+            response.set(RESET, Long.toString(Periods.seconds(result.fullAtMillis(clock))));
         }
     }
 
-    private void writeIetf(Decision decision, HttpServletResponse response) {
+    private void writeIetf(Decision decision, Target response) {
         String form = styles.contains(Style.IETF_DRAFT_12) ? "%s;a=%s;w=%s" : "%s;r=%s;t=%s";
         StringJoiner policies = new StringJoiner(", ");
         StringJoiner states = new StringJoiner(", ");
@@ -128,8 +141,8 @@ public final class LimitHeaders {
             }
         }
         if (policies.length() > 0) {
-            response.setHeader(IETF_POLICY, policies.toString());
-            response.setHeader(IETF_STATE, states.toString());
+            response.set(IETF_POLICY, policies.toString());
+            response.set(IETF_STATE, states.toString());
         }
     }
 

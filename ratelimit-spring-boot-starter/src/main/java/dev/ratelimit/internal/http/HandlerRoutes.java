@@ -1,0 +1,75 @@
+package dev.ratelimit.internal.http;
+
+import java.util.Set;
+import org.springframework.util.function.SingletonSupplier;
+import java.util.function.Supplier;
+
+import dev.ratelimit.internal.route.Routes;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.util.pattern.PathPattern;
+
+import org.springframework.web.bind.annotation.RequestMethod;
+
+/**
+ * The application's controller methods, for a request that has not reached one. Spring is not asked, because its look-up
+ * may read the body, make beans and start a session.
+ */
+public final class HandlerRoutes {
+
+    /** For applications without Spring's controllers. */
+    public static final HandlerRoutes NONE = new HandlerRoutes(Stream::empty);
+
+    private static final Pattern WHOLE_SEGMENTS = Pattern.compile("(?:/(?:\\{\\*?\\w+}|\\*\\*?|[^/{*?]*+))*+");
+
+    private final Supplier<Stream<Route>> mapped;
+    private final Supplier<List<Route>> routes;
+
+    /** A pattern with more than whole-segment wildcards can backtrack, so it is matched with a bound on the work. */
+    public record Route(PathPattern pattern, boolean simple, Set<RequestMethod> methods, HandlerMethod handler) {
+
+        public Route(PathPattern pattern, Set<RequestMethod> methods, HandlerMethod handler) {
+            this(pattern, WHOLE_SEGMENTS.matcher(pattern.getPatternString()).matches(), methods, handler);
+        }
+
+        public boolean takes(String method, PathContainer path) {
+            return (methods.isEmpty()
+                            || methods.contains(RequestMethod.resolve(method))
+                            || (method.equals("HEAD") && methods.contains(RequestMethod.GET)))
+                    && (simple ? pattern.matches(path) : Routes.reaches(pattern, path));
+        }
+    }
+
+    public HandlerRoutes(Supplier<Stream<Route>> mapped) {
+        this.mapped = mapped;
+        routes = SingletonSupplier.of(() -> current().toList());
+    }
+
+    /** The most specific first, with any that have been added since the first request. */
+    public Stream<Route> current() {
+        return mapped.get().sorted(Comparator.comparing(Route::pattern));
+    }
+
+    /** The pattern of the method that a request is on its way to. */
+    public Optional<String> find(String method, PathContainer path) {
+        return all().stream().filter(route -> route.takes(method, path)).findFirst().map(route -> route.pattern().getPatternString());
+    }
+
+    /** Whether the application has controllers, and none of them serves a path that begins like this. */
+    boolean allOutside(String prefix) {
+        List<String> own = all().stream()
+                .filter(route -> !route.handler().getBeanType().getName().matches("org\\.spring(framework|doc)\\..*"))
+                .map(route -> route.pattern().getPatternString())
+                .toList();
+        return !own.isEmpty() && own.stream().noneMatch(path -> (path + "/").startsWith(prefix + "/") || path.matches("/[*{].*"));
+    }
+
+    List<Route> all() {
+        return routes.get();
+    }
+}

@@ -1,0 +1,50 @@
+package dev.ratelimit.internal.http;
+
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import dev.ratelimit.internal.caller.Callers;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.annotation.Configuration;
+import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.route.RouteCache;
+import dev.ratelimit.internal.config.Settings;
+import org.springframework.util.function.SingletonSupplier;
+import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.backend.Stores;
+
+import org.springframework.core.convert.ConversionService;
+import org.springframework.core.convert.support.DefaultConversionService;
+
+/** What a web application needs on either stack. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnWebApplication
+public final class HttpConfiguration {
+
+    @Bean
+    WebChecks ratelimitWebChecks(Settings settings, Stages stages, Stack stack, ApplicationContext context) {
+        return new WebChecks(settings, stages, stack, context);
+    }
+
+    @Bean
+    Requests ratelimitRequests(
+            Engine engine, LivePolicy policy, Callers callers, Stages stages, Addresses addresses, RouteCache routes, Stack stack, ApplicationContext context) {
+        Spellings spellings = new Spellings(
+                context.getBeanProvider(HandlerRoutes.class).getIfAvailable(() -> HandlerRoutes.NONE),
+                SingletonSupplier.of(() -> context.containsBean(stack.conversions())
+                        ? context.getBean(stack.conversions(), ConversionService.class)
+                        : DefaultConversionService.getSharedInstance()));
+        return new Requests(
+                engine,
+                policy,
+                new RequestSource.Shared(callers, addresses, spellings, stages.resolver()),
+                stages,
+                routes,
+                SingletonSupplier.of(() -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
+    }
+
+    @Bean
+    LimitHeaders ratelimitHeaders(Settings settings, Stores stores) {
+        return new LimitHeaders(settings.response().headers(), settings.response().jitterMillis(), stores.clock());
+    }
+}
