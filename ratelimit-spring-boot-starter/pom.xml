@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>ratelimit-spring-boot-starter</artifactId>
-  <description>Rate limiting for Spring Boot: properties, servlet filter, annotation and actuator endpoints</description>
+  <description>Rate limiting for Spring Boot: properties, servlet and WebFlux filters, annotation and actuator endpoints</description>
 
   <properties>
     <!-- Tests start their own servers on free ports, and many mostly wait, so two JVMs share them. -->
@@ -72,6 +72,11 @@
     <dependency>
       <groupId>org.springframework</groupId>
       <artifactId>spring-webmvc</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-webflux</artifactId>
       <optional>true</optional>
     </dependency>
     <dependency>

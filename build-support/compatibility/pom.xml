@@ -32,6 +32,9 @@
     <module>providers</module>
     <module>providers-boot3</module>
     <module>spring-ai</module>
+    <module>webflux</module>
+    <module>webflux-boot3</module>
+    <module>both-stacks</module>
     <module>aot</module>
   </modules>
 

@@ -10,13 +10,9 @@
   </parent>
 
   <artifactId>compatibility-unsupported</artifactId>
-  <description>WebFlux and Redisson 3, each of which the starter refuses at start-up</description>
+  <description>Redisson 3, which the starter refuses at start-up</description>
 
   <dependencies>
-    <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-webflux</artifactId>
-    </dependency>
     <dependency>
       <groupId>org.redisson</groupId>
       <artifactId>redisson</artifactId>

@@ -46,12 +46,15 @@ class ArchitectureTest {
                     ".internal.openapi",
                     ".internal.actuate",
                     ".internal.controller",
+                    ".internal.webflux",
                     ".internal.aspect",
-                    ".internal.servlet.usage",
+                    ".internal.reactor",
+                    ".internal.http.usage",
                     ".internal.usage",
                     ".internal.servlet",
                     ".internal.servlet.response",
                     ".internal.servlet.address",
+                    ".internal.http",
                     ".internal.security",
                     ".internal.backend.redis",
                     ".internal.backend",
@@ -78,6 +81,7 @@ class ArchitectureTest {
                     ".internal.text",
                     ".internal.key",
                     ".internal.support",
+                    ".reactive",
                     ".web",
                     ".internal.provider",
                     "",
@@ -185,6 +189,24 @@ class ArchitectureTest {
     }
 
     @Test
+    void neitherStackNeedsTheOther() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..internal.http..", "..internal.reactor", "..internal.webflux")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("jakarta.servlet..", "..servlet..")
+                .check(MAIN);
+        noClasses()
+                .that()
+                .resideInAnyPackage("..internal.http..", "..internal.servlet..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("reactor..", "org.springframework..reactive..")
+                .check(MAIN);
+    }
+
+    @Test
     void oneClassUsesRedissonsInternals() {
         // Its API and configuration, and the entry point, codecs, hooks and exceptions that those mention.
         String published = "org\\.redisson\\.(api\\..*(?<!Params)|config\\..*|client\\.codec\\..*|Redisson"
@@ -221,7 +243,11 @@ class ArchitectureTest {
                         "ClientResolver",
                         "KeyResolver",
                         "RateLimitInterceptor",
-                        "RejectionWriter");
+                        "RejectionWriter",
+"ReactiveRateLimiter",
+"ReactiveClientResolver",
+"ReactiveKeyResolver",
+"ReactiveRejectionWriter");
     }
 
     private static void assertKnowsOnly(String module, List<String> packages) {

@@ -1,5 +1,11 @@
 package dev.ratelimit.autoconfigure;
 
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.annotation.Configuration;
+import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
+import dev.ratelimit.reactive.ReactiveRateLimiter;
+import dev.ratelimit.internal.webflux.WebFluxConfiguration;
+
 import dev.ratelimit.internal.http.HttpConfiguration;
 import dev.ratelimit.internal.http.Stack;
 
@@ -149,22 +155,8 @@ public final class RateLimitAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    RateLimiter ratelimitRateLimiter(
-            Engine engine,
-            Callers callers,
-            Identity identity,
-            LivePolicy policy,
-            Usages usages,
-            ObjectProvider<CurrentRequest.Finder> requests) {
-        Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(() -> requests.getIfAvailable(() -> () -> null));
-        return new DefaultRateLimiter(
-                engine,
-                callers,
-                identity,
-                policy,
-                usages::of,
-                () -> finder.get().find(),
-                Waiter.BLOCKING);
+    RateLimiter ratelimitRateLimiter(Engine engine, ApplicationContext context) {
+        return limiter(engine, context);
     }
 
     @Bean
@@ -186,5 +178,31 @@ public final class RateLimitAutoConfiguration {
             ObjectProvider<CurrentRequest.Finder> requests) {
         return new MethodLimiter(
                 engine, callers, identity, policy, CarriedRequest.or(requests.getIfAvailable(() -> () -> null)));
+    }
+
+    /** The beans take the engine as a parameter, so that whatever uses them is destroyed before the store is. */
+    private static DefaultRateLimiter limiter(Engine engine, ApplicationContext context) {
+        Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(
+                () -> context.getBeanProvider(CurrentRequest.Finder.class).getIfAvailable(() -> () -> null));
+        return new DefaultRateLimiter(
+                engine,
+                context.getBean(Callers.class),
+                context.getBean(Identity.class),
+                context.getBean(LivePolicy.class),
+                context.getBean(Usages.class)::of,
+                () -> finder.get().find(),
+                Waiter.BLOCKING);
+    }
+
+    /** Servlet applications call providers with a WebClient too. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "reactor.core.publisher.Mono")
+    static class WithReactor {
+
+        @Bean
+        @ConditionalOnMissingBean
+        ReactiveRateLimiter ratelimitReactiveRateLimiter(Engine engine, Identity identity, ApplicationContext context) {
+            return new DefaultReactiveRateLimiter(limiter(engine, context), identity);
+        }
     }
 }

@@ -54,6 +54,11 @@ public interface Identity {
                 };
     }
 
+    /** This user, on whichever thread it is asked. */
+    default Identity of(Principal user) {
+        return NONE.or(() -> user);
+    }
+
     /** The value of a {@code principal} or {@code claim:} key part; null for the other kinds. */
     default @Nullable String read(KeyPart part) {
         return switch (part.source()) {

@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.engine;
 
+import java.util.concurrent.CompletableFuture;
+import java.util.Objects;
+
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
@@ -20,13 +23,13 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.BiFunction;
+import java.util.function.ToLongFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link RateLimiter} bean: each call is an admission of its own, under the rules that it names. */
@@ -40,8 +43,9 @@ public final class DefaultRateLimiter implements RateLimiter {
     private final Supplier<Policy> policies;
     private final Function<Client, List<Usage>> usages;
 
-    public DefaultRateLimiter(
-            Engine engine,
+    private record Admitted(Admission admission, RuleCharge first) {}
+
+    public DefaultRateLimiter(Engine engine,
             Callers callers,
             Identity identity,
             Supplier<Policy> policies,
@@ -66,40 +70,62 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     @Override
     public Decision tryAcquire(String rule, Client client, long cost) {
-        if (cost < 0) {
-            throw new IllegalArgumentException("A cost cannot be negative");
-        }
         Policy policy = policies.get();
-        return acquire(policy, rule(policy, rule), client, cost);
+        return acquire(policy, rule(policy, rule), client, checked(cost));
     }
 
     @Override
     public Reservation reserve(Client client, long estimate, String... rules) {
-        if (estimate < 0 || rules.length == 0) {
+        return Waiter.join(reserve(client, estimate, List.of(rules), waiter));
+    }
+
+    /** As {@link #reserve(Client, long, String...)}, with the waiting left to this waiter. */
+    public CompletableFuture<Reservation> reserve(Client client, long estimate, List<String> rules, Waiter waits) {
+        if (estimate < 0 || rules.isEmpty()) {
             throw new IllegalArgumentException("A reservation needs a rule, and an estimate that is not negative");
         }
-        Policy policy = policies.get();
-        List<Call> calls = new ArrayList<>();
-        List<RuleCharge> charges = new ArrayList<>();
-        for (Rule rule :
-                Stream.of(rules).map(name -> rule(policy, name)).distinct().toList()) {
-            Call call = new Call(callers, policy, new NamedClient(callers, linked(client), rule));
-            calls.add(call);
-            // Zero would be free, and let a caller in debt go on for ever.
-            charges.add(call.charge(rule, Math.max(1, estimate)).withinCapacity());
-        }
-        Admission admission = admitEstimates(calls, charges);
         CurrentRequest request = requests.find();
-        Decision refusal = admission.refusal();
-        if (refusal != null) {
-            throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);
-        }
-        Reservation reservation =
-                new Reservation(new Settlement(engine, admission, request == null ? null : request.enclosing()));
-        if (request != null) {
-            request.updateHeaders();
-        }
-        return reservation;
+        // Zero would be free, and let a caller in debt go on for ever.
+        return admit(client, rules, (call, rule) -> call.charge(rule, Math.max(1, estimate)).withinCapacity(), true, waits)
+                .thenApply(admitted -> {
+                    Decision refusal = admitted.admission.refusal();
+                    if (refusal != null) {
+                        throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);
+                    }
+                    Reservation reservation = new Reservation(new Settlement(engine, admitted.admission, request == null ? null : request.enclosing()));
+                    if (request != null) {
+                        request.updateHeaders();
+                    }
+                    return reservation;
+                });
+    }
+
+    /** As {@link #tryAcquire}, with the waiting left to this waiter. */
+    public CompletableFuture<Decision> acquire(String rule, Client client, ToLongFunction<Rule> cost, Waiter waits) {
+        return admit(client, List.of(rule), (call, found) -> call.charge(found, checked(cost.applyAsLong(found))), true, waits)
+                .thenCompose(admitted -> admitted.admission.handOver().thenApply(over ->
+                        Objects.requireNonNullElseGet(admitted.admission.decision(), () -> RuleDecision.unlimited(admitted.first))));
+    }
+
+    /** The admission of some work under the rule, which is the caller's to end. */
+    public CompletableFuture<Admission> admit(String rule, Client client, Waiter waits) {
+        return admit(client, List.of(rule), (call, found) -> call.charge(found, found.cost()), false, waits).thenApply(Admitted::admission);
+    }
+
+    /** This limiter for code that has its request and user in hand, and no thread that would know them. */
+    public DefaultRateLimiter in(@Nullable CurrentRequest request, Identity user) {
+        return new DefaultRateLimiter(engine, callers, user, policies, usages, () -> request, waiter);
+    }
+
+    public @Nullable CurrentRequest currentRequest() {
+        return requests.find();
+    }
+
+    /** The named rules, if a call under them looks at the current request's caller or user. Otherwise null. */
+    public @Nullable List<Rule> askingForCaller(List<String> names) {
+        Policy policy = policies.get();
+        List<Rule> rules = names.stream().map(name -> rule(policy, name)).toList();
+        return callers.options().accountFrom() != null || rules.stream().anyMatch(rule -> !rule.condition().isNone()) ? rules : null;
     }
 
     @Override
@@ -120,8 +146,7 @@ public final class DefaultRateLimiter implements RateLimiter {
         Rule found = rule(policy, rule);
         Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found).reachingRequests());
         RuleCharge charge = call.charge(found, found.cost());
-        return Waiter.join(open(call)
-                .peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
+        return Waiter.join(open(call, waiter).peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
     }
 
     @Override
@@ -165,10 +190,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     @SuppressWarnings({"unchecked", "NullAway"}) // It is what the work returned, or a future in place of its future.
     public <T extends @Nullable Object, E extends Exception> T call(String rule, Client client, Work<T, E> work)
             throws E {
-        Policy policy = policies.get();
-        Rule found = rule(policy, rule);
-        Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found));
-        Admission admission = admit(List.of(call), List.of(call.charge(found, found.cost())));
+        Admission admission = Waiter.join(admit(rule, client, waiter));
         Optional.ofNullable(admission.refusal()).ifPresent(Decision::orThrow);
         return (T) BlockingCalls.<E>run(admission, work::run);
     }
@@ -176,41 +198,60 @@ public final class DefaultRateLimiter implements RateLimiter {
     private Decision acquire(Policy policy, Rule rule, Client client, long cost) {
         Call call = new Call(callers, policy, new NamedClient(callers, linked(client), rule));
         RuleCharge charge = call.charge(rule, cost);
-        Admission admission = admitEstimates(List.of(call), List.of(charge));
+        Admission admission = open(call, waiter);
+        Waiter.join(admit(admission, List.of(call), List.of(charge), true));
         Waiter.join(admission.handOver());
         Decision decision = admission.decision();
         return decision != null ? decision : RuleDecision.unlimited(charge);
     }
 
-    private Admission admitEstimates(List<Call> calls, List<RuleCharge> charges) {
-        for (int i = 0; i < charges.size(); i++) {
-            if (charges.get(i).cost() > 1) {
-                engine.observer().estimating(charges.get(i));
-            }
-        }
-        Admission admission = admit(calls, charges);
-        if (admission.refusal() != null) {
-            charges.forEach(engine.observer()::notTaken);
-        }
-        return admission;
-    }
+
 
     /** There is a call for each charge, since what an id stands for depends on the rule's key. */
-    private Admission admit(List<Call> calls, List<RuleCharge> charges) {
-        Admission admission = open(calls.get(0));
+    private CompletableFuture<Admitted> admit(Client client, List<String> names, BiFunction<Call, Rule, RuleCharge> owed, boolean estimated, Waiter waits) {
+        Policy policy = policies.get();
+        List<Rule> rules = names.stream().map(name -> rule(policy, name)).distinct().toList();
+        List<Call> calls = rules.stream().map(rule -> new Call(callers, policy, new NamedClient(callers, linked(client), rule))).toList();
+        CompletableFuture<?> identified = Waiter.DONE;
+        for (Call call : calls) {
+            identified = identified.thenCompose(earlier -> call.identify(waits));
+        }
+        return identified.thenCompose(all -> {
+            List<RuleCharge> charges = IntStream.range(0, rules.size()).mapToObj(i -> owed.apply(calls.get(i), rules.get(i))).toList();
+            Admission admission = open(calls.get(0), waits);
+            return admit(admission, calls, charges, estimated).thenApply(decided -> new Admitted(admission, charges.get(0)));
+        });
+    }
+
+    private CompletableFuture<?> admit(Admission admission, List<Call> calls, List<RuleCharge> charges, boolean estimated) {
         for (int i = 0; i < charges.size(); i++) {
+            if (estimated && charges.get(i).cost() > 1) {
+                engine.observer().estimating(charges.get(i));
+            }
             if (charges.get(i).rule().sharesAllowance()) {
                 admission.within(BlockingCalls.enclosing(requests.find()));
             }
             if (admission.mayBeBanned()) {
+                // With nothing to refund yet, this has nothing to wait for.
                 Waiter.join(admission.refuseIfBanned(calls.get(i).bannable(), null));
             }
         }
-        Waiter.join(admission.admit(due(calls, charges)));
-        if (admission.refusal() != null) {
-            Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
+        CompletableFuture<?> decided = admission.admit(due(calls, charges));
+        return decided.isDone() && admission.refusal() == null ? decided : decided.thenRun(() -> {
+            if (admission.refusal() != null) {
+                Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
+                if (estimated) {
+                    charges.forEach(engine.observer()::notTaken);
+                }
+            }
+        });
+    }
+
+    private static long checked(long cost) {
+        if (cost < 0) {
+            throw new IllegalArgumentException("A cost cannot be negative");
         }
-        return admission;
+        return cost;
     }
 
     private List<RuleCharge> due(List<Call> calls, List<RuleCharge> charges) {
@@ -249,8 +290,8 @@ public final class DefaultRateLimiter implements RateLimiter {
         return client;
     }
 
-    private Admission open(Call call) {
-        return new Admission(engine, call.policy(), waiter, () -> Origin.of(call.knownKeys()));
+    private Admission open(Call call, Waiter waits) {
+        return new Admission(engine, call.policy(), waits, () -> Origin.of(call.knownKeys()));
     }
 
     private static Rule rule(Policy policy, String name) {

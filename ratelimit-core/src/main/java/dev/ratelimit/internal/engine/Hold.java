@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.engine;
 
+import dev.ratelimit.internal.store.StoreDeadline;
+import dev.ratelimit.internal.support.Threads;
+
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
@@ -124,8 +127,11 @@ final class Hold implements RuleDecision.Ledger {
         return charges.stream().anyMatch(charge -> charge.spec().isMonth());
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // An event loop serves many calls, so it does not wait for the store.
     private void send(List<Charge> corrections) {
-        if (!corrections.isEmpty()) {
+        if (!corrections.isEmpty() && Threads.isEventLoop()) {
+            context.buckets.apply(Operation.ADJUST, corrections, new StoreDeadline());
+        } else if (!corrections.isEmpty()) {
             context.buckets.await(Operation.ADJUST, corrections);
         }
     }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
 
-    boolean callerIsKnownEarly() {
+    public boolean callerIsKnownEarly() {
         return !resolver
                 && isKnownEarly(clients.key())
                 && isKnownEarly(clients.planFrom())
@@ -35,7 +35,7 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
         return guardsOwnSignIn(rule) || (!resolver && rule.countsByClient(clients.key()) && call.isCustomer());
     }
 
-    boolean runsEarly(Rule rule) {
+    public boolean runsEarly(Rule rule) {
         return guardsOwnSignIn(rule)
                 || ((!rule.dependsOnPlan() || callerIsKnownEarly())
                         && keyIsKnownEarly(rule)
@@ -91,7 +91,7 @@ public record Stages(boolean secured, boolean resolver, ClientOptions clients) {
     }
 
     /** Such a rule must see what the application's own sign-in filter rejects, so it takes the caller as they arrive. */
-    private boolean guardsOwnSignIn(Rule rule) {
+    public boolean guardsOwnSignIn(Rule rule) {
         return !secured
                 && rule.count() == Rule.Count.FAILURES
                 && conditionIsKnownEarly(rule)

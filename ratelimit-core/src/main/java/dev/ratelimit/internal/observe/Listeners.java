@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.observe;
 
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import dev.ratelimit.internal.support.Threads;
+
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
@@ -15,6 +19,8 @@ public final class Listeners implements Observer {
     private static final ThreadLocal<@Nullable Boolean> TELLING = new ThreadLocal<>();
 
     private final Supplier<List<DecisionListener>> listeners;
+    // A listener may block, which an event loop must not.
+    private final Executor offTheLoop = Threads.boundedPool("listeners", 4, 100_000);
     private final SparseLog log = new SparseLog(Listeners.class);
 
     public Listeners(Supplier<List<DecisionListener>> listeners) {
@@ -36,6 +42,13 @@ public final class Listeners implements Observer {
     private void tellAll(Consumer<DecisionListener> news) {
         // A listener that calls a limited method is not told of that, or it could call itself without end.
         if (listeners.get().isEmpty() || TELLING.get() != null) {
+            return;
+        } else if (Threads.isEventLoop()) {
+            try {
+                offTheLoop.execute(() -> tellAll(news));
+            } catch (RejectedExecutionException full) {
+                log.failure("The queue for DecisionListeners", full, "They are too slow, and miss decisions.");
+            }
             return;
         }
         TELLING.set(true);

@@ -133,7 +133,7 @@ final class Lookups implements AutoCloseable {
             return earlier;
         }
         Executor pool = lane == Lane.CUSTOMER ? forCustomers : forOthers;
-        Executor executor = onCallingThread ? Runnable::run : pool;
+        Executor executor = onCallingThread && !Threads.isEventLoop() ? Runnable::run : pool;
         try {
             executor.execute(next::runOnce);
         } catch (RejectedExecutionException full) {

@@ -90,7 +90,12 @@ public final class Threads {
 
     /** Whether the current thread is Netty's or Reactor's, and so serves many calls that a wait would hold up. */
     public static boolean isEventLoop() {
-        return EVENT_LOOPS.stream().anyMatch(type -> type.isInstance(Thread.currentThread()));
+        for (int i = 0; i < EVENT_LOOPS.size(); i++) {
+            if (EVENT_LOOPS.get(i).isInstance(Thread.currentThread())) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** A timer that has no thread while idle, and so needs no closing. */

@@ -2,8 +2,6 @@ package dev.ratelimit.internal.actuate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import jakarta.servlet.http.HttpServletRequest;
-import jakarta.servlet.http.HttpServletResponse;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -18,8 +16,6 @@ import org.springframework.boot.actuate.endpoint.invoke.OperationInvokerAdvisor;
 import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
 import org.springframework.http.HttpStatus;
 import org.springframework.util.StringUtils;
-import org.springframework.web.context.request.RequestContextHolder;
-import org.springframework.web.context.request.ServletRequestAttributes;
 
 /**
  * Two headers that any call of the endpoints can have. One keeps a client's id out of the URL, and so out of access
@@ -32,36 +28,29 @@ record CallHeaders(Supplier<String> instance) implements OperationInvokerAdvisor
     private static final String CLIENT = "X-RateLimit-Client";
     private static final String INSTANCE = "X-RateLimit-Instance";
 
-    /** False where something other than Spring MVC serves the endpoints. */
-    public static boolean isServletCall() {
-        return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes;
-    }
 
-    /** The request and response of the operation that is running. Boot passes an operation neither. */
-    public static ServletRequestAttributes exchange() {
-        return (ServletRequestAttributes) RequestContextHolder.currentRequestAttributes();
-    }
+
+
 
     @Override
     public OperationInvoker apply(
             EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
         return EndpointIds.API.contains(endpoint.toLowerCaseString())
-                ? context -> isServletCall() ? invoke(context, invoker) : invoker.invoke(context)
+                ? context -> invoke(context, invoker)
                 : invoker;
     }
 
     private @Nullable Object invoke(InvocationContext context, OperationInvoker invoker) {
-        HttpServletRequest request = exchange().getRequest();
-        HttpServletResponse response = Objects.requireNonNull(exchange().getResponse());
+        OperatorCall call = OperatorCall.current();
         String id = instance.get();
-        response.setHeader(INSTANCE, id);
+        call.reply().accept(INSTANCE, id);
         // With these headers, one URL has many answers.
-        response.setHeader("Cache-Control", "no-store");
-        String wanted = request.getHeader(INSTANCE);
+        call.reply().accept("Cache-Control", "no-store");
+        String wanted = call.headers().apply(INSTANCE);
         if (wanted != null && !wanted.equals(id)) {
             return Replies.error(HttpStatus.CONFLICT.value(), "This is the instance " + id + ". Nothing was changed.");
         }
-        String client = request.getHeader(CLIENT);
+        String client = call.headers().apply(CLIENT);
         if (client == null || !"".equals(context.getArguments().get("client"))) {
             return invoker.invoke(context);
         }

@@ -1,8 +1,9 @@
 package dev.ratelimit.internal.actuate;
 
+import java.util.function.BiConsumer;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
@@ -22,7 +23,6 @@ import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.core.io.Resource;
 import org.springframework.http.MediaType;
-import org.springframework.security.web.csrf.CsrfToken;
 import org.springframework.util.MimeType;
 import org.springframework.util.StringUtils;
 import org.springframework.web.util.HtmlUtils;
@@ -94,12 +94,11 @@ final class DashboardEndpoint {
 
     private static WebEndpointResponse<Object> reply(Object body, String type) {
         // An operation's result cannot carry headers.
-        HttpServletResponse response =
-                Objects.requireNonNull(CallHeaders.exchange().getResponse());
-        response.setHeader("Content-Security-Policy", POLICY);
-        response.setHeader("X-Content-Type-Options", "nosniff");
-        response.setHeader("Referrer-Policy", "no-referrer");
-        response.setHeader("Cache-Control", "no-store");
+        BiConsumer<String, String> headers = OperatorCall.current().reply();
+        headers.accept("Content-Security-Policy", POLICY);
+        headers.accept("X-Content-Type-Options", "nosniff");
+        headers.accept("Referrer-Policy", "no-referrer");
+        headers.accept("Cache-Control", "no-store");
         return new WebEndpointResponse<>(body, new MimeType(MimeType.valueOf(type), UTF_8));
     }
 
@@ -114,21 +113,14 @@ final class DashboardEndpoint {
             String application,
             Map<String, Exposed> endpoints,
             @Nullable String missingRole,
-            @Nullable Csrf csrf) implements OperationResponseBody {
+            OperatorCall.@Nullable Csrf csrf) implements OperationResponseBody {
 
-        private static final String CSRF_ATTRIBUTE = "org.springframework.security.web.csrf.CsrfToken";
+
 
         /** {@code url} is relative to the page's files. */
         record Exposed(String url, boolean writable) {}
 
-        record Csrf(String header, String token) {
 
-            /** Apart from its caller, so that Spring Security's class is loaded only where it is there. */
-            static Csrf of(Object attribute) {
-                CsrfToken token = (CsrfToken) attribute;
-                return new Csrf(token.getHeaderName(), token.getToken());
-            }
-        }
 
         static PageSettings of(
                 String application, PathMappedEndpoints mapped, String pagePath, @Nullable String missingRole) {
@@ -143,8 +135,7 @@ final class DashboardEndpoint {
                     endpoints.put(id, new Exposed(toBasePath + path, writable));
                 }
             }
-            Object token = CallHeaders.exchange().getRequest().getAttribute(CSRF_ATTRIBUTE);
-            return new PageSettings(application, endpoints, missingRole, token == null ? null : Csrf.of(token));
+            return new PageSettings(application, endpoints, missingRole, OperatorCall.current().csrf().get());
         }
     }
 }

@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.webflux.LimitedExchanges;
+import org.springframework.util.function.SingletonSupplier;
+import java.util.function.Supplier;
+
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.Requests;
 
@@ -30,14 +34,16 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.boot.autoconfigure.condition.AnyNestedCondition;
+import org.springframework.core.annotation.Order;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
-import org.springframework.web.servlet.DispatcherServlet;
 
-/** The endpoints and the dashboard, where the application has the actuator and Spring MVC. */
+/** The endpoints and the dashboard, where the application has the actuator and Spring MVC or WebFlux. */
 @Configuration(proxyBeanMethods = false)
-@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-@ConditionalOnClass({ConditionalOnAvailableEndpoint.class, DispatcherServlet.class})
+@ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+@Conditional(EndpointConfiguration.OnControllers.class)
 final class EndpointConfiguration {
 
     @Bean
@@ -82,31 +88,30 @@ final class EndpointConfiguration {
     }
 
     @Bean
+    @Order(0)
     KnownFields ratelimitKnownFields() {
         return new KnownFields();
     }
 
     @Bean
+    @Order(1)
     CallHeaders ratelimitCallHeaders(ObjectProvider<Fleet> fleet) {
         return new CallHeaders(() -> fleet.getObject().id());
     }
 
     @Bean
-    WriteAccess ratelimitWriteAccess(Settings settings, Stages stages, Identity identity, Environment environment) {
+    @Order(2)
+    WriteAccess ratelimitWriteAccess(Settings settings, Stages stages, Environment environment) {
         // On a port of their own, the application's users do not reach the endpoints.
         boolean amongUsers = stages.secured() && ManagementPortType.get(environment) == ManagementPortType.SAME;
         return new WriteAccess(
                 amongUsers ? settings.operatorRole() : null,
-                identity,
                 Binder.get(environment)
                         .bindOrCreate("management.endpoints.web.cors", CorsEndpointProperties.class)
                         .toCorsConfiguration());
     }
 
-    @Bean
-    RequestBodies ratelimitRequestBodies(ObjectProvider<PathMappedEndpoints> mapped) {
-        return new RequestBodies(mapped::getIfAvailable);
-    }
+
 
     @Bean
     ActuatorPaths ratelimitActuatorPaths(ObjectProvider<PathMappedEndpoints> mapped, Environment environment) {
@@ -119,8 +124,7 @@ final class EndpointConfiguration {
         // A health group's additional path, such as /livez, is on the application's port in either case.
         Stream<String> groups = mapped.stream()
                 .flatMap(all -> all.getAdditionalPaths(WebServerNamespace.SERVER, EndpointId.of("health")).stream());
-        Stream<String> controls = Stream.concat(EndpointIds.API.stream(), Stream.of(EndpointIds.DASHBOARD));
-        return ActuatorPaths.of(path.apply("health"), groups, controls.flatMap(path));
+        return ActuatorPaths.of(path.apply("health"), groups, EndpointIds.ALL.stream().flatMap(path));
     }
 
     @Bean
@@ -128,5 +132,55 @@ final class EndpointConfiguration {
     DashboardEndpoint ratelimitDashboardEndpoint(
             ObjectProvider<PathMappedEndpoints> mapped, WriteAccess access, Environment environment) {
         return new DashboardEndpoint(mapped::getObject, access, environment.getProperty("spring.application.name", ""));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+    static class InMvc {
+
+        @Bean
+        OperatorCall.Advisor ratelimitOperatorCalls(Identity identity) {
+            return new OperatorCall.Advisor(arguments -> ServletOperatorCalls.find(identity));
+        }
+
+        @Bean
+        RequestBodies ratelimitRequestBodies(ObjectProvider<PathMappedEndpoints> mapped) {
+            return new RequestBodies(mapped::getIfAvailable);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+    static class InWebFlux {
+
+        @Bean
+        OperatorCall.Advisor ratelimitOperatorCalls(ReactiveOperatorCalls calls) {
+ return new OperatorCall.Advisor(calls::takeFrom);
+        }
+
+        @Bean
+        ReactiveOperatorCalls ratelimitOperatorFilter(
+                ObjectProvider<PathMappedEndpoints> mapped, LimitedExchanges exchanges, Identity identity, Environment environment) {
+            boolean ownPort = ManagementPortType.get(environment) == ManagementPortType.DIFFERENT;
+            Supplier<ActuatorPaths> paths = SingletonSupplier.of(() -> ActuatorPaths.of(
+                    Stream.empty(),
+                    Stream.empty(),
+                    mapped.stream().flatMap(all -> EndpointIds.ALL.stream().flatMap(id -> Stream.ofNullable(all.getPath(EndpointId.of(id)))))));
+            return new ReactiveOperatorCalls(paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
+        }
+    }
+
+    static final class OnControllers extends AnyNestedCondition {
+
+        OnControllers() {
+            super(ConfigurationPhase.PARSE_CONFIGURATION);
+        }
+
+        @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+        @ConditionalOnClass(name = "org.springframework.web.servlet.DispatcherServlet")
+        static final class Mvc {}
+
+        @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+        static final class WebFlux {}
     }
 }

@@ -13,4 +13,6 @@ final class EndpointIds {
     static final List<String> API = List.of(RULES, CLIENTS);
 
     private EndpointIds() {}
+
+    static final List<String> ALL = List.of(RULES, CLIENTS, DASHBOARD);
 }

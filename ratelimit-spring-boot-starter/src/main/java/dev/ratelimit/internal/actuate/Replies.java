@@ -20,6 +20,9 @@ import org.springframework.http.HttpStatus;
 /** Turns an operation's result or failure into a status and a body that names the cause. */
 final class Replies {
 
+    static final String NOT_FLAT = "The body is not a flat JSON object. Write a list as one string, "
+            + "separated by commas, and plans as paid=50/s;free=10/s.";
+
     private static final Pattern DASH = Pattern.compile("-(.)");
 
     static final class NotFound extends RuntimeException {

@@ -38,8 +38,6 @@ final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExc
     private static final int LARGEST_KB = 512;
     private static final int MOST_DISCARDED_KB = 32 * 1024;
     private static final String TOO_LARGE = "The body is too large. It can be at most " + LARGEST_KB + " KB.";
-    private static final String NOT_FLAT = "The body is not a flat JSON object. Write a list as one string, "
-            + "separated by commas, and plans as paid=50/s;free=10/s.";
 
     private final Supplier<@Nullable PathMappedEndpoints> endpoints;
 
@@ -89,7 +87,7 @@ final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExc
         }
         return failure instanceof HttpMessageNotReadableException
                         && isOurs(request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE))
-                ? refuse(response, HttpServletResponse.SC_BAD_REQUEST, NOT_FLAT)
+                ? refuse(response, HttpServletResponse.SC_BAD_REQUEST, Replies.NOT_FLAT)
                 : null;
     }
 

@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.caller.Identity;
-import jakarta.servlet.http.Cookie;
-import jakarta.servlet.http.HttpServletRequest;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.OperationType;
@@ -12,7 +9,6 @@ import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.cors.CorsConfiguration;
-import org.springframework.web.util.WebUtils;
 
 /**
  * Refuses a write by a user who is no operator, and one that a browser makes for another site. Both get this far when
@@ -22,7 +18,7 @@ import org.springframework.web.util.WebUtils;
  * @param trusted {@code management.endpoints.web.cors}, if it is set
  */
 record WriteAccess(
-        @Nullable String role, Identity identity, @Nullable CorsConfiguration trusted)
+        @Nullable String role,  @Nullable CorsConfiguration trusted)
         implements OperationInvokerAdvisor {
 
     private static final String PAGE_COOKIE = "ratelimit-origin";
@@ -41,23 +37,23 @@ record WriteAccess(
 
     /** The role that the current user would need in order to write; null if they need no other. */
     public @Nullable String missingRole() {
-        return role == null || identity.hasRole(role) ? null : role;
+        return role == null || OperatorCall.current().user().hasRole(role) ? null : role;
     }
 
     private @Nullable String refusal() {
         if (missingRole() != null) {
             return "A change needs the role " + role + ". The property ratelimit.operator-role names that role.";
         }
-        return CallHeaders.isServletCall() && isForeign(CallHeaders.exchange().getRequest())
+        return isForeign(OperatorCall.current())
                 ? "Another site may not make this change, unless management.endpoints.web.cors names it."
                 : null;
     }
 
-    private boolean isForeign(HttpServletRequest request) {
-        String origin = request.getHeader(HttpHeaders.ORIGIN);
+    private boolean isForeign(OperatorCall call) {
+        String origin = call.headers().apply(HttpHeaders.ORIGIN);
         // Browsers send this only to HTTPS and loopback addresses. Unlike Host, no proxy changes it.
-        String site = request.getHeader("Sec-Fetch-Site");
-        boolean foreign = site != null ? site.endsWith("-site") : origin != null && !isOwn(origin, request);
+        String site = call.headers().apply("Sec-Fetch-Site");
+        boolean foreign = site != null ? site.endsWith("-site") : origin != null && !isOwn(origin, call);
         return foreign && (trusted == null || trusted.checkOrigin(origin) == null);
     }
 
@@ -65,9 +61,9 @@ record WriteAccess(
      * A proxy may have replaced {@code Host}, so the dashboard also names its origin in a cookie. Another site cannot set
      * that, as it could {@code X-Forwarded-Host}.
      */
-    private static boolean isOwn(String origin, HttpServletRequest request) {
-        Cookie page = WebUtils.getCookie(request, PAGE_COOKIE);
-        return origin.replaceFirst("^https?://", "").equalsIgnoreCase(request.getHeader(HttpHeaders.HOST))
-                || (page != null && origin.equals(page.getValue()));
+    private static boolean isOwn(String origin, OperatorCall call) {
+        
+        return origin.replaceFirst("^https?://", "").equalsIgnoreCase(call.headers().apply(HttpHeaders.HOST))
+                || origin.equals(call.cookies().apply(PAGE_COOKIE));
     }
 }

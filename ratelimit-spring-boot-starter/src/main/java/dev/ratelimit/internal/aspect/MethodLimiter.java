@@ -1,10 +1,13 @@
 package dev.ratelimit.internal.aspect;
 
+import dev.ratelimit.internal.reactor.ReactiveRequest;
+import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Threads;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
-import dev.ratelimit.internal.caller.Conditions;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.BlockingCalls;
@@ -12,15 +15,11 @@ import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.model.Condition;
-import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.support.Waiter;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
@@ -30,13 +29,12 @@ import org.springframework.aop.ProxyMethodInvocation;
 /** Charges a call of an annotated method: to the request's admission if it is the handler, else to one of its own. */
 public final class MethodLimiter {
 
-    private static final Object[] NO_ARGUMENTS = {};
+
+    private static final SparseLog LOG = new SparseLog(MethodLimiter.class);
     private static final String AHEAD = ChargesAhead.class.getName();
 
     private final Engine engine;
-    private final Callers callers;
-    private final Identity identity;
-    private final Supplier<Policy> policies;
+    private final MethodCharges charges;
     private final CurrentRequest.Finder requests;
 
     public MethodLimiter(
@@ -46,9 +44,7 @@ public final class MethodLimiter {
             Supplier<Policy> policies,
             CurrentRequest.Finder requests) {
         this.engine = engine;
-        this.callers = callers;
-        this.identity = identity;
-        this.policies = policies;
+        charges = new MethodCharges(callers, identity, policies);
         this.requests = requests;
     }
 
@@ -60,37 +56,33 @@ public final class MethodLimiter {
         CurrentRequest request = requests.find();
         Admission admission = request == null ? null : request.admissionBeforeArguments();
         if (request != null && admission != null && !admission.hasEnded() && !request.exempt()) {
-            admit(
-                    admission,
-                    charges(
-                            handler,
-                            request.call(),
-                            NO_ARGUMENTS,
-                            (declaration, rule) -> !handler.needsArguments(declaration, rule)),
-                    request);
+            admit(admission, charges.beforeArguments(handler, request), request);
         }
+    }
+
+    /** For a WebFlux request that has come to this handler. */
+    public HandlerCall forHandler(LimitedMethod handler, ReactiveRequest request) {
+        return new HandlerCall(charges, handler, request);
     }
 
     /** Notes what an {@code @Async} call owes while it is on its caller's thread. The executor's has no request or user. */
     void beforeAsync(LimitedMethod method, ProxyMethodInvocation invocation) {
-        if (engine.enabled()) {
+        if (PaidHandler.claim(method)) {
+            invocation.setUserAttribute(AHEAD, new ChargesAhead(List.of(), Rule::limits, Origin.UNKNOWN, null));
+        } else if (engine.enabled()) {
             CurrentRequest request = requests.find();
-            Call call = callIn(request);
-            List<RuleCharge> charges = charges(method, call, invocation.getArguments(), dueInService(request));
-            Origin origin = request != null ? request.origin() : Origin.of(call.knownKeys());
-            invocation.setUserAttribute(
-                    AHEAD, new ChargesAhead(charges, call.laterLimits(), origin, bannable(call, request)));
+            invocation.setUserAttribute(AHEAD, charges.ahead(method, callIn(request), request, invocation.getArguments()));
         }
     }
 
     @Nullable
     Object call(LimitedMethod method, Class<?> targetClass, MethodInvocation invocation) throws Throwable {
-        if (!engine.enabled()) {
+        if (!engine.enabled() || PaidHandler.claim(method)) {
             return invocation.proceed();
         }
         if (invocation instanceof ProxyMethodInvocation proxied
                 && proxied.getUserAttribute(AHEAD) instanceof ChargesAhead ahead) {
-            Policy policy = policies.get();
+            Policy policy = charges.policies().get();
             return run(
                     new Admission(engine, policy, Waiter.BLOCKING, ahead::origin),
                     ahead.under(policy),
@@ -99,53 +91,47 @@ public final class MethodLimiter {
                     invocation);
         }
         CurrentRequest request = requests.find();
+        if (request == null && method.returns() != Returns.AT_ONCE) {
+            ChargesAhead ofUser = charges.identity().name() == null ? null : charges.ahead(method, callIn(null), null, invocation.getArguments());
+            return new ReactiveCall(engine, charges, method, invocation, targetClass, null, ofUser).limit();
+        } else if (request == null && Threads.isEventLoop()) {
+            LOG.once(
+                    method.method().toString(),
+                    "{} is limited and was called on an event loop, which it blocks while the store answers. It cannot see "
+                            + "the request's caller either. Have it return a Mono or a Flux, or make it a suspend function.",
+                    method.method().getDeclaringClass().getName() + "." + method.method().getName());
+        }
         Admission ofRequest = request == null ? null : request.admissionOfHandler(method.method(), targetClass);
         if (request != null && ofRequest != null && !ofRequest.hasEnded()) {
-            BiPredicate<Declaration, Rule> due = (declaration, rule) -> !request.exempt()
-                    && (!request.chargedBeforeArguments() || method.needsArguments(declaration, rule));
-            admit(ofRequest, charges(method, request.call(), invocation.getArguments(), due), request);
+            admit(ofRequest, charges.ofHandler(method, request, invocation.getArguments()), request);
             ofRequest.commit();
             return invocation.proceed();
         }
 
         Call call = callIn(request);
-        BiPredicate<Declaration, Rule> due = dueInService(request);
+        BiPredicate<Declaration, Rule> due = MethodCharges.dueInService(request);
         if (request != null && ofRequest != null) {
             // The handler of an error page runs after its request has ended, and is charged as a call of its own.
             due = (declaration, rule) -> !request.exempt() && !ofRequest.hasPaid(rule);
         }
-        List<RuleCharge> charges = charges(method, call, invocation.getArguments(), due);
-        Supplier<Origin> origin = request != null ? request::origin : () -> Origin.of(call.knownKeys());
-        Key bannable = bannable(call, request);
+        List<RuleCharge> owed = charges.of(method, call, invocation.getArguments(), due);
         if (method.returns() != Returns.AT_ONCE) {
-            return new ReactiveCall(
-                            engine,
-                            policies,
-                            new ChargesAhead(charges, call.laterLimits(), origin.get(), bannable),
-                            method.returns(),
-                            request)
-                    .limit(invocation);
+            return new ReactiveCall(engine, charges, method, invocation, targetClass, request, MethodCharges.ahead(owed, call, request)).limit();
         }
+        Supplier<Origin> origin = request != null ? request::origin : () -> Origin.of(call.knownKeys());
         return run(
-                new Admission(engine, call.policy(), Waiter.BLOCKING, origin).within(BlockingCalls.enclosing(request)),
-                charges,
-                bannable,
+                new Admission(engine, call.policy(), Waiter.BLOCKING, origin).within(BlockingCalls.enclosing(request)), owed, MethodCharges.bannable(call, request),
                 request,
                 invocation);
     }
 
     private Call callIn(@Nullable CurrentRequest request) {
-        return request != null ? request.call() : new Call(callers, policies.get(), callers.outsideRequest(identity));
+        return request != null ? request.call() : charges.outsideRequest(charges.identity());
     }
 
-    /** A service's global rule stands for a provider's quota, which no address is exempt from. */
-    private static BiPredicate<Declaration, Rule> dueInService(@Nullable CurrentRequest request) {
-        return (declaration, rule) -> request == null || !request.exempt() || rule.reads(KeyPart.Source.GLOBAL);
-    }
 
-    private static @Nullable Key bannable(Call call, @Nullable CurrentRequest request) {
-        return request != null && request.isPastBans() ? null : call.bannable();
-    }
+
+
 
     private static @Nullable Object run(
             Admission admission,
@@ -163,31 +149,9 @@ public final class MethodLimiter {
         return BlockingCalls.run(admission, invocation::proceed);
     }
 
-    private List<RuleCharge> charges(
-            LimitedMethod method, Call call, @Nullable Object[] arguments, BiPredicate<Declaration, Rule> due) {
-        List<RuleCharge> charges = new ArrayList<>();
-        for (Declaration declaration : method.declarations()) {
-            Rule rule = rule(call.policy(), declaration);
-            Condition.Truth holds = due.test(declaration, rule) ? Conditions.test(call, rule) : Condition.Truth.NO;
-            if (holds != Condition.Truth.NO) {
-                RuleCharge charge = call.charge(
-                        rule,
-                        method.cost(declaration, rule, arguments),
-                        part -> part.source() == KeyPart.Source.EXPRESSION ? method.key(part, arguments) : null);
-                charges.add(Conditions.qualified(call, charge, holds));
-            }
-        }
-        return charges;
-    }
 
-    private Rule rule(Policy policy, Declaration declaration) {
-        Rule rule = policy.rules().rule(declaration.spec().name());
-        // A lazy bean may have brought the rule in after the request took its snapshot.
-        return rule != null
-                ? rule
-                : Objects.requireNonNull(
-                        policies.get().rules().rule(declaration.spec().name()));
-    }
+
+
 
     private static void admit(Admission admission, List<RuleCharge> charges, @Nullable CurrentRequest request) {
         Waiter.join(admission.admit(charges));

@@ -30,7 +30,7 @@ public record ActuatorPaths(List<PathPattern> probes, List<PathPattern> controls
         return anyMatches(probes, path);
     }
 
-    boolean isControl(PathContainer path) {
+    public boolean isControl(PathContainer path) {
         return anyMatches(controls, path);
     }
 

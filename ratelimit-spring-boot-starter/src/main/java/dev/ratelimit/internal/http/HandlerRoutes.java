@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.http;
 
+import org.springframework.aop.support.AopUtils;
+import java.lang.reflect.Method;
+
 import java.util.Set;
 import org.springframework.util.function.SingletonSupplier;
 import java.util.function.Supplier;
@@ -48,6 +51,12 @@ public final class HandlerRoutes {
     public HandlerRoutes(Supplier<Stream<Route>> mapped) {
         this.mapped = mapped;
         routes = SingletonSupplier.of(() -> current().toList());
+    }
+
+    /** Whether this method of that class is what runs when the handler is called. */
+    public static boolean runs(HandlerMethod handler, Method method, Class<?> targetClass) {
+        return handler.getMethod().getDeclaringClass().isAssignableFrom(targetClass)
+                && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass).equals(method);
     }
 
     /** The most specific first, with any that have been added since the first request. */

@@ -31,7 +31,8 @@ public final class SecurityIdentity implements Identity {
 
     private final AuthenticationTrustResolver trust = new AuthenticationTrustResolverImpl();
     private final BeanFactory beans;
-    private final Supplier<SecurityContextHolderStrategy> contexts;
+    // Null for a user who belongs to no thread.
+    private final @Nullable Supplier<SecurityContextHolderStrategy> contexts;
     private final Supplier<@Nullable Authentication> otherwise;
 
     public SecurityIdentity(BeanFactory beans) {
@@ -43,8 +44,7 @@ public final class SecurityIdentity implements Identity {
     }
 
     private SecurityIdentity(
-            BeanFactory beans,
-            Supplier<SecurityContextHolderStrategy> contexts,
+            BeanFactory beans, @Nullable Supplier<SecurityContextHolderStrategy> contexts,
             Supplier<@Nullable Authentication> otherwise) {
         this.beans = beans;
         this.contexts = contexts;
@@ -52,7 +52,15 @@ public final class SecurityIdentity implements Identity {
     }
 
     @Override
+    public Identity of(Principal user) {
+        return user instanceof Authentication authentication ? new SecurityIdentity(beans, null, () -> authentication) : Identity.super.of(user);
+    }
+
+    @Override
     public Identity pinned() {
+        if (contexts == null) {
+            return this;
+        }
         // Deferred, because loading it may read the session, which no rule may need.
         Supplier<SecurityContext> context = contexts.get().getDeferredContext();
         return new SecurityIdentity(beans, contexts, () -> context.get().getAuthentication());
@@ -121,7 +129,7 @@ public final class SecurityIdentity implements Identity {
     }
 
     private @Nullable Authentication user() {
-        Authentication own = contexts.get().getContext().getAuthentication();
+        Authentication own = contexts == null ? null : contexts.get().getContext().getAuthentication();
         Authentication authentication = own != null ? own : otherwise.get();
         return trust.isAuthenticated(authentication) ? authentication : null;
     }

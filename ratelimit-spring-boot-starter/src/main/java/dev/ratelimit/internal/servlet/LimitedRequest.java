@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.http.HandlerRoutes;
+
 import dev.ratelimit.internal.http.Requests;
 
 import dev.ratelimit.Decision;
@@ -21,7 +23,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.support.AopUtils;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.method.HandlerMethod;
@@ -158,9 +159,7 @@ final class LimitedRequest implements CurrentRequest {
     public @Nullable Admission admissionOfHandler(Method called, Class<?> targetClass) {
         if (source.request().getAttribute(HANDLER) instanceof HandlerMethod handler
                 && handler != chargedHandler
-                && handler.getMethod().getDeclaringClass().isAssignableFrom(targetClass)
-                && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
-                        .equals(called)) {
+                && HandlerRoutes.runs(handler, called, targetClass)) {
             chargedHandler = handler;
             return enclosing();
         }

@@ -1,0 +1,91 @@
+package dev.ratelimit.internal.aspect;
+
+import dev.ratelimit.internal.engine.BlockingCalls;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.reactor.ReactiveRequest;
+
+import reactor.core.publisher.Mono;
+import org.springframework.objenesis.SpringObjenesis;
+import org.springframework.cglib.proxy.Factory;
+import org.springframework.cglib.proxy.Callback;
+
+import org.springframework.cglib.proxy.MethodInterceptor;
+
+/**
+ * A WebFlux request's call of a limited handler. A reactive handler waits for its own turn, in {@link ReactiveCall}. One that
+ * returns a plain value could only do so by blocking. So Spring calls a stand-in for its bean, which puts the call off if a rule
+ * needs the arguments.
+ */
+public final class HandlerCall {
+
+    private static final SpringObjenesis INSTANCES = new SpringObjenesis();
+
+    private final MethodCharges charges;
+    private final LimitedMethod handler;
+    private final ReactiveRequest request;
+    private volatile @Nullable Postponed postponed;
+
+    /** A call for which the stand-in returned null. The result is empty if the handler returns null too. */
+    public record Postponed(@Nullable Object[] arguments, Mono<Object> result) {}
+
+    HandlerCall(MethodCharges charges, LimitedMethod handler, ReactiveRequest request) {
+        this.charges = charges;
+        this.handler = handler;
+        this.request = request;
+    }
+
+    /** Charges the rules that need no arguments, so that a request whose arguments cannot be read counts too. */
+    public Mono<Void> beforeArguments() {
+        return request.identify(charges.rules(handler, request.call().policy()))
+                .then(request.admit(() -> charges.beforeArguments(handler, request)));
+    }
+
+    /** Another instance of the bean's proxy class, or null if the handler needs none. */
+    public @Nullable Object standIn(Object bean) {
+        if (handler.returns() != Returns.AT_ONCE || !(bean instanceof Factory proxy)) {
+            return null;
+        }
+        Callback[] callbacks = proxy.getCallbacks();
+        for (int i = 0; i < callbacks.length; i++) {
+            if (callbacks[i] instanceof MethodInterceptor own) {
+                callbacks[i] = (MethodInterceptor) (standIn, method, arguments, direct) -> method.equals(handler.method())
+                        ? call(arguments, () -> own.intercept(bean, method, arguments, direct))
+                        : own.intercept(bean, method, arguments, direct);
+            }
+        }
+        Factory standIn = INSTANCES.newInstance(proxy.getClass());
+        standIn.setCallbacks(callbacks);
+        return standIn;
+    }
+
+    public @Nullable Postponed postponed() {
+        return postponed;
+    }
+
+    private @Nullable Object call(@Nullable Object[] arguments, BlockingCalls.Work<Throwable> proxied) throws Throwable {
+        if (charges.needsArguments(handler, request.call().policy())) {
+            postponed = new Postponed(arguments, request.admit(() -> charges.ofHandler(handler, request, arguments)).then(Mono.defer(() -> {
+                try {
+                    return Mono.justOrEmpty(paid(proxied));
+                } catch (Throwable failure) {
+                    return Mono.error(failure);
+                }
+            })));
+            return null;
+        }
+        try {
+            return paid(proxied);
+        } catch (RateLimitExceededException refusal) {
+            // Thrown from here, it would go straight to any catch-all exception handler.
+            postponed = new Postponed(arguments, Mono.error(refusal));
+            return null;
+        }
+    }
+
+    private @Nullable Object paid(BlockingCalls.Work<Throwable> proxied) throws Throwable {
+        Objects.requireNonNull(request.enclosing()).commit();
+        return PaidHandler.call(handler, proxied);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.ratelimit.internal.reactor;
+
+import java.util.function.BooleanSupplier;
+import org.springframework.util.ClassUtils;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import dev.ratelimit.internal.support.Waiter;
+
+import reactor.core.scheduler.Schedulers;
+import org.springframework.util.ReflectionUtils;
+import java.lang.reflect.Method;
+
+/**
+ * Waits for a subscriber. Unless that may block, it holds no thread, and goes on where it was: on the same event loop, or
+ * else on a thread of the same kind. So the application's code never runs on a thread of the store's.
+ *
+ * @param cancelled gives what completes when the subscriber of the present step has gone
+ */
+public record SubscribersWaiter(BooleanSupplier mayBlock, Supplier<CompletableFuture<?>> cancelled) implements Waiter {
+
+    // By name, since Netty is optional. It has no other way to say which loop a thread runs.
+    private static final String LOOPS = "io.netty.util.internal.ThreadExecutorMap";
+    private static final @Nullable Method CURRENT_LOOP = ClassUtils.isPresent(LOOPS, Waiter.class.getClassLoader())
+            ? ClassUtils.getStaticMethod(ClassUtils.resolveClassName(LOOPS, Waiter.class.getClassLoader()), "currentExecutor")
+            : null;
+
+    @Override
+    public <T> CompletableFuture<T> resume(CompletableFuture<T> pending) {
+        return pending.isDone() ? pending : here().resume(pending);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> sleep(long millis, CompletableFuture<?> cutShort, Runnable leave) {
+        return here().sleep(millis, cutShort, leave);
+    }
+
+    @Override
+    public boolean blocks() {
+        return mayBlock.getAsBoolean();
+    }
+
+    private Waiter here() {
+        CompletableFuture<?> gone = cancelled.get();
+        if (blocks()) {
+            return Waiter.blocking(gone::isDone);
+        } else if (CURRENT_LOOP != null && ReflectionUtils.invokeMethod(CURRENT_LOOP, null) instanceof Executor loop) {
+            return Waiter.resumingOn(loop, gone);
+        }
+        return Waiter.resumingOn((Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic())::schedule, gone);
+    }
+}

@@ -1,0 +1,214 @@
+package dev.ratelimit.internal.webflux;
+
+import dev.ratelimit.internal.engine.Admission;
+import java.util.ArrayList;
+import dev.ratelimit.internal.caller.Call;
+import java.util.concurrent.CompletableFuture;
+import dev.ratelimit.Decision;
+import dev.ratelimit.internal.engine.Ending;
+import java.util.function.Function;
+import org.springframework.web.method.HandlerMethod;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.reactor.LimitedWork;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.ratelimit.internal.engine.Origin;
+import org.springframework.http.server.PathContainer;
+import java.util.function.Predicate;
+import dev.ratelimit.internal.reactor.ReactiveRequest;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.http.Requests;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.reactor.SubscribersWaiter;
+import java.util.function.Supplier;
+import dev.ratelimit.internal.support.Waiter;
+
+import reactor.core.publisher.Mono;
+import org.springframework.web.server.ServerWebExchange;
+import java.util.concurrent.atomic.AtomicReference;
+import java.lang.reflect.Method;
+
+/**
+ * A WebFlux request's way into the pipeline. Its steps run one after another, whoever has cancelled what, and its end is the last of
+ * them. So whatever a step takes is given back.
+ */
+public final class LimitedExchange implements ReactiveRequest {
+
+    private static final String ATTRIBUTE = LimitedExchange.class.getName();
+
+    private final Requests requests;
+    private final ExchangeSource source;
+    private final Request request;
+    private final AtomicReference<CompletableFuture<?>> lastStep = new AtomicReference<>(Waiter.DONE);
+    private final AtomicReference<@Nullable HandlerMethod> uncalledHandler = new AtomicReference<>();
+    private volatile CompletableFuture<?> cancelled = Waiter.DONE;
+    private volatile boolean dispatched;
+    private volatile boolean loggedIn;
+    private volatile @Nullable Decision answeredWith;
+
+    LimitedExchange(Requests requests, ExchangeSource source, ServerWebExchange exchange) {
+        this.requests = requests;
+        this.source = source;
+        request = requests.begin(source, new SubscribersWaiter(() -> false, () -> cancelled));
+        exchange.getAttributes().put(ATTRIBUTE, this);
+    }
+
+    /** Null unless the exchange has passed our filter. */
+    public static @Nullable LimitedExchange of(ServerWebExchange exchange) {
+        return exchange.getAttribute(ATTRIBUTE);
+    }
+
+    public Request request() {
+        return request;
+    }
+
+    ExchangeSource source() {
+        return source;
+    }
+
+    /** Takes the request a step further. A refusal is an error signal, which the filter answers. */
+    public Mono<Void> proceed(Function<Request, CompletableFuture<?>> step) {
+        return step(step).flatMap(admission -> Mono.from(LimitedWork.unlessRefused(admission.refusal(), Mono.empty())));
+    }
+
+    Mono<Admission> beforeSignIn() {
+        List<Rule> guards = rules(request.route(), requests.stages()::guardsOwnSignIn);
+        return guards.isEmpty() ? step(Request::beforeSignIn) : source.fetch(guards).then(step(Request::beforeSignIn));
+    }
+
+    /** The user is fetched only if something asks, because that may read the session. */
+    Mono<Admission> afterSignIn(ServerWebExchange wrapped) {
+        source.follow(wrapped);
+        source.forgetAnswers();
+        Stages stages = requests.stages();
+        List<Rule> late = rules(request.route(), rule -> !stages.runsEarly(rule));
+        boolean asked = !late.isEmpty() || (!stages.callerIsKnownEarly() && (request.admission().mayBeBanned() || call().mayBeExempt()));
+        return asked ? source.fetch(late).then(step(Request::afterSignIn)) : step(Request::afterSignIn);
+    }
+
+    /** Holds path rules to the path that was really routed by, after rewriting filters and forwards. */
+    Mono<Void> atHandler(ServerWebExchange wrapped, PathContainer path) {
+        source.follow(wrapped);
+        boolean forwarded = dispatched;
+        dispatched = true;
+        Request.Route route = requests.rerouted(request, path, source.method());
+        return route == null
+                ? Mono.empty()
+                : source.fetch(rules(route, any -> true)).then(proceed(rerouted -> rerouted.atHandler(route, forwarded)));
+    }
+
+    void expect(HandlerMethod handler) {
+        uncalledHandler.set(handler);
+    }
+
+    void loggedIn() {
+        loggedIn = true;
+        request.loggedIn();
+    }
+
+    /** From now on the headers are this refusal's, even if it came from outside the request's admission. */
+    void answerWith(Decision refusal) {
+        request.refused();
+        answeredWith = refusal;
+    }
+
+    @Nullable
+    Decision answeredWith() {
+        return answeredWith;
+    }
+
+    /** Completes when the store has what the request gives back. Cancelling does not stop it. */
+    CompletableFuture<?> end(int status) {
+        return inTurn(() -> request.end(status));
+    }
+
+    /** The caller has left before there was an answer, which may have been to a guess. */
+    CompletableFuture<?> abandon() {
+        return loggedIn ? end(200) : inTurn(() -> request.admission().end(Ending.UNCLEAR));
+    }
+
+    @Override
+    public Mono<Void> identify(List<Rule> rules) {
+        return source.fetch(rules).then(step(known -> known.call().identify(new SubscribersWaiter(() -> false, () -> cancelled)))).then();
+    }
+
+    @Override
+    public Mono<Void> admit(Supplier<List<RuleCharge>> charges) {
+        return proceed(charged -> charged.admission().admit(charges.get()));
+    }
+
+    @Override
+    public Call call() {
+        return request.call();
+    }
+
+    @Override
+    public Origin origin() {
+        return request.origin();
+    }
+
+    @Override
+    public boolean exempt() {
+        return request.isExempt();
+    }
+
+    @Override
+    public boolean isPastBans() {
+        return true;
+    }
+
+    @Override
+    public Admission enclosing() {
+        return request.admission();
+    }
+
+    @Override
+    public boolean chargedBeforeArguments() {
+        return true;
+    }
+
+    @Override
+    public @Nullable Admission admissionOfHandler(Method called, Class<?> targetClass) {
+        HandlerMethod handler = uncalledHandler.get();
+        return handler != null && HandlerRoutes.runs(handler, called, targetClass) && uncalledHandler.compareAndSet(handler, null)
+                ? enclosing()
+                : null;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The sink hears of its end.
+    private Mono<Admission> step(Function<Request, CompletableFuture<?>> step) {
+        return Mono.create(sink -> {
+            CompletableFuture<Void> gone = new CompletableFuture<>();
+            sink.onCancel(() -> gone.complete(null));
+            inTurn(() -> {
+                        cancelled = gone;
+                        return step.apply(request);
+                    })
+                    .whenComplete((done, failure) -> {
+                        if (failure == null) {
+                            sink.success(request.admission());
+                        } else {
+                            sink.error(failure);
+                        }
+                    });
+        });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored") // The turn stands for it.
+    private CompletableFuture<?> inTurn(Supplier<CompletableFuture<?>> step) {
+        CompletableFuture<Void> turn = new CompletableFuture<>();
+        return lastStep.getAndSet(turn).thenCompose(free -> step.get()).whenComplete((done, failure) -> turn.complete(null));
+    }
+
+    private static List<Rule> rules(Request.Route route, Predicate<Rule> wanted) {
+        List<Rule> rules = new ArrayList<>(0);
+        for (Request.Match match : route.matches()) {
+            if (wanted.test(match.rule())) {
+                rules.add(match.rule());
+            }
+        }
+        return rules;
+    }
+}

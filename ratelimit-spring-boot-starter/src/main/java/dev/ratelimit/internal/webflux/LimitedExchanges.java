@@ -1,0 +1,80 @@
+package dev.ratelimit.internal.webflux;
+
+import org.springframework.context.ApplicationContext;
+import dev.ratelimit.internal.caller.Call;
+import dev.ratelimit.internal.caller.Identity;
+import java.util.List;
+import java.util.Objects;
+import dev.ratelimit.reactive.ReactiveClientResolver;
+import dev.ratelimit.reactive.ReactiveKeyResolver;
+import dev.ratelimit.internal.http.Requests;
+import dev.ratelimit.internal.model.Rule;
+import org.springframework.util.function.SingletonSupplier;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+
+import reactor.core.publisher.Mono;
+import reactor.util.context.ContextView;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.codec.FormHttpMessageReader;
+import org.springframework.http.codec.ServerCodecConfigurer;
+
+/** Begins each WebFlux request. */
+public final class LimitedExchanges {
+
+    /** Under this, Reactor's context has the request as it was before Spring acted on its forwarded headers. */
+    static final String ARRIVED = LimitedExchanges.class.getName();
+
+    private final Requests requests;
+    private final ApplicationContext application;
+    private final ExchangeSource.Beans beans;
+    private final Supplier<FormHttpMessageReader> forms;
+
+    LimitedExchanges(Requests requests, Identity identity, ApplicationContext application) {
+        this.requests = requests;
+        this.application = application;
+        beans = new ExchangeSource.Beans(
+                identity,
+                SingletonSupplier.of(() -> application.getBean(ReactiveClientResolver.class)),
+                name -> application.getBean(name, ReactiveKeyResolver.class));
+        forms = SingletonSupplier.of(() -> application.getBeanProvider(ServerCodecConfigurer.class).stream()
+                .flatMap(codecs -> codecs.getReaders().stream())
+                .flatMap(reader -> reader instanceof FormHttpMessageReader form ? Stream.of(form) : Stream.empty())
+                .findFirst()
+                .orElseGet(FormHttpMessageReader::new));
+    }
+
+    /** A management port inherits the application's filters, but is no more limited than in a servlet application. */
+    public boolean isManagementPort(ServerWebExchange exchange) {
+        ApplicationContext serving = exchange.getApplicationContext();
+        return serving != null && application.equals(serving.getParent());
+    }
+
+    /** The request's call, once it can tell who is calling and whether each rule's condition holds. */
+    public Mono<Call> identified(ServerWebExchange exchange) {
+        return Mono.deferContextual(context -> {
+            LimitedExchange limited = Objects.requireNonNullElseGet(LimitedExchange.of(exchange), () -> begin(exchange, context));
+            List<Rule> asking = limited.call().policy().rules().rules().stream()
+                    .filter(rule -> rule.countsByClient(requests.shared().callers().options().key()))
+                    .toList();
+            return limited.identify(asking).then(Mono.fromSupplier(limited::call));
+        });
+    }
+
+    boolean limit(ServerWebExchange exchange) {
+        return requests.enabled() && !isManagementPort(exchange);
+    }
+
+    LimitedExchange begin(ServerWebExchange exchange, ContextView context) {
+        ServerHttpRequest arrived = Objects.requireNonNull(context.getOrDefault(ARRIVED, exchange.getRequest()));
+        return new LimitedExchange(requests, new ExchangeSource(exchange, arrived, requests.shared(), beans), exchange);
+    }
+
+    /** The exchange to pass on. Its form is read only if a rule may ask for a parameter. */
+    Mono<? extends ServerWebExchange> keepingForm(LimitedExchange limited, ServerWebExchange exchange) {
+        return KeptForm.isForm(exchange.getRequest()) && requests.mayReadParameters(limited.request())
+                ? KeptForm.read(exchange, forms.get()).doOnNext(limited.source()::keep)
+                : Mono.just(exchange);
+    }
+}

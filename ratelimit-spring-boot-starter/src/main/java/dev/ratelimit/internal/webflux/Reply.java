@@ -1,0 +1,148 @@
+package dev.ratelimit.internal.webflux;
+
+import dev.ratelimit.internal.engine.Admission;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.CompletableFuture;
+import dev.ratelimit.Decision;
+import org.springframework.http.HttpStatus;
+import dev.ratelimit.internal.http.LimitHeaders;
+import org.jspecify.annotations.Nullable;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.support.Threads;
+import java.util.concurrent.TimeUnit;
+
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Flux;
+import org.reactivestreams.Publisher;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.http.HttpStatusCode;
+import java.lang.reflect.Method;
+
+/**
+ * Follows a request's response. It writes the limit headers at the last moment, and ends the request just before the caller has
+ * the whole reply, so that their next request finds what this one gives back.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // Nobody can wait for an end that comes after the reply.
+final class Reply {
+
+    private static final long ERROR_PAGE_SECONDS = 5;
+
+    private final LimitedExchange limited;
+    private final Admission admission;
+    private final ServerWebExchange exchange;
+    private final LimitHeaders headers;
+    private volatile boolean endsAtCommit;
+
+
+
+    Reply(LimitedExchange limited, ServerWebExchange exchange, LimitHeaders headers) {
+        this.limited = limited;
+        this.exchange = exchange;
+        this.headers = headers;
+        admission = limited.enclosing();
+        exchange.getResponse().beforeCommit(this::beforeCommit);
+    }
+
+    /**
+     * The exchange to pass on. A reply of no declared length is complete only after the filters are, and needs no watching. Nor
+     * does that of a request that can hold nothing, which keeps the server's zero-copy transfer.
+     */
+    ServerWebExchange watched(ServerWebExchange given) {
+        boolean mayHold = limited.call().policy().rules().hasPermitsOrExpressions()
+                || limited.request().route().matches().stream().anyMatch(match -> match.rule().count() != Rule.Count.ALL);
+        return mayHold ? given.mutate().response(new Watched(given.getResponse())).build() : given;
+    }
+
+    /** The filters have completed. */
+    Mono<Void> complete() {
+        Object server = admission.holdsPermits() && exchange.getRequest().getHeaders().getUpgrade() != null ? limited.source().serversOwn() : null;
+        if (server != null && Boolean.TRUE.equals(ask(server, "isWebsocket")) && ask(server, "onDispose") instanceof Mono<?> closed) {
+            closed.onErrorComplete().doFinally(signal -> limited.end(HttpStatus.SWITCHING_PROTOCOLS.value())).subscribe();
+            return Mono.empty();
+        }
+        return end();
+    }
+
+    /** Only the application's error handler, which runs after the filters, knows the status. */
+    void failed() {
+        limited.request().failed();
+        if (exchange.getResponse().isCommitted()) {
+            limited.end(status());
+            return;
+        }
+        endsAtCommit = true;
+        if (admission.holdsPermits()) {
+            // No filter hears of a caller who leaves now.
+            Threads.timer().schedule(limited::abandon, ERROR_PAGE_SECONDS, TimeUnit.SECONDS);
+        }
+    }
+
+    void cancelled() {
+        if (exchange.getResponse().isCommitted()) {
+            limited.end(status());
+        } else {
+            limited.abandon();
+        }
+    }
+
+    private Mono<Void> beforeCommit() {
+        ReactiveHeaders target = new ReactiveHeaders(exchange.getResponse().getHeaders());
+        Decision shown = limited.answeredWith() == null ? admission.shown() : null;
+        if (shown != null) {
+            headers.write(shown, status(), target);
+        }
+        if (shown != null || limited.answeredWith() != null) {
+            headers.expose(target);
+        }
+        return endsAtCommit ? end() : Mono.empty();
+    }
+
+    private Mono<Void> end() {
+        CompletableFuture<?> ended = limited.end(status());
+        return ended.isDone() ? Mono.empty() : Mono.fromFuture(ended, true).onErrorComplete().then();
+    }
+
+    private int status() {
+        HttpStatusCode status = exchange.getResponse().getStatusCode();
+        return status == null ? HttpStatus.OK.value() : status.value();
+    }
+
+    /** Reactor Netty's request says whether it became a WebSocket, and when that closes. Null on any other server. */
+    private static @Nullable Object ask(Object server, String getter) {
+        Method method = ReflectionUtils.findMethod(server.getClass(), getter);
+        return method != null && method.trySetAccessible() ? ReflectionUtils.invokeMethod(method, server) : null;
+    }
+
+    private final class Watched extends ServerHttpResponseDecorator {
+
+        Watched(ServerHttpResponse response) {
+            super(response);
+        }
+
+        @Override
+        public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+            if (admission.hasEnded() || !admission.mayGiveBack()) {
+                return super.writeWith(body);
+            }
+            Mono<DataBuffer> emptyEnd = Mono.defer(Reply.this::end).then(Mono.empty());
+            if (body instanceof Mono<? extends DataBuffer> whole) {
+                return super.writeWith(whole.flatMap(this::last).switchIfEmpty(emptyEnd));
+            }
+            AtomicLong left = new AtomicLong(getHeaders().getContentLength());
+            Flux<DataBuffer> parts = Flux.from(body);
+            return super.writeWith((left.get() <= 0
+                            ? parts
+                            : parts.concatMap(part -> left.addAndGet(-part.readableByteCount()) > 0 ? Mono.just(part) : last(part)))
+                    .concatWith(emptyEnd));
+        }
+
+        private Mono<DataBuffer> last(DataBuffer part) {
+            return end().doOnCancel(() -> DataBufferUtils.release(part)).thenReturn(part);
+        }
+    }
+}
