@@ -129,7 +129,8 @@ class FleetViewTest {
             JsonNode overview = one.read(OVERVIEW);
             assertThat(overview.at("/fleet/state").asString()).isEqualTo("cut-off");
             assertThat(overview.at("/fleet/problem").asString()).isNotEmpty();
-            assertThat(overview.get("instances")).hasSize(1);
+            assertThat(overview.get("instances").findValuesAsString("silent"))
+                    .containsExactlyInAnyOrder("false", "true");
             assertThat(traffic(overview)).containsExactly(3L, 1L, 0L);
             assertThat(one.read(CLIENTS).get("fleetMostRefused")).hasSize(1);
             Reply client = one.app().get(CLIENTS + "?client=" + ANN);
@@ -244,7 +245,8 @@ class FleetViewTest {
                 .get("recentRefusals")
                 .valueStream()
                 .collect(Collectors.groupingBy(
-                        row -> ((ObjectNode) row.deepCopy()).remove(List.of("when", "since", "count")),
+                        row -> ((ObjectNode) row.deepCopy())
+                                .remove(List.of("when", "since", "count", "countedAs", "retryAfterSeconds", "now")),
                         Collectors.summingInt(row -> row.get("count").asInt())))
                 .entrySet()
                 .stream()

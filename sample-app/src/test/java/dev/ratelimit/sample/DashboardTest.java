@@ -66,7 +66,8 @@ class DashboardTest {
                 .click("de***")
                 .waitFor(card("Limits"), "10/d 0 of 10 left")
                 .waitFor(card("Limits"), "2/s 2 of 2 left 1000/d 1,000 of 1,000 left")
-                .waitFor(card("Recent refusals"), "Over the limit 10/d on free api GET /api/**")
+                .waitFor(card("Recent refusals"), "Over the limit 10/d on free api de*** h_G2Yeoj")
+                .waitFor(card("Recent refusals"), "GET /api/**")
                 .screenshot("client");
 
         assertThat(browser.errors()).isEmpty();

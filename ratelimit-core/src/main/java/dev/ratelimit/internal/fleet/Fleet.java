@@ -39,7 +39,7 @@ public final class Fleet implements AutoCloseable {
     public record Answer<T>(
             T value, boolean shared, @Nullable String problem) {}
 
-    /** This instance comes first among the members. */
+    /** This instance comes first among the members. While it is cut off, those that it last knew of are silent. */
     public record Overview(List<Member> members, Counts counts) {}
 
     /** An instance that is alone has no store. One that has leaves it alone while it is not {@code reachable}. */
@@ -93,7 +93,9 @@ public final class Fleet implements AutoCloseable {
     public Answer<Overview> overview() {
         return ask(records -> {
             List<Member> members = new ArrayList<>(List.of(new Member(id, status.get(), clock.millis(), 0)));
-            records.members().stream()
+            (records.equals(own) && reporter != null
+                            ? reporter.lastPresent().stream().map(Member::unheard)
+                            : records.members().stream())
                     .filter(other -> !other.id().equals(id) && other.silentMillis() < SILENT_LISTED.toMillis())
                     .sorted(Comparator.comparing(Member::id))
                     .forEach(members::add);

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.engine.Pauses;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
@@ -28,6 +29,18 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
     /** Spends nothing and creates no bucket. */
     Map<Charge, Reading> inspect(List<Charge> charges) {
         return apply(Operation.PEEK, charges);
+    }
+
+    /** Whether anything is spent under this very key, on any plan. */
+    boolean anySpent(Digest key, List<RuleCharge> charges) {
+        List<Charge> all = charges.stream()
+                .filter(charge -> charge.key().digest().equals(key))
+                .flatMap(charge -> charge.everyBucket().stream().map(spec -> new Charge(key, spec, 1)))
+                .distinct()
+                .toList();
+        return inspect(all).entrySet().stream()
+                .anyMatch(it ->
+                        it.getValue().remaining() < it.getKey().spec().limit().capacity());
     }
 
     /** Refills the caller's buckets under these rules, on every plan, and lifts the rules' bans and pauses. */

@@ -61,6 +61,7 @@ final class ClientsEndpoint {
         BAN
     }
 
+    @SuppressWarnings("TooManyParameters") // Wiring.
     ClientsEndpoint(
             LivePolicy policies,
             LiveEditor editor,
@@ -159,6 +160,7 @@ final class ClientsEndpoint {
             }
             Target target = Target.of(client, ip, account, callers, views::label);
             if (what == null) {
+                checkNamesOne(account != null ? "account" : "client", account != null ? account : client, target);
                 return reset(target, rule, who);
             }
             drop(ofPlan ? Kind.ASSIGNMENT : Kind.BAN, target, Deletion.of(null, temporary), who);
@@ -188,7 +190,7 @@ final class ClientsEndpoint {
         return views.standing(target).written(editor);
     }
 
-    /** Any text could be an id, but one of these would be answered with 200, and would ban or move nobody. */
+    /** Any text could be an id, but one of these would be answered with 200, and would ban, move or reset nobody. */
     private void checkNamesOne(String field, @Nullable String text, Target target) {
         if (text != null
                 && Digest.ofHandle(text) == null

@@ -12,7 +12,6 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,14 +26,11 @@ final class FleetViews {
     private final boolean enabled;
 
     /** Whom the fleet's fields in a reply cover. */
-    record Coverage(String state, @Nullable String problem) implements View {
-
-        static final Coverage OFF = new Coverage("off", null);
-
-        static Coverage of(Fleet.Answer<?> answer) {
-            String alone = answer.problem() == null ? "alone" : "cut-off";
-            return new Coverage(answer.shared() ? "shared" : alone, answer.problem());
-        }
+    record Coverage(
+            String state,
+            @Nullable String problem,
+            @Nullable String lostAt) implements View {
+        static final Coverage OFF = new Coverage("off", null, null);
     }
 
     record Overview(
@@ -88,18 +84,7 @@ final class FleetViews {
     record Traffic(String start, long stepSeconds, List<Long> allowed, List<Long> refused, List<Long> wouldRefuse)
             implements View {}
 
-    record RefusalView(
-            String when,
-            String since,
-            @Nullable String rule,
-            @Nullable String plan,
-            @Nullable String limit,
-            String outcome,
-            @Nullable String method,
-            @Nullable String route,
-            String instance,
-            long count)
-            implements View {}
+    record Named(String client, String handle) implements View {}
 
     FleetViews(Fleet fleet, boolean enabled) {
         this.enabled = enabled;
@@ -118,7 +103,7 @@ final class FleetViews {
                 counts.steps().stream().map(Counts.Sum::allowed).toList(),
                 counts.steps().stream().map(Counts.Sum::refused).toList(),
                 counts.steps().stream().map(Counts.Sum::wouldRefuse).toList());
-        return new Overview(Coverage.of(answer), instances(answer.value().members()), traffic, counts.byRule());
+        return new Overview(coverage(answer), instances(answer.value().members()), traffic, counts.byRule());
     }
 
     /** This instance's, under the rules that still exist, or under the only one that is given. */
@@ -145,34 +130,35 @@ final class FleetViews {
                 })
                 .map(Refused::of)
                 .toList();
-        return new Rows<>(Coverage.of(answer), rows);
+        return new Rows<>(coverage(answer), rows);
     }
 
     private static boolean isUnder(@Nullable Rule rule, Offender offender) {
         return offender.rule().equals(rule == null ? "" : rule.spec().recordedAs());
     }
 
-    Rows<RefusalView> refusals(Digest client) {
+    Rows<Refusal> refusals(Digest client) {
         if (!enabled) {
             return new Rows<>(Coverage.OFF, null);
         }
         Fleet.Answer<List<Refusal>> answer = fleet.refusals(client);
-        return new Rows<>(
-                Coverage.of(answer),
-                answer.value().stream().map(FleetViews::view).toList());
+        return new Rows<>(coverage(answer), answer.value());
     }
 
-    /** The masked key behind a handle that any instance may have listed. */
-    Optional<String> label(Digest key) {
-        return label(key, fleet.mostRefusedHere())
-                .or(() -> enabled ? label(key, fleet.mostRefused(MOST_LABELS).value().stream()) : Optional.empty());
+    /** The keys that any instance may have listed. The store is asked only if this instance's do not suffice. */
+    Stream<Named> listed() {
+        Stream<Map.Entry<Offender, Long>> shared =
+                Stream.of(fleet).filter(any -> enabled).flatMap(all -> all.mostRefused(MOST_LABELS).value().stream());
+        return Stream.concat(fleet.mostRefusedHere(), shared)
+                .map(row -> new Named(row.getKey().label(), row.getKey().key().handle()));
     }
 
-    private static Optional<String> label(Digest key, Stream<Map.Entry<Offender, Long>> rows) {
-        return rows.map(Map.Entry::getKey)
-                .filter(offender -> offender.key().equals(key))
-                .map(Offender::label)
-                .findAny();
+    private Coverage coverage(Fleet.Answer<?> answer) {
+        String alone = answer.problem() == null ? "alone" : "cut-off";
+        return new Coverage(
+                answer.shared() ? "shared" : alone,
+                answer.problem(),
+                fleet.lostAt().map(Instant::toString).orElse(null));
     }
 
     private static List<InstanceView> instances(List<Member> members) {
@@ -207,26 +193,11 @@ final class FleetViews {
                 member.isSilent());
     }
 
-    private static RefusalView view(Refusal refusal) {
-        Refusal.Cause cause = refusal.cause();
-        return new RefusalView(
-                time(refusal.lastMillis()),
-                time(refusal.firstMillis()),
-                orNull(cause.rule()),
-                orNull(cause.plan()),
-                orNull(cause.limit()),
-                cause.outcome(),
-                orNull(cause.method()),
-                orNull(cause.route()),
-                cause.instance(),
-                refusal.count());
-    }
-
-    private static String time(long millis) {
+    static String time(long millis) {
         return Instant.ofEpochMilli(millis).toString();
     }
 
-    private static @Nullable String orNull(String text) {
+    static @Nullable String orNull(String text) {
         return text.isEmpty() ? null : text;
     }
 }

@@ -48,7 +48,10 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
             Digest handled = Digest.ofHandle(account);
             return handled == null
                     ? ofAccount(Key.of(KeyValue.account(account)))
-                    : ofHandle(handled, labels.apply(handled), callers);
+                    : ofHandle(
+                            handled,
+                            labels.apply(handled).replaceFirst("^\\*+$", KeyValue.ACCOUNT_LABEL + "$0"),
+                            callers);
         }
         if (client != null && ip == null) {
             if (client.isBlank()) {
@@ -66,7 +69,7 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
                         Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address, or to ban it a CIDR block."));
     }
 
-    static Target ofAccount(Key account) {
+    private static Target ofAccount(Key account) {
         return new Target(new Key(account.digest(), List.of()), null, null, account.toString());
     }
 
@@ -94,7 +97,7 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
     }
 
     /** The handle of an address stands for an anonymous caller, who may be on another plan than a client. */
-    private static Target ofHandle(Digest digest, String label, Callers callers) {
+    static Target ofHandle(Digest digest, String label, Callers callers) {
         return ofAddress(label, callers)
                 .filter(address -> address.digest().equals(digest))
                 .orElse(new Target(new Key(digest, List.of()), null, null, label));
@@ -119,6 +122,11 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
 
     boolean isAccount() {
         return label.startsWith(KeyValue.ACCOUNT_LABEL) && !label.contains(" + ");
+    }
+
+    /** Whether it can be a client's id, and not an address, an account or a key of several parts. */
+    boolean isId() {
+        return label.endsWith("*") && !label.contains(" ");
     }
 
     /** What a {@code param:} key makes of the id, if that is something else. */

@@ -32,6 +32,7 @@ export class Failure extends Error {
   constructor(message, response, body) {
     super(message);
     this.status = response?.status ?? 0;
+    this.signedOut = response?.type === 'opaqueredirect' || response?.status === 401;
     this.retryMillis = 1000 * Number(response?.headers.get('Retry-After'));
     this.body = body;
   }
@@ -73,6 +74,7 @@ async function attempt(endpoint, { method, path = '', query = {}, body, instance
   if (method) await loadSettings();
   const exposed = server.settings?.endpoints[endpoint];
   if (!exposed) throw new Failure(`Add ${endpoint} to management.endpoints.web.exposure.include.`);
+  if (method && !exposed.writable) throw new Failure('This page has become read-only. Nothing was changed.');
   const url = new URL(exposed.url + path, import.meta.url);
   url.search = String(new URLSearchParams('client' in query ? { ...query, client: '' } : query));
   /** @type {Record<string, string>} */

@@ -64,7 +64,9 @@ function header(current) {
     {},
     h('div.brand', {}, h('strong', {}, 'Rate limits'), h('span.muted', {}, server.settings?.application)),
     h('nav', {}, tabs),
-    failure ? badge('bad', 'No answer') : overview && badge(...status(overview)),
+    failure
+      ? badge('bad', failure.signedOut ? 'Signed out' : failure.status === 403 ? 'No access' : 'No answer')
+      : overview && badge(...status(overview)),
   );
 }
 

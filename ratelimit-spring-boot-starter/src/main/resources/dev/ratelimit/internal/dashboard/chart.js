@@ -22,15 +22,7 @@ class TrafficChart extends HTMLElement {
 
   /** @param {{traffic: Traffic, minutes: number}} data */
   set data({ traffic, minutes }) {
-    const start = Date.parse(traffic.start) / 1000;
-    const times = traffic.allowed.map((_, step) => start + step * traffic.stepSeconds);
-    // The last step is still running, and its reports take a moment to arrive. Its rate is that of the time so far.
-    const seconds = times.map((time) => Math.min(traffic.stepSeconds, Math.max(1, now() / 1000 - time - 0.5)));
-    const rates = SERIES.map((series) => traffic[series].map((count, step) => count / seconds[step]));
-    // Before its first report, it would look like a drop.
-    const end = seconds.at(-1) === 1 && rates.every((line) => !line.at(-1)) ? -1 : undefined;
-    const steps = (minutes * 60) / traffic.stepSeconds;
-    this.#columns = [times, ...rates].map((column) => column.slice(-1 - steps, end));
+    this.#columns = columnsOf(traffic, minutes, now());
     this.#plot?.setData(/** @type {uPlot.AlignedData} */ (this.#columns));
   }
 
@@ -89,6 +81,23 @@ class TrafficChart extends HTMLElement {
       left < over.clientWidth / 2 ? { left: `${left + 12}px` } : { right: `${over.clientWidth - left + 12}px` };
     render(this.#tip, h('div.tip', { style }, h('div.note', {}, clock(time * 1000)), rows));
   }
+}
+
+/**
+ * The times, and each series as a rate, for the same steps that the totals count.
+ * @param {Traffic} traffic
+ * @param {number} minutes
+ * @param {number} nowMillis
+ */
+export function columnsOf(traffic, minutes, nowMillis) {
+  const start = Date.parse(traffic.start) / 1000;
+  const times = traffic.allowed.map((_, step) => start + step * traffic.stepSeconds);
+  // The last step is still running, and its reports take a moment to arrive. Its rate is that of the time so far.
+  const seconds = times.map((time) => Math.min(traffic.stepSeconds, Math.max(1, nowMillis / 1000 - time - 0.5)));
+  const rates = SERIES.map((series) => traffic[series].map((count, step) => count / seconds[step]));
+  // Before its first report, it would look like a drop.
+  const end = seconds.at(-1) === 1 && rates.every((line) => !line.at(-1)) ? -1 : undefined;
+  return [times, ...rates].map((column) => column.slice(-1 - (minutes * 60) / traffic.stepSeconds, end));
 }
 
 /** @param {number} perSecond */

@@ -89,17 +89,18 @@ export function dropAssignment({ client, handle, temporary }) {
   });
 }
 
-/** @param {Client} client @param {Target} target */
-export function reset(client, target) {
+/** @param {Client} client @param {Target} target @param {string[]} others what refuses them that a reset leaves */
+export function reset(client, target, others) {
+  const still = others.length > 0 && `still refused as ${others.join(' and ')}`;
   openDialog({
     title: `Reset ${client.client}`,
     about: `Refills their limits and lifts their own bans. Their plan stays${client.account ? ', as does what their account has spent' : ''}.`,
-    changes: [['Every limit', 'As spent', 'Full']],
-    lasts: 'What they had spent is forgotten, so this cannot be undone.',
+    changes: [['Their own limits', 'As spent', 'Full']],
+    lasts: `What they had spent is forgotten, so this cannot be undone.${still ? ` They are ${still}.` : ''}`,
     submit: 'Reset',
     dangerous: true,
     send: () => ask('ratelimitclients', { method: 'DELETE', query: target }),
-    done: 'Their limits are full again.',
+    done: still ? `Their own limits are full again, but they are ${still}.` : 'Their limits are full again.',
   });
 }
 

@@ -1,16 +1,18 @@
-// One client: finding them, what they have left, and why they were refused.
+// One client: whether they are refused, why, and until when.
 
 import { asFailure, ask } from './api.js';
-import { ban, changePlan, liftBan, reset, targetOf } from './client-edits.js';
+import { ban, changePlan, liftBan, reset } from './client-edits.js';
+import { beyondReset, limitsTable, rowsOf } from './client-limits.js';
 import { h } from './dom.js';
-import { clock, ends, isAddress, number, span } from './format.js';
+import { ACCOUNT, targetAt, UNKNOWN } from './find.js';
+import { clock, ends, number } from './format.js';
 import {
   action,
   badge,
-  bar,
   card,
   clientLink,
   code,
+  EVERYONE,
   empty,
   heading,
   link,
@@ -19,12 +21,12 @@ import {
   table,
   when,
 } from './parts.js';
-import { screen } from './state.js';
+import { plainly } from './words.js';
 
 /** @import {Failure} from './api.js' */
 /** @import {Target} from './client-edits.js' */
 /** @import {Content} from './dom.js' */
-/** @import {Client, Left, Overview, Refusal} from './replies' */
+/** @import {Client, Coverage, Overview, Refusal, Standing} from './replies' */
 
 /** @type {Record<string, string>} */
 const OUTCOMES = {
@@ -34,200 +36,146 @@ const OUTCOMES = {
   blocked: 'On the block list',
   'no-quota': 'The limit is 0',
   'cost-too-high': 'Costs more than the limit',
-  unavailable: 'Redis was away',
+  paused: 'The provider asked to wait',
+  unavailable: 'Could not be checked',
 };
-// The route of a client who was searched for while Redis could not tell their handle.
-const FOUND = 'found';
+const WITHOUT_RETRY = ['would-refuse', 'blocked', 'no-quota', 'cost-too-high'];
 
-/** What was typed, by the handle that stands for it in the address bar. @type {Map<string, Target>} */
-const typed = new Map();
-/** @type {{handle?: string, client?: Client, failure?: Failure}} */
+/** @type {{target?: Target, route?: string, client?: Client, failure?: Failure}} */
 let shown = {};
-let findError = '';
 
-/** @param {Overview} overview */
-export function findForm(overview) {
-  const input = { id: 'find', required: true, autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
-  return h(
-    'form.field.card-body',
-    { onsubmit: find, role: 'search' },
-    h('label', { for: 'find' }, 'Find a client'),
-    h(
-      'div.row',
-      {},
-      h('input.mono', { ...input, placeholder: 'API key, user name, address or handle' }),
-      h('button.primary', {}, 'Find'),
-      Object.values(overview.rules).some((rule) => rule.key.includes('account')) &&
-        h('button', { name: 'account' }, 'Find account'),
-    ),
-    findError && h('p.error', { role: 'alert' }, findError),
+/** @param {string} route */
+export async function loadClient(route) {
+  const target = targetAt(route);
+  if (!target) return location.replace('#/clients');
+  const reply = await ask('ratelimitclients', { query: target }).then(
+    ({ body }) => ({ client: body }),
+    (thrown) => ({ failure: asFailure(thrown) }),
   );
+  // A slow reply must not take the place of the next client's.
+  if (location.hash.endsWith(`/${route}`)) shown = { target, route, ...reply };
 }
 
-/** @param {string} handle */
-export async function loadClient(handle) {
-  findError = '';
-  try {
-    if (handle === FOUND && !typed.has(FOUND)) location.hash = '#/clients';
-    else shown = { handle, client: (await ask('ratelimitclients', { query: targetFor(handle) })).body };
-  } catch (thrown) {
-    shown = { handle, failure: asFailure(thrown) };
-  }
-}
+addEventListener('hashchange', () => {
+  shown = {};
+});
 
-/** @param {Overview} overview @param {string} handle */
-export function clientScreen(overview, handle) {
-  const { client, failure } = shown.handle === handle ? shown : {};
-  if (!client) {
-    const refusals = failure?.body?.recentRefusals;
+/** @param {Overview} overview @param {string} route */
+export function clientScreen(overview, route) {
+  const { client, target, failure } = shown.route === route ? shown : {};
+  if (!client || !target) {
     return [
       heading('Client', link('All clients', 'clients')),
-      failure ? notice('warn', 'Their plan and limits cannot be shown.', failure.message) : empty('Loading…'),
-      refusals && card('Recent refusals', 'Only those of the instance that answered', refusalsTable(refusals)),
+      failure ? notice('warn', 'Their plan and limits cannot be shown.', plainly(failure.message)) : empty('Loading…'),
+      failure?.body?.recentRefusals && refusalsCard(failure.body),
     ];
   }
-  const target = targetFor(handle);
-  const until = client.temporary?.plan?.until;
+  const rows = rowsOf(client, overview);
+  const isShared = client.client === EVERYONE;
+  const isCaller = !isShared && !client.client.includes(' + ');
   return [
     heading(
-      client.client,
+      isShared ? 'All callers together' : client.client,
+      isShared ? 'This is no client, but the one count that a global rule keeps.' : about(client, isCaller),
       [
-        'On the plan ',
-        badge('info', client.plan),
-        until && ` (${ends(until)})`,
-        ' · ',
-        code(client.handle),
-        ...(client.account ? [' · in ', clientLink(client.account)] : []),
-      ],
-      [
-        action('ratelimitclients', 'Change plan', () => changePlan(client, target, overview)),
-        action('ratelimitclients', 'Reset', () => reset(client, target)),
-        action('ratelimitclients', 'Ban', () => ban({ label: client.client, target })),
+        isCaller && action('ratelimitclients', 'Change plan', () => changePlan(client, target, overview)),
+        client.known && action('ratelimitclients', 'Reset', () => reset(client, target, beyondReset(client, rows))),
+        !isShared && action('ratelimitclients', 'Ban', () => ban({ label: client.client, target })),
       ],
     ),
-    banNotice(client),
+    !client.known && notice('warn', 'Nothing is known by this name.', UNKNOWN),
+    banNotice(client, 'Banned by an operator.'),
     client.account && banNotice(client.account, 'Their account is banned.'),
-    card('Limits', 'What is left now', limitsTable(client, overview)),
-    card(
-      'Recent refusals',
-      'Last hour',
-      client.recentRefusals ? refusalsTable(client.recentRefusals) : empty('These need ratelimit.fleet.enabled.'),
-    ),
+    client.otherBans.map((other) => banNotice(other, `They have called as ${other.client}, which is banned.`)),
+    client.known &&
+      card(
+        'Limits',
+        'What is left now',
+        limitsTable(client, rows),
+        /^\S*\*$/.test(client.client) &&
+          h(
+            'p.card-foot.note',
+            {},
+            'Their address can be refused before they are recognised. If in doubt, find that too.',
+          ),
+      ),
+    refusalsCard(client),
   ];
 }
 
-/** @param {string} handle */
-function targetFor(handle) {
-  return typed.get(handle) ?? { client: handle };
+/** @param {Client} client @param {boolean} hasPlan @returns {Content} */
+function about(client, hasPlan) {
+  const { account, handle } = client;
+  const inAccount = account
+    ? [' · in ', h('span.mono', {}, link(account.client, 'clients', ACCOUNT + account.handle))]
+    : [];
+  return [hasPlan && client.known ? [...planOf(client), ' · '] : [], code(handle), inAccount];
 }
 
-/** @param {SubmitEvent & {target: HTMLFormElement}} event */
-async function find(event) {
-  event.preventDefault();
-  const text = event.target.querySelector('input')?.value.trim() ?? '';
-  const target = event.submitter?.getAttribute('name') === 'account' ? { account: text } : targetOf(text);
-  /** @param {string} handle */
-  const open = (handle) => {
-    typed.set(handle, target);
-    shown = {};
-    location.hash = `#/clients/${handle}`;
-  };
-  try {
-    const { body } = await ask('ratelimitclients', { query: target });
-    if (body.handle) open(body.handle);
-    else if (body.bannedUntil) liftBan({ client: body.ip });
-    else findError = `${body.ip} is a block of addresses, and is not banned. Give one address to see its limits.`;
-  } catch (thrown) {
-    const failure = asFailure(thrown);
-    if (failure.body?.recentRefusals) open(FOUND);
-    else findError = failure.message;
-  }
-  screen.draw();
+/** @param {Client} client */
+function planOf({ plan, planSource, temporary }) {
+  if (planSource === 'unlisted') return ['On no list, so a request with this id is counted by address'];
+  if (planSource === 'unknown') return ['Plan unknown, shown as on ', badge('plain', plan)];
+  const until = temporary?.plan?.until;
+  return [
+    'On the plan ',
+    badge('info', plan),
+    until && ` (${ends(until)})`,
+    planSource === 'refusal' && ' when last refused',
+  ];
 }
 
-/** @param {Omit<Client, 'rules'>} client */
-function banNotice({ client, handle, bannedUntil, bannedBlock }, title = 'Banned by an operator.') {
+/** @param {Standing} standing @param {string} title */
+function banNotice({ client, handle, bannedUntil, bannedBlock, blocked }, title) {
+  if (blocked)
+    return notice('bad', `${client} is on the block list.`, ['Only a deploy changes ', code('ratelimit.block'), '.']);
   const lift = () => liftBan(bannedBlock ? { client: bannedBlock } : { client, handle });
   return (
     bannedUntil &&
     notice(
       'bad',
-      bannedBlock ? `Banned with all of ${bannedBlock}.` : title,
+      bannedBlock ? `${client} is banned with all of ${bannedBlock}.` : title,
       `The ban ${ends(bannedUntil)}, at ${clock(bannedUntil)}.`,
       action('ratelimitclients', 'Lift ban', lift),
     )
   );
 }
 
-/** @param {Client} client @param {Overview} overview */
-function limitsTable(client, overview) {
-  // A handle could be any key, so its reply has rules that count by address even when it is an id's.
-  const applies = (/** @type {string} */ name) =>
-    overview.rules[name]?.enabled && (isAddress(client.client) || overview.rules[name].key.join() !== 'ip');
-  const rows = Object.entries(client.rules)
-    .filter(([name]) => applies(name))
-    .sort(([, a], [, b]) => leastShare(a) - leastShare(b))
-    .map(([name, rule]) => [
-      [
-        h('strong', {}, link(name, 'rules', name)),
-        ' ',
-        overview.rules[name].shadow && badge('warn', 'Shadow'),
-        client.account && overview.rules[name].key.join() === 'account' && note('Shared with their account'),
-      ],
-      (rule.each ?? [rule]).map(leftBar),
-      verdict(rule),
-    ]);
-  return table(['Rule', 'Left', 'Next request'], rows, 'No rule counts by this key.');
-}
-
-/** Zero if it is unlimited. @param {string} limit */
-function capacityOf(limit) {
-  return Number(limit.match(/burst (\d+)/)?.[1] ?? limit.match(/^\d+/)?.[0] ?? 0);
-}
-
-/** @param {Left} rule */
-function leastShare(rule) {
-  return Math.min(...(rule.each ?? [rule]).map(({ limit, remaining = 1 }) => remaining / (capacityOf(limit) || 1)));
-}
-
-/** @param {Left} left */
-function leftBar({ limit, remaining = 0, resetAfterSeconds = 0 }) {
-  const capacity = capacityOf(limit);
-  if (!capacity) return code(limit);
-  const share = remaining / capacity;
-  const refill = remaining < capacity && resetAfterSeconds > 0 && `, full in ${span(resetAfterSeconds)}`;
-  return h(
-    'div.left',
-    {},
-    h('div.change', {}, code(limit), h('span.note', {}, `${number(remaining)} of ${number(capacity)} left`, refill)),
-    bar(share, share < 0.05 ? 'bad' : share < 0.25 ? 'warn' : 'good'),
+/** @param {{recentRefusals?: Refusal[], fleet: Coverage}} reply */
+function refusalsCard({ recentRefusals, fleet }) {
+  if (!recentRefusals) return card('Recent refusals', undefined, empty('These need ratelimit.fleet.enabled.'));
+  const whole = fleet.state === 'shared';
+  return card(
+    'Recent refusals',
+    whole ? 'Last hour' : 'Last hour, only the instance that answered',
+    table(
+      ['Last', 'Why', 'Rule', 'Counted as', 'Retry-After', 'Request', '#Times'],
+      recentRefusals.map(refusalRow),
+      whole ? 'No refusal of theirs is recorded.' : 'This instance has recorded no refusal of theirs.',
+    ),
   );
 }
 
-/** @param {Left} rule */
-function verdict({ limit, banned, retryAfterSeconds = 0 }) {
-  if (limit === '0') return badge('bad', 'Never fits');
-  if (!retryAfterSeconds) return badge('good', 'Fits');
-  return badge('bad', `${banned ? 'Banned for' : 'Fits in'} ${span(retryAfterSeconds)}`);
-}
-
-/** @param {Refusal[]} refusals */
-function refusalsTable(refusals) {
-  /** @type {Content[][]} */
-  const rows = refusals.map((row) => [
-    when(row.when),
+/** @param {Refusal} row @returns {Content[]} */
+function refusalRow(row) {
+  const { rule, outcome, countedAs, cost = 1 } = row;
+  return [
+    h('div', { key: [row.since, row.instance, rule, countedAs?.handle].join() }, when(row.when)),
     [
-      badge(row.outcome === 'would-refuse' ? 'warn' : 'bad', OUTCOMES[row.outcome] ?? row.outcome),
+      badge(outcome === 'would-refuse' ? 'warn' : 'bad', OUTCOMES[outcome] ?? outcome),
       row.limit && note(row.limit, row.plan && ` on ${row.plan}`),
+      cost > 1 && note(`Cost ${number(cost)}`),
     ],
-    row.rule ? link(row.rule, 'rules', row.rule) : h('span.muted', {}, 'None'),
-    code([row.method, row.route].filter(Boolean).join(' ')),
-    h('span.note', {}, row.instance),
+    rule ? link(rule, 'rules', rule) : h('span.muted', {}, 'None'),
+    countedAs ? clientLink(countedAs) : h('span.muted', {}, 'Unknown'),
+    retryOf(row),
+    [code([row.method, row.route].filter(Boolean).join(' ')), note(row.instance)],
     [number(row.count), row.count > 1 && note(`since ${clock(row.since)}`)],
-  ]);
-  return table(
-    ['Last', 'Why', 'Rule', 'Request', 'Instance', '#Times'],
-    rows,
-    'They have not been refused in the last hour.',
-  );
+  ];
+}
+
+/** @param {Refusal} row @returns {Content} */
+function retryOf({ when, outcome, retryAfterSeconds: seconds }) {
+  if (seconds === undefined) return h('span.muted', {}, WITHOUT_RETRY.includes(outcome) ? 'None' : 'Unknown');
+  return [`${number(seconds)} s`, note(`until ${clock(Date.parse(when) + 1000 * seconds)}`)];
 }

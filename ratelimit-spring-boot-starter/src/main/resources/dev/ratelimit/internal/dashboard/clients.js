@@ -1,8 +1,8 @@
 // The lists of clients: the most refused, the banned, and those with an assigned plan.
 
-import { findForm } from './client.js';
 import { ban, dropAssignment, liftBan } from './client-edits.js';
 import { h } from './dom.js';
+import { findForm } from './find.js';
 import { capital, clock, ends, number } from './format.js';
 import {
   action,

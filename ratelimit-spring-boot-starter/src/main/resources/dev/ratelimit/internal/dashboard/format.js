@@ -50,13 +50,17 @@ export function ends(time) {
   return `ends in ${span((Date.parse(time) - now()) / 1000)}`;
 }
 
-/** In the browser's time zone, with the date unless it is today's. @param {string | number} time */
-export function clock(time) {
+/**
+ * In the browser's time zone, with the date unless it is today's.
+ * @param {string | number} time
+ * @param {'short' | 'medium'} [timeStyle] a short one has no seconds
+ */
+export function clock(time, timeStyle = 'medium') {
   const date = new Date(time);
   const today = date.toDateString() === new Date(now()).toDateString();
   return date.toLocaleString(undefined, {
     dateStyle: today ? undefined : 'medium',
-    timeStyle: 'medium',
+    timeStyle,
     hourCycle: 'h23',
   });
 }

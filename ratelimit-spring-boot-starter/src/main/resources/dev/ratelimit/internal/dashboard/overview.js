@@ -186,7 +186,7 @@ function changesInForce(overview) {
 }
 
 /** @param {Overview} overview @returns {Content[][]} */
-function switchRows({ instances = [] }) {
+function switchRows(overview) {
   const { mode, scale, temporary } = state.switches;
   // The usual value is a change too, while another is to follow it.
   const changed = {
@@ -202,14 +202,16 @@ function switchRows({ instances = [] }) {
       action('ratelimit', 'Revert', () => backToNormal(undefined, temporary), { of }),
     ],
   ];
-  const own = instances.filter(hasOwnSwitches).map((instance) => {
-    const answer = state.answers.latestFirst().find((it) => selfOf(it) === instance.id);
-    return [
-      code(instance.id),
-      switchLines(instance, answer && (answer.temporary ?? {})),
-      action('ratelimit', 'Revert', () => backToNormal(instance, answer?.temporary), { of: instance.id }),
-    ];
-  });
+  const own = heardFrom(overview)
+    .filter(hasOwnSwitches)
+    .map((instance) => {
+      const answer = state.answers.latestFirst().find((it) => selfOf(it) === instance.id);
+      return [
+        code(instance.id),
+        switchLines(instance, answer && (answer.temporary ?? {})),
+        action('ratelimit', 'Revert', () => backToNormal(instance, answer?.temporary), { of: instance.id }),
+      ];
+    });
   return changed.mode || changed.scale ? [fleet, ...own] : own;
 }
 

@@ -20,7 +20,7 @@ export function heading(title, about, actions) {
 /** @param {string} title @param {Content} aside @param {...Content} content */
 export function card(title, aside, ...content) {
   const top = h('div.card-top', {}, h('h2', {}, title), h('div.muted', {}, aside));
-  return h('section.card', { 'aria-label': title }, top, ...content);
+  return h('section.card', { key: title, 'aria-label': title }, top, ...content);
 }
 
 /**

@@ -153,19 +153,33 @@ export interface Refused {
   rule?: string;
 }
 
-export interface Client {
+export interface Named {
   client: string;
   handle: string;
+}
+
+export interface Standing extends Named {
   plan: string;
+  planSource?: 'refusal' | 'unknown' | 'unlisted';
   temporary?: Temporary;
   bannedUntil?: string;
   bannedBlock?: string;
-  account?: Omit<Client, 'rules'>;
+  blocked?: boolean;
+  account?: Standing;
+}
+
+export interface Client extends Standing {
+  known: boolean;
+  similar: Named[];
   rules: Record<string, Left>;
+  ruledOut: string[];
+  otherBans: Standing[];
+  fleet: Coverage;
   recentRefusals?: Refusal[];
 }
 
 export interface Left {
+  tooCostly?: boolean;
   limit: string;
   remaining?: number;
   banned?: boolean;
@@ -181,6 +195,10 @@ export interface Refusal {
   plan?: string;
   limit?: string;
   outcome: string;
+  countedAs?: Named;
+  cost?: number;
+  retryAfterSeconds?: number;
+  now?: Left;
   method?: string;
   route?: string;
   instance: string;
