@@ -284,13 +284,15 @@ class DashboardTruthTest {
         assertThat(browser.driver().findElements(By.cssSelector("header .good")))
                 .isEmpty();
 
-        browser.open(balancer.url() + PAGE)
+        // With one call for each poll, the balancer gives each instance its turn.
+        browser.open(balancer.url() + PAGE + "#/instances")
                 .eventually(() -> assertThat(poll().text("header")).endsWith("Enforcing on 1 of 2"));
 
         redis.restart();
         browser.eventually(() -> assertThat(poll().text("#notices"))
                         .contains("Redis came back empty.", "operators’ bans")
                         .doesNotContain("is down"))
+                .click("Overview")
                 .waitFor(card("Changes in force"), "203.0.113.0/24")
                 .screenshot("came-back-empty");
     }
@@ -301,10 +303,10 @@ class DashboardTruthTest {
         assertThat(post(two, "/actuator/ratelimit", "{'mode':'enforce','scope':'instance'}"))
                 .isEqualTo(200);
         long lastSeen = System.currentTimeMillis() - 60_000;
-        redis.command("HSET", "ops:fleet{1}:instances", "dead", lastSeen + "\t1\t1.0\tup\tfalse\tabc\toff\t\t");
+        redis.command("HSET", "ops:fleet{1}:instances", "killed-one", lastSeen + "\t1\t1.0\tup\tfalse\tabc\toff\t\t");
 
         browser.open(url(one)).waitFor(card("Instances"), "2 of 3 1 silent").waitFor("header .good", "Enforcing");
-        assertThat(browser.text(card("Changes in force"))).doesNotContain("dead");
+        assertThat(browser.text(card("Changes in force"))).doesNotContain("killed-one");
     }
 
     @Test

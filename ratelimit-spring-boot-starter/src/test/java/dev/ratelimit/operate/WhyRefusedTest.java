@@ -96,6 +96,14 @@ class WhyRefusedTest extends TwoInstances {
     }
 
     @Test
+    void aBanOnTheAccountThatARequestNamesIsShownWithTheClient() {
+        second.change(CLIENTS, "{'account':'bad-corp','banFor':'1h'}");
+        second.app().get("/api", "X-API-Key", "intern", "X-Org", "bad-corp");
+
+        assertThat(refused("intern").at("/account/bannedUntil").asString("")).isNotEmpty();
+    }
+
+    @Test
     void aRefusalUnderTheirAddressHoldsUntilThatIsReset() {
         second.app().statuses(2, "/door", "X-API-Key", "visitor", "X-Forwarded-For", "192.0.2.1");
         JsonNode refusal = refused("visitor").at("/recentRefusals/0");
@@ -137,6 +145,9 @@ class WhyRefusedTest extends TwoInstances {
         eventually(() -> assertThat(
                         refused("neighbour").at("/otherBans/0/bannedBlock").asString(""))
                 .isEqualTo("203.0.113.0/24"));
+        assertThat(refused("outcast").at("/otherBans/0/blocked").asBoolean()).isTrue();
+        assertThat(first.read(CLIENTS + "?ip=198.51.100.77", "/blocked")).isEqualTo("true");
+
         ok(first.delete(CLIENTS + "?ip=203.0.113.0/24"));
         assertThat(refused("neighbour").get("otherBans")).isEmpty();
     }
@@ -164,6 +175,7 @@ class WhyRefusedTest extends TwoInstances {
                     .containsExactly(handle);
         }
         assertThat(first.read(CLIENTS + "?client=everyone", "/known")).isEqualTo("false");
+        Instance.assertError(first.delete(CLIENTS + "?client=za***"), 400, "masked id");
 
         second.call("/api", "modest");
         assertThat(first.read(CLIENTS + "?client=modest", "/known")).isEqualTo("true");

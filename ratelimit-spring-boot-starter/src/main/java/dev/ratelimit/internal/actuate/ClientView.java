@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.actuate;
 
+import org.junit.jupiter.api.Named;
+
 import static dev.ratelimit.internal.actuate.FleetViews.orNull;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
@@ -21,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param planSource null if the plan is certain
  * @param bannedUntil null without an operator's ban
  * @param bannedBlock the CIDR block, where its ban is the one that ends last
+ * @param blocked true for an address on the block list, and otherwise null
  * @param account the standing of the account that they are in
  * @param details null where the store was not asked
  * @param appliesTo only in the reply to a write
@@ -32,8 +35,7 @@ record ClientView(
         @Nullable String planSource,
         @Nullable Map<String, Temporary> temporary,
         @Nullable String bannedUntil,
-        @Nullable String bannedBlock,
-        @Nullable ClientView account,
+        @Nullable String bannedBlock, @Nullable Boolean blocked, @Nullable ClientView account,
         @JsonUnwrapped @Nullable Details details,
         @Nullable String appliesTo)
         implements View {
@@ -114,8 +116,7 @@ record ClientView(
                 planSource,
                 temporary,
                 bannedUntil,
-                bannedBlock,
-                account,
+                bannedBlock, blocked, account,
                 details,
                 Replies.appliesTo(editor));
     }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.config.Settings;
+
 import dev.ratelimit.internal.actuate.FleetViews.Named;
 import dev.ratelimit.internal.actuate.FleetViews.Refused;
 import dev.ratelimit.internal.caller.Call;
@@ -45,6 +47,7 @@ final class ClientViews {
     private final ClientBuckets buckets;
 
     private final FleetViews fleet;
+    private final Settings.AddressSettings addresses;
     private final Clock clock;
 
     record Overview(
@@ -69,7 +72,8 @@ final class ClientViews {
             String plan,
             @Nullable Map<String, Temporary> temporary) implements View {}
 
-    ClientViews(LivePolicy policies, Callers callers, ClientBuckets buckets, FleetViews fleet, Clock clock) {
+    ClientViews(LivePolicy policies, Callers callers, ClientBuckets buckets, FleetViews fleet, Settings.AddressSettings addresses, Clock clock) {
+ this.addresses = addresses;
 
         this.policies = policies;
         this.callers = callers;
@@ -184,7 +188,8 @@ final class ClientViews {
         Policy policy = policies.get();
         Policy.Ban own = policy.bans().get(target.digest());
         Optional<Map.Entry<Networks.Block, Long>> block = Optional.ofNullable(target.address())
-                .flatMap(policy::networkBan)
+                .filter(address -> !addresses.exempt().contains(address))
+.flatMap(policy::networkBan)
                 .filter(ban -> own == null || ban.getValue() > own.untilMillis());
         Key account = caller.asAccount().key();
         ClientView ofAccount = null;
@@ -204,8 +209,7 @@ final class ClientViews {
                 block.map(ban -> Instant.ofEpochMilli(ban.getValue()).toString())
                         .or(() -> until(own))
                         .orElse(null),
-                block.map(ban -> ban.getKey().toString()).orElse(null),
-                ofAccount,
+                block.map(ban -> ban.getKey().toString()).orElse(null), target.address() != null && addresses.blocked().contains(target.address()) ? true : null, ofAccount,
                 details,
                 null);
     }
@@ -266,7 +270,7 @@ final class ClientViews {
                 .distinct()
                 .limit(MOST_OTHERS)
                 .map(this::standing)
-                .filter(other -> other.bannedUntil() != null)
+                .filter(other -> other.bannedUntil() != null || other.blocked() != null)
                 .toList();
     }
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.config.Settings;
+
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.engine.Pauses;
@@ -68,8 +70,7 @@ final class ClientsEndpoint {
             Callers callers,
             Buckets store,
             Pauses pauses,
-            FleetViews fleet,
-            Clock clock) {
+            FleetViews fleet, Settings.AddressSettings addresses, Clock clock) {
         this.policies = policies;
         this.editor = editor;
         this.callers = callers;
@@ -77,7 +78,7 @@ final class ClientsEndpoint {
         this.clock = clock;
         writes = new Writes(editor);
         networks = new NetworkBans(policies, editor);
-        views = new ClientViews(policies, callers, buckets, fleet, clock);
+        views = new ClientViews(policies, callers, buckets, fleet, addresses, clock);
     }
 
     @ReadOperation

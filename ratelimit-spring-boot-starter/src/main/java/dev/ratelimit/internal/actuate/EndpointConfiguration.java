@@ -78,8 +78,8 @@ final class EndpointConfiguration {
     @Bean
     @ConditionalOnAvailableEndpoint
     ClientsEndpoint ratelimitClientsEndpoint(
-            LivePolicy policy, LiveEditor editor, Callers callers, FleetViews fleet, Stores stores, Pauses pauses) {
-        return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, fleet, stores.clock());
+            LivePolicy policy, LiveEditor editor, Callers callers, FleetViews fleet, Stores stores, Pauses pauses, Settings settings) {
+        return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, fleet, settings.addresses(), stores.clock());
     }
 
     @Bean
