@@ -14,6 +14,7 @@
     <module>ratelimit-annotations</module>
     <module>ratelimit-core</module>
     <module>ratelimit-redisson</module>
+    <module>ratelimit-postgres</module>
     <module>build-support/test-support</module>
     <module>ratelimit-spring-boot-starter</module>
     <module>ratelimit-spring-boot-starter-test</module>

@@ -50,6 +50,12 @@
       <artifactId>ratelimit-redisson</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- It brings no driver and no other library. -->
+    <dependency>
+      <groupId>dev.ratelimit</groupId>
+      <artifactId>ratelimit-postgres</artifactId>
+      <version>${project.version}</version>
+    </dependency>
     <!-- The whole of Redisson, for compiling and testing this module. Applications get it from the line above. -->
     <dependency>
       <groupId>org.redisson</groupId>
@@ -215,6 +221,11 @@
     <dependency>
       <groupId>org.seleniumhq.selenium</groupId>
       <artifactId>selenium-chrome-driver</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -21,6 +21,7 @@
     <module>jersey</module>
     <module>no-web</module>
     <module>no-redis</module>
+    <module>postgres</module>
     <module>integrations</module>
     <module>spring-cloud</module>
     <module>unsupported</module>

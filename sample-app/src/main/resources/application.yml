@@ -8,6 +8,7 @@ spring:
 
 ratelimit:
   # To share the limits between instances, add --ratelimit.redis.url=redis://localhost:6379
+  # or '--ratelimit.postgres.url=jdbc:postgresql://localhost/shop?user=shop&password=...'
   plans:                      # beside free and paid, which always exist
     trial: 60/min, 10/month
     pro: 600/min, 5,000,000/month

@@ -56,6 +56,7 @@ class ArchitectureTest {
                     ".internal.servlet.address",
                     ".internal.http",
                     ".internal.security",
+                    ".internal.backend.postgres",
                     ".internal.backend.redis",
                     ".internal.backend",
                     ".internal.fleet",
@@ -91,7 +92,7 @@ class ArchitectureTest {
 
     @Test
     void noPackageIsSplitAcrossModules() {
-        assertThat(Stream.of("annotations", "core", "redisson", "spring-boot-starter")
+        assertThat(Stream.of("annotations", "core", "redisson", "postgres", "spring-boot-starter")
                         .flatMap(module -> packagesOf(module).stream()))
                 .doesNotHaveDuplicates();
     }
@@ -107,6 +108,13 @@ class ArchitectureTest {
         known.addAll(packagesOf("core"));
         known.addAll(packagesOf("redisson"));
         assertKnowsOnly("redisson", known);
+    }
+
+    @Test
+    void thePostgresBackendKnowsTheCoreAndNoDriver() {
+        List<String> known = new ArrayList<>(packagesOf("core"));
+        known.addAll(packagesOf("postgres"));
+        assertKnowsOnly("postgres", known);
     }
 
     /** An application may exclude the Redis module, and these two are not loaded, or not that far, without it. */

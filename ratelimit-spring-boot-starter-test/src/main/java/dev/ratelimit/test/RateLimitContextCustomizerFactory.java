@@ -1,5 +1,7 @@
 package dev.ratelimit.test;
 
+import dev.ratelimit.internal.config.StoreSettings;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +31,8 @@ final class RateLimitContextCustomizerFactory implements ContextCustomizerFactor
 
         @Override
         public void customizeContext(ConfigurableApplicationContext context, MergedContextConfiguration test) {
-            // The URL too, since it may name a variable that only production has.
-            Map<String, Object> inMemory = Map.of("ratelimit.store", "memory", "ratelimit.redis.url", "");
+            Map<String, Object> inMemory = new HashMap<>(Map.of("ratelimit.store", "memory"));
+            StoreSettings.CONNECTIONS.forEach(name -> inMemory.put(name, ""));
             // After the other customizers, so that these also win over a @DynamicPropertySource.
             context.addBeanFactoryPostProcessor(beans -> context.getEnvironment()
                     .getPropertySources()

@@ -37,6 +37,7 @@ final class Backends {
         Optional<Backend> shared = switch (type) {
             case MEMORY -> Optional.empty();
             case AUTO, REDIS -> redis(settings, context, false);
+            case POSTGRES -> Optional.of(postgres(settings, context));
             case PROXY_MANAGER -> ownProxyManager(settings, context).or(() -> redis(settings, context, true));
         };
         if (shared.isPresent()) {
@@ -50,6 +51,10 @@ final class Backends {
             throw settings.type()
                     .invalid(
                             "Say where Redis is: set ratelimit.redis.url or spring.data.redis.*, or define a RedissonClient bean.");
+        } else if (type == StoreSettings.Type.AUTO && !settings.postgres().url().isEmpty()) {
+            throw new InvalidSettingException(
+                    "ratelimit.postgres.url is set, but ratelimit.store is not, and it never chooses PostgreSQL unasked.",
+                    "Set ratelimit.store=postgres.");
         }
         LOG.info(
                 all.enabled()
@@ -79,7 +84,7 @@ final class Backends {
                     throw new InvalidSettingException(
                             "Rule '" + rule.name() + "' has the limit " + bucket.limit()
                                     + ", and no Redis is configured, so every restart would begin the month again.",
-                            "Set ratelimit.redis.url. Where that loss does not matter, as in tests, set ratelimit.store=memory.");
+                            "Set ratelimit.redis.url, or ratelimit.store=postgres. Where that loss does not matter, as in tests, set ratelimit.store=memory.");
                 }
             }
         }
@@ -93,6 +98,14 @@ final class Backends {
                         new ProxyStore(() -> manager, new StoreKeys(settings.keyPrefix())),
                         "the application's ProxyManager",
                         redis(settings, context, false).orElseGet(() -> new MemoryBackend(1, Clock.systemUTC()))));
+    }
+
+    private static Backend postgres(StoreSettings settings, ApplicationContext context) {
+        if (!ClassUtils.isPresent(
+                "dev.ratelimit.internal.backend.postgres.PostgresBackend", Backends.class.getClassLoader())) {
+            throw settings.type().invalid("Remove the exclusion of dev.ratelimit:ratelimit-postgres from the starter.");
+        }
+        return new PostgresFinder(context, settings).find();
     }
 
     /** Nothing here names a class of the Redis module, which the application may have excluded. */

@@ -16,6 +16,7 @@ import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -34,12 +35,13 @@ import org.junit.jupiter.api.TestInstance;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.event.EventListener;
+import org.springframework.util.StringUtils;
 import tools.jackson.databind.JsonNode;
 
-/** An organisation with several users, on instances that share one Redis. */
+/** An organisation with several users, on instances that share one store. */
 @Tag("servers")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class AccountsTest {
+class AccountsTest implements OnAStore {
 
     private static final Map<String, Subscription> DATABASE = new ConcurrentHashMap<>();
     private static final List<QuotaThresholdEvent> EVENTS = new CopyOnWriteArrayList<>();
@@ -47,7 +49,7 @@ class AccountsTest {
     private static final Map<String, CompletableFuture<Void>> SLOW = new ConcurrentHashMap<>();
     private static final String API = "/api/a";
 
-    private RedisProcess redis;
+    private StoreProcess store;
     private Instance first;
     private Instance second;
 
@@ -73,16 +75,20 @@ class AccountsTest {
 
     @BeforeAll
     void start() {
-        redis = RedisProcess.start();
-        first = instance("ratelimit.redis.url=" + redis.url());
-        second = instance("ratelimit.redis.url=" + redis.url());
+        DATABASE.clear();
+        EVENTS.clear();
+        UNREADABLE.clear();
+        SLOW.clear();
+        store = startStore();
+        first = instance(OnAStore.settings(store));
+        second = instance(OnAStore.settings(store));
     }
 
     @AfterAll
     void stop() {
         first.close();
         second.close();
-        redis.close();
+        store.close();
     }
 
     @Test
@@ -109,19 +115,24 @@ class AccountsTest {
     @Test
     void aRefusalAtEitherLevelChargesNeitherOnASingleRedisAndOnACluster() {
         refusalsChargeNeither(first);
+        if (onPostgres()) {
+            return;
+        }
         try (RedisCluster cluster = RedisCluster.start();
-                Instance clustered = instance("spring.data.redis.cluster.nodes=" + cluster.nodes())) {
+                Instance clustered =
+                        instance("spring.data.redis.cluster.nodes=" + cluster.nodes(), "ratelimit.redis.timeout=10s")) {
             refusalsChargeNeither(clustered);
         }
     }
 
     @Test
+    @RedisOnly
     void bothLevelsCostOneRoundTrip() {
         enrol("pied", Subscription.of("pro"), "ray");
         first.call(API, "ray");
-        long before = redis.calls("mget");
+        long before = ((RedisProcess) store).calls("mget");
         assertThat(first.calls(3, API, "ray")).containsOnly(200);
-        assertThat(redis.calls("mget") - before).isEqualTo(3);
+        assertThat(((RedisProcess) store).calls("mget") - before).isEqualTo(3);
     }
 
     @Test
@@ -211,7 +222,7 @@ class AccountsTest {
         first.calls(1, API, "jan");
         UNREADABLE.addAll(List.of("lee", "max"));
 
-        try (Instance cold = instance("ratelimit.redis.url=" + redis.url())) {
+        try (Instance cold = instance(OnAStore.settings(store))) {
             assertThat(cold.calls(2, API, "max")).containsExactly(200, 429);
             assertThat(cold.call(API, "kim").status()).isEqualTo(200);
             assertThat(cold.call(API, "lee").status()).isEqualTo(200);
@@ -253,7 +264,7 @@ class AccountsTest {
         limiter(first).refreshAccount("cyberdyne");
         CompletableFuture<Void> database = new CompletableFuture<>();
         SLOW.put("wes", database);
-        try (Instance cold = instance("ratelimit.redis.url=" + redis.url())) {
+        try (Instance cold = instance(OnAStore.settings(store))) {
             assertThat(cold.calls(2, API, "wes")).containsOnly(200);
             database.complete(null);
         }
@@ -291,25 +302,24 @@ class AccountsTest {
         return instance.app().bean(RateLimiter.class);
     }
 
-    private static Instance instance(String link) {
-        return Instance.with(
-                Shop.class,
-                link,
-                "ratelimit.redis.timeout=10s",
-                "ratelimit.client.unlisted=anonymous",
-                "ratelimit.client.account-from=header:X-Org",
-                "ratelimit.client.trusted-proxies=127.0.0.1",
-                "ratelimit.usage-path=/usage",
-                "ratelimit.plans.trial=5/month",
-                "ratelimit.plans.pro=100/month",
-                "ratelimit.rules.org.path=/api/**",
-                "ratelimit.rules.org.key=account",
-                "ratelimit.rules.org.notify-at=80%",
-                "ratelimit.rules.perk.programmatic=true",
-                "ratelimit.rules.perk.key=account",
-                "ratelimit.rules.perk.when=plan:pro",
-                "ratelimit.rules.perk.limit=50/day",
-                "ratelimit.rules.user.path=/api/**",
-                "ratelimit.rules.user.limit=4/day");
+    private static Instance instance(String... link) {
+        String[] rules = {
+            "ratelimit.client.unlisted=anonymous",
+            "ratelimit.client.account-from=header:X-Org",
+            "ratelimit.client.trusted-proxies=127.0.0.1",
+            "ratelimit.usage-path=/usage",
+            "ratelimit.plans.trial=5/month",
+            "ratelimit.plans.pro=100/month",
+            "ratelimit.rules.org.path=/api/**",
+            "ratelimit.rules.org.key=account",
+            "ratelimit.rules.org.notify-at=80%",
+            "ratelimit.rules.perk.programmatic=true",
+            "ratelimit.rules.perk.key=account",
+            "ratelimit.rules.perk.when=plan:pro",
+            "ratelimit.rules.perk.limit=50/day",
+            "ratelimit.rules.user.path=/api/**",
+            "ratelimit.rules.user.limit=4/day"
+        };
+        return Instance.with(Shop.class, StringUtils.concatenateStringArrays(link, rules));
     }
 }

@@ -11,12 +11,13 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.Subscription;
+import dev.ratelimit.testing.PostgresProcess;
 import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -30,25 +31,25 @@ import tools.jackson.databind.JsonNode;
 
 /** A plan's month is the customer's. */
 @ParameterizedClass
-@ValueSource(booleans = {false, true})
+@ValueSource(strings = {"memory", "redis", "postgres"})
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @Tag("servers")
 class AllowanceTest {
     @Parameter
-    boolean onRedis;
+    String type;
 
-    @AutoClose
-    private final RedisProcess redis = RedisProcess.start();
-
+    private StoreProcess store;
     private Shop shop;
     private Instance instance;
     private String ann;
 
     @BeforeParameterizedClassInvocation
     void start() {
+        store = type.equals("memory") ? null : type.equals("redis") ? RedisProcess.start() : PostgresProcess.start();
         shop = new Shop();
         instance = shop.start(
-                onRedis ? redis : null,
+                store,
+                "ratelimit.postgres.timeout=10s",
                 "ratelimit.redis.timeout=10s",
                 "ratelimit.plans.paid=600/min, 10/month, 1 concurrent",
                 "ratelimit.plans.pro=6000/min, 1000/month",
@@ -63,6 +64,7 @@ class AllowanceTest {
     @AfterParameterizedClassInvocation
     void stop() {
         shop.close();
+        Optional.ofNullable(store).ifPresent(StoreProcess::close);
     }
 
     @BeforeEach

@@ -84,6 +84,7 @@ class FleetTest extends TwoInstances {
     }
 
     @Test
+    @RedisOnly
     void pollingAloneCarriesAChange() {
         redis.command("ACL", "SETUSER", "default", "-publish");
         try {
@@ -100,6 +101,7 @@ class FleetTest extends TwoInstances {
     }
 
     @Test
+    @RedisOnly
     void liveEntriesAddNoRedisCallToARequest() {
         first.change(RULES + "busy", "{'path':'/busy','limit':'1000/h'}");
         first.change(CLIENTS, "{'client':'busy','plan':'paid'}");
@@ -121,6 +123,7 @@ class FleetTest extends TwoInstances {
     }
 
     @Test
+    @RedisOnly
     void instancesReadOnlyWhatChangedAndTheListOfWritesIsBounded() {
         first.change(RULES + "counter", "{'path':'/counter','cost':0}");
         eventually(() -> second.read(RULES + "counter"));
@@ -182,7 +185,7 @@ class FleetTest extends TwoInstances {
         first.change(RULES + "search", "{'limit':'1/h'}");
         first.change(CLIENTS, "{'client':'early','banFor':'1h'}");
 
-        try (Instance third = Instance.on(redis, CONFIGURATION)) {
+        try (Instance third = Instance.on(store, CONFIGURATION)) {
             assertThat(third.calls(2, "/search", "newcomer")).containsExactly(200, 429);
             assertThat(third.call("/page", "early").status()).isEqualTo(429);
             assertThat(log.getAll())
@@ -192,7 +195,7 @@ class FleetTest extends TwoInstances {
 
     @Test
     void overrideOfARemovedRuleIsReportedAndBreaksNothing(CapturedOutput log) {
-        try (Instance old = Instance.on(redis, "ratelimit.rules.legacy.path=/legacy")) {
+        try (Instance old = Instance.on(store, "ratelimit.rules.legacy.path=/legacy")) {
             old.change(RULES + "legacy", "{'path':'/legacy/**','limit':'0'}");
         }
 

@@ -12,7 +12,9 @@ import dev.ratelimit.RateLimiter;
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.app.Reply;
 import dev.ratelimit.internal.support.FleetSize;
+import dev.ratelimit.testing.PostgresProcess;
 import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -26,7 +28,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 @Tag("servers")
-class FleetViewTest {
+class FleetViewTest implements OnAStore {
 
     private static final String ANN = "ann-0123456789abcdef";
     private static final String[] API = {"ratelimit.rules.api.path=/api/**", "ratelimit.rules.api.limit=100/min, 2/h"};
@@ -44,9 +46,9 @@ class FleetViewTest {
     void anyInstanceAnswersForAll() {
         String[] rules = with(
                 API, "ratelimit.rules.door.path=/door", "ratelimit.rules.door.key=ip", "ratelimit.rules.door.limit=0");
-        try (RedisProcess redis = RedisProcess.start();
-                Instance one = Instance.on(redis, rules);
-                Instance two = Instance.on(redis, rules)) {
+        try (StoreProcess store = startStore();
+                Instance one = Instance.on(store, rules);
+                Instance two = Instance.on(store, rules)) {
             one.calls(5, "/api/secret-path?secret-query", ANN);
             two.app().send("SECRET", "/api/x", "", "X-API-Key", ANN);
             one.call("/door", ANN);
@@ -75,7 +77,7 @@ class FleetViewTest {
             assertThat(two.read(CLIENTS + "?client=" + most.get(1).get("handle").asString(), "/client"))
                     .isEqualTo("127.0.0.1");
             assertThat(refusals(two, "client=bob")).isEmpty();
-            assertThat(fleetRecords(redis))
+            assertThat(fleetRecords(store))
                     .contains("/api/**")
                     .doesNotContainIgnoringCase("secret")
                     .doesNotContain("ann-0");
@@ -83,7 +85,7 @@ class FleetViewTest {
             two.app().bean(RateLimiter.class).resetAll();
             assertThat(refusals(two, "client=" + ANN)).hasSize(3);
 
-            try (Instance odd = Instance.on(redis, API)) {
+            try (Instance odd = Instance.on(store, API)) {
                 String oddId = self(odd).get("id").asString();
                 eventually(() -> assertThat(one.read(OVERVIEW).get("instances"))
                         .hasSize(3)
@@ -96,6 +98,7 @@ class FleetViewTest {
     }
 
     @Test
+    @RedisOnly
     void reportsComeOnceASecondHoweverManyRequestsThereAre() {
         try (RedisProcess redis = RedisProcess.start();
                 Instance one = Instance.on(redis, "ratelimit.rules.api.path=/api", "ratelimit.rules.api.limit=0")) {
@@ -114,14 +117,14 @@ class FleetViewTest {
         String[] rules = {
             "ratelimit.fallback-share=auto", "ratelimit.rules.api.path=/api", "ratelimit.rules.api.limit=6/h"
         };
-        try (RedisProcess redis = RedisProcess.start();
-                Instance one = Instance.on(redis, rules);
-                Instance two = Instance.on(redis, rules)) {
+        try (StoreProcess store = startStore();
+                Instance one = Instance.on(store, rules);
+                Instance two = Instance.on(store, rules)) {
             for (Instance each : List.of(one, two)) {
                 eventually(() ->
                         assertThat(each.app().bean(FleetSize.class).lastSeen()).isEqualTo(2));
             }
-            redis.kill();
+            store.kill();
 
             assertThat(one.calls(4, "/api", ANN)).containsExactly(200, 200, 200, 429);
             assertThat(two.calls(4, "/api", ANN)).containsExactly(200, 200, 200, 429);
@@ -140,6 +143,7 @@ class FleetViewTest {
     }
 
     @Test
+    @RedisOnly
     void underAUserThatMayNotReportLimitsHoldAndTheEndpointSaysWhy() {
         try (RedisProcess redis = RedisProcess.start()) {
             redis.command("ACL", "SETUSER", "narrow", "on", ">pw", "~ops:{*", "~ops:live", "&*", "+@all");
@@ -160,8 +164,8 @@ class FleetViewTest {
 
     @Test
     void turnedOffItWritesNothing() {
-        try (RedisProcess redis = RedisProcess.start()) {
-            try (Instance one = Instance.on(redis, with(API, "ratelimit.fleet.enabled=false"))) {
+        try (StoreProcess store = startStore()) {
+            try (Instance one = Instance.on(store, with(API, "ratelimit.fleet.enabled=false"))) {
                 one.calls(3, "/api/x", ANN);
 
                 assertThat(one.read(OVERVIEW, "/fleet/state")).isEqualTo("off");
@@ -172,11 +176,12 @@ class FleetViewTest {
                         .satisfies(
                                 row -> assertThat(row.get("refusals").asInt()).isPositive());
             }
-            assertThat(fleetRecords(redis)).isEmpty();
+            assertThat(fleetRecords(store)).isEmpty();
         }
     }
 
     @Test
+    @RedisOnly
     void inMemoryItIsAFleetOfOneThatCountsEachRequestOnce() {
         try (Instance one = Instance.with(
                 Orders.class,
@@ -254,7 +259,12 @@ class FleetViewTest {
                 .toList();
     }
 
-    private static String fleetRecords(RedisProcess redis) {
+    private static String fleetRecords(StoreProcess store) {
+        if (store instanceof PostgresProcess postgres) {
+            return String.join(
+                    "", postgres.sql("SELECT r::text FROM ratelimit.ratelimit_records r WHERE key LIKE '%fleet%'"));
+        }
+        RedisProcess redis = (RedisProcess) store;
         return ((List<?>) Objects.requireNonNull(redis.command("KEYS", "*fleet*")))
                 .stream()
                         .map(String::valueOf)

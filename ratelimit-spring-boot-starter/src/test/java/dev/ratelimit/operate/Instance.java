@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.app.Reply;
-import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -40,11 +40,9 @@ record Instance(App app) implements AutoCloseable {
         return new Instance(App.start(List.<Class<?>>of(Echo.class, beans), open(properties)));
     }
 
-    static Instance on(RedisProcess redis, String... properties) {
-        String[] link = {
-            "ratelimit.redis.url=" + redis.url(), "ratelimit.redis.timeout=10s", "ratelimit.redis.key-prefix=ops"
-        };
-        return inMemory(StringUtils.concatenateStringArrays(link, properties));
+    static Instance on(StoreProcess store, String... properties) {
+        return inMemory(
+                OnAStore.settings(store, StringUtils.addStringToArray(properties, "ratelimit.redis.key-prefix=ops")));
     }
 
     static String[] open(String... properties) {

@@ -42,9 +42,11 @@ class PausesTest extends TwoInstances {
         assertThat(second.call("/api", "someone").status()).isEqualTo(200);
         assertThat(second.call("/other", "ann").status()).isEqualTo(200);
         assertThat(first.mostRefused("api")).isEmpty();
-        assertThat(redis.command("HKEYS", "ops:pauses").toString()).doesNotContain("ann:");
-        assertThat((Long) redis.command("PTTL", "ops:pauses")).isPositive();
-        try (Instance late = Instance.on(redis, RULES)) {
+        if (!onPostgres()) {
+            assertThat(redis.command("HKEYS", "ops:pauses").toString()).doesNotContain("ann:");
+            assertThat((Long) redis.command("PTTL", "ops:pauses")).isPositive();
+        }
+        try (Instance late = Instance.on(store, RULES)) {
             assertThat(late.call("/api", "ann").status()).isEqualTo(503);
         }
     }
@@ -94,13 +96,13 @@ class PausesTest extends TwoInstances {
         pause(first, "flo", HOUR);
         eventually(() -> assertThat(peek(second, "flo").outcome()).isEqualTo(Outcome.PAUSED));
 
-        redis.kill();
+        store.kill();
         try {
             pause(first, "gus", HOUR);
             assertThat(peek(first, "gus").outcome()).isEqualTo(Outcome.PAUSED);
             assertThat(peek(second, "flo").outcome()).isEqualTo(Outcome.PAUSED);
         } finally {
-            redis.restart();
+            store.restart();
         }
 
         eventually(() -> assertThat(peek(second, "gus").outcome()).isEqualTo(Outcome.PAUSED));

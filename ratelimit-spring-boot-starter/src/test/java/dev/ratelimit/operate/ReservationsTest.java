@@ -57,12 +57,12 @@ class ReservationsTest extends TwoInstances {
         Reservation tokens = limiter(first).reserve(ann, 900, "llm", "provider");
         tokens.add(30);
 
-        redis.freeze();
+        store.freeze();
         try {
             // Half of the store's timeout.
             Mono.fromRunnable(tokens::close).subscribeOn(Schedulers.parallel()).block(Duration.ofSeconds(5));
         } finally {
-            redis.thaw();
+            store.thaw();
         }
 
         eventually(() -> assertThat(used(ann)).containsExactlyInAnyOrder(30L, 0L));

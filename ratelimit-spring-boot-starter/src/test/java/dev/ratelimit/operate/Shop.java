@@ -9,7 +9,7 @@ import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.internal.subscription.Database;
 import dev.ratelimit.testing.MutableClock;
-import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -115,11 +115,11 @@ final class Shop implements AutoCloseable {
         OPEN.put(id, this);
     }
 
-    /** On Redis with the default timeout, or in memory on this shop's clock. */
-    Instance start(@Nullable RedisProcess redis, String... properties) {
+    /** On that store with the default timeout, or in memory on this shop's clock. */
+    Instance start(@Nullable StoreProcess store, String... properties) {
         List<String> all = new ArrayList<>(List.of(properties));
         all.addAll(List.of("shop=" + id, "ratelimit.rules.api.path=/api/**", "spring.application.name=shop-" + id));
-        all.add(redis == null ? "ratelimit.store=memory" : "ratelimit.redis.url=" + redis.url());
+        all.addAll(store == null ? List.of("ratelimit.store=memory") : List.of(store.settings()));
         all.addAll(Stream.of(Instance.open())
                 .filter(property -> !property.contains("unlisted"))
                 .toList());

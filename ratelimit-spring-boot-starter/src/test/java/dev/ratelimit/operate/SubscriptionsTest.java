@@ -12,7 +12,7 @@ import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.app.Reply;
 import dev.ratelimit.internal.subscription.Database;
-import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.ZonedDateTime;
@@ -21,6 +21,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,23 +29,23 @@ import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
-import org.springframework.util.StringUtils;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-/** Plans from the application's database: on one instance in memory, and on two that share a Redis. */
+/** Plans from the application's database: on one instance in memory, and on two that share a store. */
 @ExtendWith(OutputCaptureExtension.class)
 @Tag("servers")
-class SubscriptionsTest {
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class SubscriptionsTest implements OnAStore {
 
-    private static final Database DATABASE = new Database();
+    private static volatile Database database;
     private static final String[] CONFIGURATION = {
         "ratelimit.plans.free=2/d",
         "ratelimit.plans.paid=5/d",
         "ratelimit.plans.gold=9/d",
         "ratelimit.client.unlisted=anonymous",
         "ratelimit.client.lookup-cache=1h",
-        "ratelimit.client.members.gold=listed-memory,listed-redis",
+        "ratelimit.client.members.gold=listed-memory,listed-shared",
         "ratelimit.rules.api.path=/api",
         "ratelimit.rules.edited.path=/edited",
         "ratelimit.rules.report.key=client",
@@ -55,10 +56,10 @@ class SubscriptionsTest {
         "ratelimit.rules.everyone.limit=70/d"
     };
 
-    private static RedisProcess redis;
-    private static Instance alone;
-    private static Instance first;
-    private static Instance second;
+    private StoreProcess server;
+    private Instance alone;
+    private Instance first;
+    private Instance second;
 
     static class Accounts {
         @RateLimited(value = "accounts", limit = "1000/s")
@@ -74,7 +75,7 @@ class SubscriptionsTest {
             return id -> {
                 accounts.connect();
                 limiter.peek("api", Client.of(id));
-                return DATABASE.find(id);
+                return database.find(id);
             };
         }
 
@@ -86,23 +87,23 @@ class SubscriptionsTest {
     }
 
     @BeforeAll
-    static void start() {
-        redis = RedisProcess.start();
-        String[] shared = StringUtils.concatenateStringArrays(
-                CONFIGURATION, new String[] {"ratelimit.redis.url=" + redis.url(), "ratelimit.redis.timeout=10s"});
+    void start() {
+        database = new Database();
+        server = startStore();
+        String[] shared = OnAStore.settings(server, CONFIGURATION);
         alone = Instance.with(Beans.class, CONFIGURATION);
         first = Instance.with(Beans.class, shared);
         second = Instance.with(Beans.class, shared);
     }
 
     @AfterAll
-    static void stop() {
+    void stop() {
         List.of(alone, first, second).forEach(Instance::close);
-        redis.close();
+        server.close();
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"memory", "redis"})
+    @ValueSource(strings = {"memory", "shared"})
     void requestsMethodsTheBeanAndTheActuatorGetOneAnswer(String store) {
         Instance app = on(store);
         String id = customer("ann-" + store, Subscription.of("paid"));
@@ -116,7 +117,7 @@ class SubscriptionsTest {
             assertThat(app.read(CLIENTS + "?client=" + name, "/rules/api/remaining"))
                     .isEqualTo("2");
         }
-        assertThat(DATABASE.queriesFor(id)).isEqualTo(1);
+        assertThat(database.queriesFor(id)).isEqualTo(1);
     }
 
     @Test
@@ -142,7 +143,7 @@ class SubscriptionsTest {
         assertThat(first.call("/api", id).status()).isEqualTo(200);
         assertThat(second.calls(2, "/api", id)).containsExactly(200, 429);
 
-        DATABASE.put(id, "paid");
+        database.put(id, "paid");
         limiter(first).refresh(Client.of(id));
 
         assertThat(first.call("/api", id).remaining()).isEqualTo(2);
@@ -152,7 +153,7 @@ class SubscriptionsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"memory", "redis"})
+    @ValueSource(strings = {"memory", "shared"})
     void anOwnLimitAppliesUnderItsRuleAndCanBeReset(String store) {
         Instance app = on(store);
         String id = customer(
@@ -167,15 +168,15 @@ class SubscriptionsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"memory", "redis"})
+    @ValueSource(strings = {"memory", "shared"})
     void resetAllForgetsTheAnswersOnEveryInstance(String store) {
         Instance app = on(store);
-        Instance other = store.equals("redis") ? (app == first ? second : first) : app;
+        Instance other = store.equals("shared") ? (app == first ? second : first) : app;
         String id = customer("reset-" + store, Subscription.of("free"));
         assertThat(List.of(limit(app.call("/api", id)), limit(other.call("/api", id))))
                 .containsOnly(2L);
 
-        DATABASE.put(id, "paid");
+        database.put(id, "paid");
         limiter(app).resetAll();
 
         assertThat(limit(app.call("/api", id))).isEqualTo(5);
@@ -192,7 +193,7 @@ class SubscriptionsTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"memory", "redis"})
+    @ValueSource(strings = {"memory", "shared"})
     void monthsBeginOnTheCustomersOwnDayWhateverTheirPlan(String store) {
         ZonedDateTime renewal = Instant.now().atZone(ZoneOffset.UTC).plusDays(3);
         String id = customer(
@@ -244,25 +245,25 @@ class SubscriptionsTest {
     void aCustomerKeepsTheirPlanWhileTheDatabaseIsDown(CapturedOutput log) {
         String id = customer("secret-loyal", Subscription.of("paid"));
         assertThat(limit(first.call("/api", id))).isEqualTo(5);
-        DATABASE.down = true;
+        database.down = true;
         try {
             limiter(first).refresh(Client.of(id));
             assertThat(limit(first.call("/api", id))).isEqualTo(5);
             assertThat(limit(first.call("/api", "secret-newcomer"))).isEqualTo(2);
         } finally {
-            DATABASE.down = false;
+            database.down = false;
         }
         assertThat(log.getOut())
                 .containsOnlyOnce("The SubscriptionLookup threw")
                 .doesNotContain("secret-");
     }
 
-    private static Instance on(String store) {
+    private Instance on(String store) {
         return store.equals("memory") ? alone : first;
     }
 
     private static String customer(String id, Subscription subscription) {
-        DATABASE.accounts.put(id, subscription);
+        database.accounts.put(id, subscription);
         return id;
     }
 

@@ -82,7 +82,7 @@ class ToleranceTest extends TwoInstances {
 
     @Test
     void shutdownSendsWhatIsUnsent() {
-        try (Instance third = Instance.on(redis, CONFIGURATION)) {
+        try (Instance third = Instance.on(store, CONFIGURATION)) {
             awaitCount(third);
             IntStream.range(0, 5).forEach(i -> limiter(third).tryAcquire("api", Client.of("leaver")));
             assertThat(admittedLocally(third)).isPositive();
@@ -95,7 +95,7 @@ class ToleranceTest extends TwoInstances {
     void monthsAreChargedForAnOutageWhenRedisIsBack() {
         Client client = Client.of("steady");
         RateLimiter limiter = limiter(first);
-        redis.kill();
+        store.kill();
         eventually(() -> assertThat(limiter.peek("tokens", client).degraded()).isTrue());
 
         for (String rule : List.of("tokens", "open")) {
@@ -103,7 +103,7 @@ class ToleranceTest extends TwoInstances {
             limiter.tryAcquire(rule, client).settle(100);
             limiter.tryAcquire(rule, client).settle(0);
         }
-        redis.restart();
+        store.restart();
 
         eventually(() -> assertThat(limiter(second).usage(client))
                 .filteredOn(usage -> usage.limit().endsWith("/month"))

@@ -1,15 +1,18 @@
 package dev.ratelimit.operate;
 
 import dev.ratelimit.testing.RedisProcess;
+import dev.ratelimit.testing.StoreProcess;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.TestInstance;
 
-/** Tests that share two instances on one Redis. */
+/** Tests that share two instances on one store. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class TwoInstances {
+abstract class TwoInstances implements OnAStore {
 
     private final String[] configuration;
+    StoreProcess store;
+    // Null on PostgreSQL.
     RedisProcess redis;
     Instance first;
     Instance second;
@@ -20,15 +23,16 @@ abstract class TwoInstances {
 
     @BeforeAll
     void start() {
-        redis = RedisProcess.start();
-        first = Instance.on(redis, configuration);
-        second = Instance.on(redis, configuration);
+        store = startStore();
+        redis = store instanceof RedisProcess it ? it : null;
+        first = Instance.on(store, configuration);
+        second = Instance.on(store, configuration);
     }
 
     @AfterAll
     void stop() {
         first.close();
         second.close();
-        redis.close();
+        store.close();
     }
 }

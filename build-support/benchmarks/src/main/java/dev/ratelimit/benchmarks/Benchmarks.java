@@ -18,6 +18,8 @@ public final class Benchmarks {
         SCENARIOS.put("three-rules", Throughput::threeRules);
         SCENARIOS.put("paid-api", Throughput::paidApi);
         SCENARIOS.put("cluster", Throughput::cluster);
+        SCENARIOS.put("postgres", OnPostgres::compare);
+        SCENARIOS.put("postgres-steady", OnPostgres::steadyLoad);
         SCENARIOS.put("hot-key", Latency::hotKey);
         SCENARIOS.put("overshoot", Overshoot::compare);
         SCENARIOS.put("fixed-rate", FixedRate::run);

@@ -40,13 +40,17 @@ final class Load {
 
     /** For each contender, the median rate of its rounds and the latencies of them all. */
     static List<Result> compare(int threads, Contender... contenders) {
+        return compare(threads, WARM_UP, ROUNDS, contenders);
+    }
+
+    static List<Result> compare(int threads, Duration warmUp, int roundCount, Contender... contenders) {
         WarmUp.untilCompiled(
                 WarmUp::compilerMillis,
-                () -> Stream.of(contenders).forEach(contender -> run(threads, WARM_UP, contender.check())));
+                () -> Stream.of(contenders).forEach(contender -> run(threads, warmUp, contender.check())));
         List<List<Result>> rounds = Stream.of(contenders)
                 .<List<Result>>map(any -> new ArrayList<>())
                 .toList();
-        for (int round = 0; round < ROUNDS; round++) {
+        for (int round = 0; round < roundCount; round++) {
             for (int i = 0; i < contenders.length; i++) {
                 rounds.get(i).add(run(threads, ROUND, contenders[i].check()));
             }

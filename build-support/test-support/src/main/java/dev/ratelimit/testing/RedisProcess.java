@@ -8,7 +8,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -17,11 +16,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A real {@code redis-server} on a loopback port, with no persistence. It dies with the JVM at the latest. */
-public final class RedisProcess implements AutoCloseable {
+public final class RedisProcess implements StoreProcess {
 
     private static final Path REDIS_SERVER = Path.of("redis-server");
     private static final Pattern READY = Pattern.compile("[Rr]eady to accept connections|Sentinel ID is");
@@ -72,8 +70,14 @@ public final class RedisProcess implements AutoCloseable {
         return redis;
     }
 
+    @Override
     public int port() {
         return port;
+    }
+
+    @Override
+    public String[] settings() {
+        return new String[] {"ratelimit.redis.url=" + url()};
     }
 
     /** As {@code host:port}. */
@@ -86,7 +90,7 @@ public final class RedisProcess implements AutoCloseable {
         return "redis://" + address();
     }
 
-    /** Ends the server as a crash would. Does nothing if it is not running. */
+    @Override
     public synchronized void kill() {
         if (process != null) {
             process.destroyForcibly().onExit().join();
@@ -95,6 +99,7 @@ public final class RedisProcess implements AutoCloseable {
     }
 
     /** Starts an empty server on the same port, killing any running one, and returns once it listens. */
+    @Override
     public synchronized void restart() {
         kill();
         Process started = launch();
@@ -108,12 +113,12 @@ public final class RedisProcess implements AutoCloseable {
         }
     }
 
-    /** Suspends the server: connections stay open and new ones are accepted, but nothing is answered. */
+    @Override
     public void freeze() {
         signal("STOP");
     }
 
-    /** Resumes a frozen server, which then runs the commands that reached it meanwhile. */
+    @Override
     public void thaw() {
         signal("CONT");
     }
@@ -156,13 +161,7 @@ public final class RedisProcess implements AutoCloseable {
             return;
         }
         kill();
-        try (Stream<Path> files = Files.walk(directory)) {
-            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-                Files.deleteIfExists(file);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        Programs.delete(directory);
     }
 
     String text(String... args) {

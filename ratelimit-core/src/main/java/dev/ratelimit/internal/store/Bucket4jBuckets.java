@@ -85,7 +85,11 @@ public final class Bucket4jBuckets {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream(STORED_BYTES);
         try {
             RemoteBucketState.SERIALIZATION_HANDLE.serialize(
-                    DataOutputSerializationAdapter.INSTANCE, new DataOutputStream(bytes), remote, FORMAT, Scope.PERSISTED_STATE);
+                    DataOutputSerializationAdapter.INSTANCE,
+                    new DataOutputStream(bytes),
+                    remote,
+                    FORMAT,
+                    Scope.PERSISTED_STATE);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -99,7 +103,9 @@ public final class Bucket4jBuckets {
         }
         try {
             return RemoteBucketState.SERIALIZATION_HANDLE
-                    .deserialize(DataOutputSerializationAdapter.INSTANCE, new DataInputStream(new ByteArrayInputStream(bytes)))
+                    .deserialize(
+                            DataOutputSerializationAdapter.INSTANCE,
+                            new DataInputStream(new ByteArrayInputStream(bytes)))
                     .getState();
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
@@ -199,8 +200,8 @@ public record Configuration(
 
     private static StandardEnvironment environment(Path file, List<String> profiles) throws IOException {
         StandardEnvironment environment = new StandardEnvironment();
-        // The URL is often a placeholder that only production sets.
-        Map<String, Object> own = new HashMap<>(Map.of("ratelimit.redis.url", ""));
+        Map<String, Object> own = new HashMap<>();
+        StoreSettings.CONNECTIONS.forEach(name -> own.put(name, ""));
         own.put(
                 "spring.config.location",
                 "file:"

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
@@ -11,7 +12,20 @@ import java.util.regex.Pattern;
  * @param unnamed whether the key prefix is the one that every application without a name gets
  */
 public record StoreSettings(
-        Setting type, Optional<Setting> url, Duration timeout, String keyPrefix, boolean unnamed, long maxBuckets) {
+        Setting type,
+        Optional<Setting> url,
+        Postgres postgres,
+        Duration timeout,
+        String keyPrefix,
+        boolean unnamed,
+        long maxBuckets) {
+
+    /** These often name a variable that only production has, so whatever runs without a shared store leaves them empty. */
+    public static final List<String> CONNECTIONS = List.of(
+            "ratelimit.redis.url",
+            "ratelimit.postgres.url",
+            "ratelimit.postgres.username",
+            "ratelimit.postgres.password");
 
     private static final Pattern NOT_IN_PREFIX = Pattern.compile("[^\\w:.@/-]");
 
@@ -19,38 +33,75 @@ public record StoreSettings(
         AUTO,
         MEMORY,
         REDIS,
+        POSTGRES,
         PROXY_MANAGER
     }
 
-    static StoreSettings read(PropertyTree properties, String application) {
-        Setting timeout = properties.get("redis.timeout", "100ms");
-        long millis = timeout.millis(Duration.ofMinutes(1));
-        if (millis == 0) {
-            throw timeout.invalid("Use at least 1ms.");
+    /** What is left out is empty. */
+    public record Postgres(String url, String username, String password, String schema, boolean initializeSchema) {
+
+        static Postgres read(PropertyTree properties) {
+            Setting schema = properties.get("postgres.schema", "ratelimit");
+            if (!schema.text().matches("(?!pg_)[a-z_][a-z0-9_]{0,62}")) {
+                throw schema.invalid(
+                        "Use up to 63 small letters, digits and _, and begin with neither a digit nor pg_.");
+            }
+            return new Postgres(
+                    verbatim(properties, "postgres.url").strip(),
+                    verbatim(properties, "postgres.username").strip(),
+                    verbatim(properties, "postgres.password"),
+                    schema.text(),
+                    properties.get("postgres.initialize-schema", "true").flag());
         }
-        Setting prefix = properties.get(
+
+        private static String verbatim(PropertyTree properties, String name) {
+            return String.join(",", properties.get(name, "").values());
+        }
+
+        /** Leaves out the password, and the URL, which may hold one. */
+        @Override
+        public String toString() {
+            return schema;
+        }
+    }
+
+    static StoreSettings read(PropertyTree properties, String application) {
+        Setting type = properties.get("store", "auto");
+        boolean postgres = type.choice(Type.class) == Type.POSTGRES;
+        Duration redisTimeout = timeout(properties.get("redis.timeout", "100ms"));
+        Duration postgresTimeout = timeout(properties.get("postgres.timeout", "250ms"));
+        Setting redisPrefix = properties.get(
                 "redis.key-prefix",
                 "rl:"
                         + NOT_IN_PREFIX
                                 .matcher(application)
                                 .replaceAll(other ->
                                         "@" + Integer.toHexString(other.group().codePointAt(0))));
+        Setting prefix =
+                properties.get("postgres.key-prefix").filter(own -> postgres).orElse(redisPrefix);
         // Braces would change the Cluster slot, and glob characters what resetAll deletes.
         if (NOT_IN_PREFIX.matcher(prefix.text()).find()) {
             throw prefix.invalid("Use only ASCII letters, digits and _ : . @ / -");
         }
-        Setting type = properties.get("store", "auto");
-        type.choice(Type.class);
         return new StoreSettings(
                 type,
                 // Empty, as from ${REDIS_URL:}, is the same as left out.
                 properties
                         .get("redis.url")
                         .filter(url -> !String.join("", url.values()).isBlank()),
-                Duration.ofMillis(millis),
+                Postgres.read(properties),
+                postgres ? postgresTimeout : redisTimeout,
                 prefix.text(),
                 prefix.layer() == Setting.Layer.DEFAULT && (application.isBlank() || application.equals("application")),
                 properties.get("memory.max-buckets", "100000").number(1, 1_000_000_000));
+    }
+
+    private static Duration timeout(Setting setting) {
+        long millis = setting.millis(Duration.ofMinutes(1));
+        if (millis == 0) {
+            throw setting.invalid("Use at least 1ms.");
+        }
+        return Duration.ofMillis(millis);
     }
 
     /** Leaves out the URL, which may hold a password. */

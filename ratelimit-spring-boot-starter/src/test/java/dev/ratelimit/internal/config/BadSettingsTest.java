@@ -40,7 +40,7 @@ class BadSettingsTest {
             client.ipv6-prefix     | 129             | 1 to 128
             exempt                 | 10.0.0.0/33     | CIDR
             block                  | 10.0.0.*        | CIDR
-            store                  | hazelcast       | auto, memory, redis, proxy-manager
+            store                  | hazelcast       | auto, memory, redis, postgres, proxy-manager
             store                  | redis           | Say where Redis is
             redis.timeout          | 100             | a number and a unit
             redis.timeout          | 0               | at least 1ms

@@ -84,11 +84,17 @@ public final class EncodedBuckets extends Ledger {
 
     public void flush() {
         decoded.forEach((key, bucket) -> {
-            boolean month = bucket.state instanceof MonthCounter;
-            long until = bucket.changed || month ? bucket.state.neededUntil(time) : time;
-            // A refused call can still move a month's end. One that has ended stays, since the next begins at its end.
-            if (month ? until > time && (bucket.changed || until != values.get(key).expiresAt()) : bucket.changed) {
-                values.put(key, new Value(bucket.state.encode(), until), month);
+            long stored = values.get(key).expiresAt();
+            if (bucket.state instanceof MonthCounter month) {
+                long until = month.neededUntil(time);
+                // A refused call can still move a month's end. One that has ended stays, since the next begins there.
+                if (until > time && (bucket.changed || until != stored)) {
+                    values.put(key, new Value(month.encode(), until), true);
+                }
+            } else if (bucket.changed) {
+                // Never earlier than before, since the clock may have gone back.
+                long until = Math.max(stored, bucket.state.neededUntil(time));
+                values.put(key, new Value(bucket.state.encode(), until), false);
             }
         });
     }

@@ -104,7 +104,9 @@ abstract class Ledger {
 
     private void reset(Charge charge) {
         BucketSpec spec = charge.spec();
-        Stream.concat(Stream.of(spec.name(), spec.banName()), spec.formers().names().get())
+        Stream.concat(
+                        Stream.of(spec.name(), spec.banName()),
+                        spec.formers().names().get())
                 .forEach(name -> forget(charge.owner(), name));
     }
 

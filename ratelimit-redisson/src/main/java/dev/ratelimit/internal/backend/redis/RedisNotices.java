@@ -2,7 +2,6 @@ package dev.ratelimit.internal.backend.redis;
 
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.NoticeHandlers;
-import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Poller;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;

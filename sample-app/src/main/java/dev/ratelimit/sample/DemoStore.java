@@ -8,9 +8,9 @@ import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.stereotype.Component;
 
-/** Lets this demo start with no set-up. An application that sells months should not: memory forgets them at each deploy. */
+/** Lets this demo start with no set-up, or on PostgreSQL with only its URL. An application that sells months should not: memory forgets them at each deploy. */
 @Component
-final class MemoryWithoutRedis implements BeanFactoryPostProcessor {
+final class DemoStore implements BeanFactoryPostProcessor {
 
     @Override
     public void postProcessBeanFactory(ConfigurableListableBeanFactory beans) {
@@ -23,10 +23,13 @@ final class MemoryWithoutRedis implements BeanFactoryPostProcessor {
                         "spring.data.redis.cluster.nodes",
                         "spring.data.redis.sentinel.nodes")
                 .anyMatch(name -> !environment.getProperty(name, "").isBlank());
-        if (!redis) {
+        boolean postgres =
+                !environment.getProperty("ratelimit.postgres.url", "").isBlank();
+        if (postgres || !redis) {
             environment
                     .getPropertySources()
-                    .addLast(new MapPropertySource("demo", Map.of("ratelimit.store", "memory")));
+                    .addLast(
+                            new MapPropertySource("demo", Map.of("ratelimit.store", postgres ? "postgres" : "memory")));
         }
     }
 }
