@@ -28,6 +28,7 @@ class PreviewsTest extends TwoInstances {
 
     PreviewsTest() {
         super(
+                "ratelimit.exempt=198.51.100.0/24",
                 "ratelimit.plans.free=3/h",
                 "ratelimit.plans.gold=5/h",
                 "ratelimit.rules.api.path=/api/**",
@@ -162,6 +163,11 @@ class PreviewsTest extends TwoInstances {
     void anIdOfAnyOtherFormCanBeBanned(String id) {
         assertThat(effects(preview(CLIENTS, "'client':'" + id + "','banFor':'1h'")))
                 .hasSize(1);
+    }
+
+    @Test
+    void anExemptAddressCannotBeBanned() {
+        assertError(first.post(CLIENTS, "{'ip':'198.51.100.7','banFor':'1h'}"), 400, "exempt");
     }
 
     @Test

@@ -55,6 +55,7 @@ final class ClientsEndpoint {
     private final ClientBuckets buckets;
     private final ClientViews views;
     private final NetworkBans networks;
+    private final Networks exempt;
     private final Writes writes;
     private final Clock clock;
 
@@ -76,6 +77,7 @@ final class ClientsEndpoint {
         this.callers = callers;
         buckets = new ClientBuckets(store, pauses);
         this.clock = clock;
+        exempt = addresses.exempt();
         writes = new Writes(editor);
         networks = new NetworkBans(policies, editor);
         views = new ClientViews(policies, callers, buckets, fleet, addresses, clock);
@@ -181,6 +183,11 @@ final class ClientsEndpoint {
             long end = Replies.endMillis(duration, clock);
             editor.edit(Kind.ASSIGNMENT, handle, Edit.Action.SET, layers -> layers.with(assignment.values(), end), who);
         } else if (banFor != null && plan == null) {
+            // The ban of an IPv6 address holds for its subnet, of which only some may be exempt.
+            if (target.address() != null && !target.label().contains(":") && exempt.contains(target.address())) {
+                throw new InvalidSettingException(
+                        "The field 'ip' holds an exempt address, which no ban stops.", "Take it off ratelimit.exempt first.");
+            }
             Entry ban = new Entry.ClientBan(
                     new Policy.Ban(target.label(), clock.millis() + banMillis(banFor), target.folded()));
             // Stored as lasting, because a ban carries its own end.
