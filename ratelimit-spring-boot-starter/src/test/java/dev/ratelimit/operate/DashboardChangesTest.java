@@ -1,39 +1,38 @@
 package dev.ratelimit.operate;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import dev.ratelimit.app.App;
-import org.springframework.context.annotation.Bean;
-import org.junit.jupiter.api.BeforeAll;
-import dev.ratelimit.testing.Browser;
-import org.openqa.selenium.By;
-import org.springframework.context.annotation.Configuration;
-import org.springframework.security.config.annotation.web.configurers.CsrfConfigurer;
-import org.springframework.security.config.Customizer;
-import dev.ratelimit.app.Echo;
-import org.springframework.http.HttpHeaders;
-import org.springframework.security.config.annotation.web.builders.HttpSecurity;
-import org.openqa.selenium.Keys;
-import java.util.List;
-import dev.ratelimit.testing.NginxProcess;
-import java.nio.file.Path;
-import dev.ratelimit.testing.RedisProcess;
-import org.springframework.security.web.SecurityFilterChain;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static dev.ratelimit.operate.Instance.CLIENTS;
 import static dev.ratelimit.operate.Instance.OVERVIEW;
 import static dev.ratelimit.operate.Instance.PLANS;
 import static dev.ratelimit.operate.Instance.RULES;
 import static dev.ratelimit.operate.Instance.json;
 import static dev.ratelimit.operate.Instance.ok;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.app.App;
+import dev.ratelimit.app.Echo;
+import dev.ratelimit.testing.Browser;
+import dev.ratelimit.testing.NginxProcess;
+import dev.ratelimit.testing.RedisProcess;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.openqa.selenium.By;
+import org.openqa.selenium.Keys;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.http.HttpHeaders;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.annotation.web.configurers.CsrfConfigurer;
 import org.springframework.security.core.userdetails.User;
 import org.springframework.security.core.userdetails.UserDetailsService;
+import org.springframework.security.web.SecurityFilterChain;
 
 /**
  * Ann changes limits in a browser, and Bob with curl. Two instances take turns behind NGINX, and Spring Security wants a
@@ -60,8 +59,10 @@ class DashboardChangesTest {
     static class Operators {
         @Bean
         SecurityFilterChain chain(HttpSecurity http) throws Exception {
-            return http.authorizeHttpRequests(requests ->
-                            requests.requestMatchers("/actuator/**").authenticated().anyRequest().permitAll())
+            return http.authorizeHttpRequests(requests -> requests.requestMatchers("/actuator/**")
+                            .authenticated()
+                            .anyRequest()
+                            .permitAll())
                     .httpBasic(Customizer.withDefaults())
                     .csrf(CsrfConfigurer::spa)
                     .build();
@@ -69,7 +70,10 @@ class DashboardChangesTest {
 
         @Bean
         UserDetailsService users() {
-            return name -> User.withUsername(name).password("{noop}secret").roles("OPERATOR").build();
+            return name -> User.withUsername(name)
+                    .password("{noop}secret")
+                    .roles("OPERATOR")
+                    .build();
         }
     }
 
@@ -117,7 +121,11 @@ class DashboardChangesTest {
 
     @Test
     void undoTakesBackItsOwnWriteAndAnUntouchedDialogHearsOfOthers() {
-        editApi().click("Double").waitFor(".preview", "3/h → 6/h").click("Apply").waitFor(".toast", "has changed");
+        editApi()
+                .click("Double")
+                .waitFor(".preview", "3/h → 6/h")
+                .click("Apply")
+                .waitFor(".toast", "has changed");
         bob(RULES + "api", "{'shadow':true}");
 
         browser.click("Undo").waitFor(".toast", "Undone.");
@@ -136,7 +144,8 @@ class DashboardChangesTest {
         holdNextWrite("sending").click("Apply").waitFor("dialog", "Sending…");
         bob(RULES + "api", "{'plans':'free=9/h'}");
 
-        release().waitFor("dialog", "Nothing was changed")
+        release()
+                .waitFor("dialog", "Nothing was changed")
                 .waitFor(".preview", "9/h → 5/h")
                 .waitFor(".preview", "changed meanwhile, by bob")
                 .screenshot("changed-meanwhile");
@@ -144,7 +153,10 @@ class DashboardChangesTest {
         onBoth(RULES + "api", "/plans/free", "'9/h'");
         bob(RULES + "api", "{'plans':'free=8/h'}");
         onBoth(RULES + "api", "/plans/free", "'8/h'");
-        refreshed().waitFor(".preview", "8/h → 5/h").waitFor(".preview", "Limit on free: 8/h.").click("Apply");
+        refreshed()
+                .waitFor(".preview", "8/h → 5/h")
+                .waitFor(".preview", "Limit on free: 8/h.")
+                .click("Apply");
         onBoth(RULES + "api", "/plans/free", "'5/h'");
     }
 
@@ -152,7 +164,8 @@ class DashboardChangesTest {
     void goingBackLastsByDefaultAndEveryPendingEndIsShown() {
         bob(OVERVIEW, "{'mode':'off'}");
         onBoth(OVERVIEW, "/mode", "'off'");
-        overview().waitFor(IN_FORCE, "Switched off no end")
+        overview()
+                .waitFor(IN_FORCE, "Switched off no end")
                 .click("Change mode")
                 .waitFor(".preview", "Switched off → Enforcing From now on")
                 .click("10 minutes")
@@ -162,7 +175,8 @@ class DashboardChangesTest {
 
         bob(OVERVIEW, "{'mode':'shadow','for':'5m'}");
         onBoth(OVERVIEW, "/mode", "'shadow'");
-        overview().waitFor(IN_FORCE, ", then Enforcing, which ends in")
+        overview()
+                .waitFor(IN_FORCE, ", then Enforcing, which ends in")
                 .screenshot("pending-ends")
                 .click("Change mode")
                 .waitFor(".preview", "→ Enforcing no end")
@@ -177,7 +191,8 @@ class DashboardChangesTest {
         bob(RULES + "api", "{'plans':'free=8/h','for':'5m'}");
         onBoth(RULES + "api", "/plans/free", "'8/h'");
 
-        overview().click("Extend api")
+        overview()
+                .click("Extend api")
                 .waitFor(".preview", "→ 8/h ends in 60 min, then 4/h")
                 .screenshot("extend")
                 .click("Apply")
@@ -198,7 +213,8 @@ class DashboardChangesTest {
 
     @Test
     void aLimitsDialogPromisesNoMoreThanHappens() {
-        editApi().type("Limit on free", "3/day")
+        editApi()
+                .type("Limit on free", "3/day")
                 .waitFor(".preview", "Counting starts afresh under api")
                 .screenshot("afresh")
                 .type("Limit on free", "10/min; paid=1/h", Keys.ENTER)
@@ -210,7 +226,8 @@ class DashboardChangesTest {
 
         bob(RULES + "api", "{'plans':'free=9/h'}");
         onBoth(RULES + "api", "/plans/free", "'9/h'");
-        overview().waitFor(IN_FORCE, "9/h")
+        overview()
+                .waitFor(IN_FORCE, "9/h")
                 .click("Rules")
                 .click("Edit plan free")
                 .type("Limit", "5/h")
@@ -269,13 +286,18 @@ class DashboardChangesTest {
     @Test
     void aSlowReplyLeavesTheNextDialogOpenAndBackClosesIt() {
         editApi().type("Limit on free", "5/h").waitFor(".preview", "3/h → 5/h");
-        holdNextWrite("replying").click("Apply").waitFor("dialog", "Sending…").click("Cancel").click("Edit condition");
+        holdNextWrite("replying")
+                .click("Apply")
+                .waitFor("dialog", "Sending…")
+                .click("Cancel")
+                .click("Edit condition");
 
         release().waitFor(".toast", "The rule api has changed.").waitFor("dialog[open]", "Edit the condition");
 
         browser.driver().navigate().back();
         browser.waitFor("h1", "Rules and plans");
-        assertThat(browser.driver().findElements(By.cssSelector("dialog[open]"))).isEmpty();
+        assertThat(browser.driver().findElements(By.cssSelector("dialog[open]")))
+                .isEmpty();
     }
 
     @Test
@@ -335,6 +357,7 @@ class DashboardChangesTest {
     /** Empty text expects no such field. */
     private static void onBoth(String path, String pointer, String expected) {
         Instance.eventually(() -> assertThat(List.of(first, second))
-                .allSatisfy(app -> assertThat(app.get(path, BOB).json().at(pointer)).isEqualTo(json(expected))));
+                .allSatisfy(
+                        app -> assertThat(app.get(path, BOB).json().at(pointer)).isEqualTo(json(expected))));
     }
 }

@@ -57,6 +57,11 @@ record Writes(LiveEditor editor) {
                 .map(it -> EditView.of(it, false))
                 .orElse(null);
         return new Previewed(
-                edit.id() + "." + forecast.basis(), forecast.effects(), forecast.afresh(), forecast.revert(), editor.isShared() && !edit.forInstance(), latest);
+                edit.id() + "." + forecast.basis(),
+                forecast.effects(),
+                forecast.afresh(),
+                forecast.revert(),
+                editor.isShared() && !edit.forInstance(),
+                latest);
     }
 }
