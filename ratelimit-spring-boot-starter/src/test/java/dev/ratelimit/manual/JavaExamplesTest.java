@@ -41,7 +41,7 @@ class JavaExamplesTest {
     private static final List<String> OPTIONS =
             List.of("-proc:none", "-sourcepath", "../ratelimit-spring-boot-starter-test/src/main/java");
     private static final String IMPORTS = Stream.of("""
-                    dev.ratelimit.* dev.ratelimit.annotation.* dev.ratelimit.autoconfigure.* dev.ratelimit.web.* dev.ratelimit.test.*
+                    dev.ratelimit.* dev.ratelimit.annotation.* dev.ratelimit.autoconfigure.* dev.ratelimit.web.* dev.ratelimit.reactive.* reactor.core.publisher.* dev.ratelimit.test.*
                     java.time.* java.util.* java.util.concurrent.* java.util.function.* org.junit.jupiter.api.*
                     org.redisson.Redisson org.redisson.api.RedissonClient org.redisson.config.*
                     ~beans.factory.annotation.* ~context.annotation.* ~context.event.EventListener ~http.*

@@ -1,13 +1,13 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.store.StoreDeadline;
+import java.util.concurrent.Executor;
+
 import dev.ratelimit.internal.support.Threads;
 
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 /** What a call has taken under one rule: tokens, with one chance to correct how many, and perhaps a permit. */
 final class Hold implements RuleDecision.Ledger {
     private static final long UNCORRECTED = -1;
+
+    // Observers may block, so they hear of an event loop's settlements here. The charges never wait in this queue.
+    private static final Executor OFF_THE_LOOP = Threads.bestEffort("settlements", 4, 100_000);
 
     private final Context context;
     private final @Nullable Bill bill;
@@ -47,6 +50,10 @@ final class Hold implements RuleDecision.Ledger {
     /** Of a call that was allowed. */
     static Hold of(RuleDecision pass) {
         return (Hold) Objects.requireNonNull(pass.ledger());
+    }
+
+    static Executor whereObserversMayBlock() {
+        return Threads.isEventLoop() ? OFF_THE_LOOP : Runnable::run;
     }
 
     /** Keeps its permits alive from now on. */
@@ -79,7 +86,7 @@ final class Hold implements RuleDecision.Ledger {
             corrections = correct(actualCost);
         }
         send(corrections);
-        context.observer.settled(decision, actualCost);
+        whereObserversMayBlock().execute(() -> context.observer.settled(decision, actualCost));
     }
 
     @Override
@@ -127,12 +134,9 @@ final class Hold implements RuleDecision.Ledger {
         return charges.stream().anyMatch(charge -> charge.spec().isMonth());
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // An event loop serves many calls, so it does not wait for the store.
     private void send(List<Charge> corrections) {
-        if (!corrections.isEmpty() && Threads.isEventLoop()) {
-            context.buckets.apply(Operation.ADJUST, corrections, new StoreDeadline());
-        } else if (!corrections.isEmpty()) {
-            context.buckets.await(Operation.ADJUST, corrections);
+        if (!corrections.isEmpty()) {
+            context.buckets.adjust(corrections);
         }
     }
 

@@ -3,18 +3,15 @@ package dev.ratelimit.internal.engine;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
-import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** What closes a reservation: one call to the store for all of its rules, and then the end of its admission. */
 final class Settlement implements LongConsumer {
-    // Observers may block, so they hear of an event loop's settlements here. The charges never wait in this queue.
-    private static final Executor OFF_THE_LOOP = Threads.bestEffort("settlements", 4, 100_000);
+
 
     private final Engine engine;
     private final Admission admission;
@@ -36,8 +33,7 @@ final class Settlement implements LongConsumer {
                 passes.stream().map(pass -> Hold.of(pass).close(actualCost)).toList();
         CompletableFuture<List<Reading>> sent =
                 engine.adjust(byRule.stream().flatMap(List::stream).toList(), new StoreDeadline());
-        Executor thread = Threads.isEventLoop() ? OFF_THE_LOOP : Runnable::run;
-        thread.execute(() -> {
+        Hold.whereObserversMayBlock().execute(() -> {
             List<Reading> answers = Waiter.join(sent);
             int from = 0;
             for (int i = 0; i < passes.size(); i++) {

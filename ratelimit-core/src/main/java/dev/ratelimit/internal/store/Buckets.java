@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.support.Threads;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.Collection;
@@ -32,6 +34,14 @@ public interface Buckets {
     /** For operators and background work: waits for the answer, and throws the failure. */
     default List<Reading> await(Operation operation, List<Charge> charges) {
         return Waiter.join(apply(operation, charges, new StoreDeadline()));
+    }
+
+    /** Charges whether or not the tokens are there. It waits for the store, except on an event loop, which serves many calls. */
+    default void adjust(List<Charge> charges) {
+        CompletableFuture<?> sent = apply(Operation.ADJUST, charges, new StoreDeadline());
+        if (!Threads.isEventLoop()) {
+            Waiter.join(sent);
+        }
     }
 
     /** Groups items so that each group can go in one call. */

@@ -3,7 +3,6 @@ package dev.ratelimit.internal.usage;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Operation;
 import java.time.Clock;
 import java.util.Collections;
 import java.util.IdentityHashMap;
@@ -78,8 +77,7 @@ final class Estimates {
     }
 
     private void adjust(List<Quota> quotas, long tokens, long ageMillis) {
-        buckets.await(
-                Operation.ADJUST,
+        buckets.adjust(
                 quotas.stream().map(quota -> quota.unsettled(tokens, ageMillis)).toList());
     }
 }

@@ -20,7 +20,7 @@ import org.springframework.web.servlet.DispatcherServlet;
 
 /** What annotated controllers need from each framework that the application has. */
 @Configuration(proxyBeanMethods = false)
-@ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+@ConditionalOnWebApplication
 public final class ControllerConfiguration {
 
     @Bean
@@ -29,6 +29,7 @@ public final class ControllerConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     @ConditionalOnClass(DispatcherServlet.class)
     static class Mvc {
         @Bean
@@ -41,6 +42,7 @@ public final class ControllerConfiguration {
     @ConditionalOnClass(WebGraphQlInterceptor.class)
     static class GraphQl {
         @Bean
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
         GraphQlCallers ratelimitGraphQlCallers(CurrentRequest.Finder requests, SocketCalls sockets) {
             return new GraphQlCallers(requests, sockets);
         }
@@ -52,6 +54,7 @@ public final class ControllerConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     @ConditionalOnClass(value = InterceptableChannel.class, name = "org.springframework.web.socket.WebSocketHandler")
     static class Stomp {
         private static final String INBOUND = "clientInboundChannel";

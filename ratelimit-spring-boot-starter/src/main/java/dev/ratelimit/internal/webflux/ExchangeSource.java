@@ -10,6 +10,7 @@ import java.util.function.Function;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.model.KeyPart;
 import java.util.List;
+import java.net.URI;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import java.util.Objects;
@@ -74,7 +75,10 @@ final class ExchangeSource extends RequestSource implements Arrival {
 
     /** Fetches the user, and asks each resolver that the caller or these rules need, once. */
     Mono<Void> fetch(List<Rule> rules) {
-        Mono<?> fetched = exchange.getPrincipal().doOnNext(principal -> user = beans.identity.of(principal));
+        Mono<?> fetched = exchange.getPrincipal().doOnNext(principal -> user = beans.identity.of(principal))
+                // The application may not need its user for this request.
+                .doOnError(failure -> shared.log().failure("Loading the signed-in user", failure, "The caller counts by address."))
+                .onErrorComplete();
         if (shared.resolver()) {
             fetched = fetched.then(ask(CLIENT, () -> beans.clients.get().resolve(exchange)));
         }
@@ -147,9 +151,11 @@ final class ExchangeSource extends RequestSource implements Arrival {
         return exchange.getRequest().getPath().pathWithinApplication();
     }
 
+    /** A name with an underscore is no host to {@link URI}, and still reaches the server. */
     @Override
     protected String host() {
-        return Objects.requireNonNullElse(exchange.getRequest().getURI().getHost(), "");
+        URI uri = exchange.getRequest().getURI();
+        return uri.getHost() != null ? uri.getHost() : Objects.toString(uri.getRawAuthority(), "").replaceFirst(":\\d*$", "");
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.ratelimit.compatibility;
 
+import org.springframework.util.ClassUtils;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Client;
@@ -100,6 +102,11 @@ class JerseyTest {
             assertThat(statuses(app, "/slashed", "/slashed/")).containsExactly(200, 429);
             assertThat(statuses(app, "/free", "/free")).containsExactly(200, 200);
         }
+    }
+
+    @Test
+    void starterBringsNoReactor() {
+        assertThat(ClassUtils.isPresent("reactor.core.publisher.Mono", null)).isFalse();
     }
 
     @Test

@@ -71,7 +71,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
                                         "ratelimit.rules.crowd.max-wait=1m",
                                         "ratelimit.max-waiting=1000",
                                         "ratelimit.rules.tokens.programmatic=true",
-                                        "ratelimit.rules.tokens.limit=100/d, 1 concurrent"))
+                                        "ratelimit.rules.tokens.notify-at=50%",
+"ratelimit.rules.tokens.limit=100/month, 1 concurrent"))
                         .toList(),
                 Extras.class);
     }
@@ -281,7 +282,19 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
         assertThat(reply.body()).isEqualTo("ann");
         assertThat(reply.header("RateLimit")).contains("tokens");
-        Wait.until("the settlement", () -> limiter().usage(ANN).block().stream().anyMatch(usage -> usage.rule().equals("tokens") && usage.used() == 10));
+        Wait.until("the settlement", () -> hasUsed(10));
+    }
+
+    @Test
+    void decisionIsSettledAndReleasedOnAnEventLoop() {
+        limiter().tryAcquire("tokens", ANN, 60)
+                .doOnNext(decision -> decision.settle(5))
+                .doOnNext(Decision::release)
+                .subscribeOn(Schedulers.parallel())
+                .block();
+
+        Wait.until("the permit", this::noPermitIsHeld);
+        Wait.until("the settlement", () -> hasUsed(5));
     }
 
     @Test
@@ -329,5 +342,9 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
     private boolean noPermitIsHeld() {
         return List.of().equals(redis.command("KEYS", "*:cc"));
+    }
+
+    private boolean hasUsed(long tokens) {
+        return limiter().usage(ANN).block().stream().anyMatch(usage -> usage.rule().equals("tokens") && usage.used() == tokens);
     }
 }

@@ -38,6 +38,7 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Mono;
+import reactor.netty.resources.LoopResources;
 
 /** An application that signs its callers in itself, under a base path, with Netty's forwarding and a management port. */
 @ExtendWith(Hound.class)
@@ -100,6 +101,7 @@ class WithoutSecurityTest {
         ReactorResourceFactory ownEventLoops() {
             ReactorResourceFactory resources = new ReactorResourceFactory();
             resources.setUseGlobalResources(false);
+            resources.setLoopResourcesSupplier(() -> LoopResources.create("own", 1, true));
             resources.setShutdownQuietPeriod(Duration.ZERO);
             return resources;
         }
@@ -179,12 +181,15 @@ class WithoutSecurityTest {
     }
 
     @Test
-    void adviceThatNamesTheExceptionAnswersTheFiltersRefusals() {
-        try (Instance advised = start(List.of(Pages.class, Advice.class))) {
-            advised.get("/ip");
-
+    void frozenStoreIsGivenUpOnAndAdviceAnswersTheFiltersRefusal() {
+        try (RedisProcess frozen = RedisProcess.start();
+                Instance advised = start(List.of(Pages.class, Advice.class), "ratelimit.redis.url=" + frozen.url())) {
+            frozen.freeze();
+            Reply served = advised.get("/ip");
             Reply refused = advised.get("/ip");
+            frozen.thaw();
 
+            assertThat(served.body()).startsWith("own-");
             assertThat(refused.body()).isEqualTo("[\"ip\"]");
             assertThat(refused.header("Retry-After")).isNotEmpty();
         }
