@@ -42,6 +42,7 @@ class ArchitectureTest {
     private static final List<String> LAYERS = Stream.of(
                     ".autoconfigure",
                     ".internal.aot",
+                    ".internal.gateway",
                     ".internal.offline",
                     ".internal.openapi",
                     ".internal.actuate",
@@ -55,6 +56,9 @@ class ArchitectureTest {
                     ".internal.servlet.response",
                     ".internal.servlet.address",
                     ".internal.http",
+                    ".reactive",
+                    ".web",
+                    ".internal.provider",
                     ".internal.security",
                     ".internal.backend.postgres",
                     ".internal.backend.redis",
@@ -82,9 +86,6 @@ class ArchitectureTest {
                     ".internal.text",
                     ".internal.key",
                     ".internal.support",
-                    ".reactive",
-                    ".web",
-                    ".internal.provider",
                     "",
                     ".annotation")
             .map(name -> "dev.ratelimit" + name)
@@ -251,6 +252,7 @@ class ArchitectureTest {
                         "ClientResolver",
                         "KeyResolver",
                         "RateLimitInterceptor",
+                        "RateLimitExchangeFilter",
                         "RejectionWriter",
 "ReactiveRateLimiter",
 "ReactiveClientResolver",

@@ -94,12 +94,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         ClientHttpResponse response = null;
         try {
             response = LimitedCalls.send(exchange);
-            RateLimitExceededException refusal = rule.heed(
-                    response.getStatusCode().value(), response.getHeaders(), wait -> limiter.pause(rule.name(), client, wait));
-            if (refusal != null) {
-                refusal.initCause(answerOf(response));
-                throw refusal;
-            }
+            pauseIfTold(client, response);
             if (response.getStatusCode().isError()) {
                 // The provider's work is over, and an outer interceptor may well throw without closing this.
                 turn.release();
@@ -116,6 +111,18 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
     }
 
 
+
+    private void pauseIfTold(Client client, ClientHttpResponse response) throws IOException {
+        ProviderRule.Pause pause = rule.pauseFor(response.getStatusCode().value(), response.getHeaders());
+        if (pause != null) {
+            limiter.pause(rule.name(), client, pause.length());
+            RateLimitExceededException refusal = pause.refusal();
+            if (refusal != null) {
+                refusal.initCause(answerOf(response));
+                throw refusal;
+            }
+        }
+    }
 
     /** What the client would have thrown, for code that wants the provider's own words. */
     private static HttpStatusCodeException answerOf(ClientHttpResponse response) throws IOException {

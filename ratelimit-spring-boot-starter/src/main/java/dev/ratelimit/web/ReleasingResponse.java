@@ -24,7 +24,7 @@ final class ReleasingResponse implements ClientHttpResponse {
 
     ReleasingResponse(ClientHttpResponse response, Decision turn) {
         this.response = response;
-        permit = new Permit(turn::release);
+        permit = new Permit(turn);
     }
 
     @Override

@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.provider;
 
+import dev.ratelimit.Decision;
+import dev.ratelimit.internal.engine.RuleDecision;
+
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.CompletableFuture;
@@ -21,13 +24,22 @@ public final class Permit {
     private static final int SECONDS_BETWEEN_READS = 30;
     private static final int NO_LIMIT = Integer.MAX_VALUE;
 
-    private final Runnable giveBack;
+    private final Decision turn;
     private final AtomicBoolean released = new AtomicBoolean();
     private final AtomicInteger secondsLeft = new AtomicInteger(SECONDS_TO_OPEN);
 
-    public Permit(Runnable giveBack) {
-        this.giveBack = giveBack;
+    public Permit(Decision turn) {
+        this.turn = turn;
         IN_A_SECOND.execute(this::tick);
+    }
+
+    /** A decision of the application's own making does not tell. */
+    public static boolean mayBeIn(Decision turn) {
+        return !(turn instanceof RuleDecision own) || own.charge().limits().hasPermits();
+    }
+
+    public void waitsToBeOpened() {
+        secondsLeft.set(SECONDS_TO_OPEN);
     }
 
     /** The provider may take as long as it likes. */
@@ -41,7 +53,7 @@ public final class Permit {
 
     public void release() {
         if (released.compareAndSet(false, true)) {
-            giveBack.run();
+            turn.release();
         }
     }
 

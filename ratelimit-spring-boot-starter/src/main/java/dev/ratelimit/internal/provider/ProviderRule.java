@@ -33,6 +33,9 @@ public final class ProviderRule<R> {
     private final String name;
     private final Function<R, Client> tenants;
 
+    /** A provider's wish to be left alone, and what to throw if it has also refused this call. */
+    public record Pause(Duration length, @Nullable RateLimitExceededException refusal) {}
+
     public ProviderRule(String name, Function<R, Client> tenants) {
         if (name.isBlank()) {
             throw new IllegalArgumentException("A rule's name must not be blank");
@@ -57,8 +60,8 @@ public final class ProviderRule<R> {
         }
     }
 
-    /** Pauses for as long as the head of an answer says. Gives what to throw if the provider has refused the call so. */
-    public @Nullable RateLimitExceededException heed(int status, HttpHeaders headers, Consumer<Duration> pause) {
+/** Null unless the head of an answer says to wait. */
+    public @Nullable Pause pauseFor(int status, HttpHeaders headers) {
         boolean refused = REFUSALS.contains(status);
         Instant now = Instant.now();
         Duration wait = refused ? RetryAfter.in(headers, now) : null;
@@ -68,8 +71,7 @@ public final class ProviderRule<R> {
         if (wait == null || (!refused && wait.compareTo(ROUNDING) <= 0)) {
             return null;
         }
-        pause.accept(wait);
-        return refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null;
+        return new Pause(wait, refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null);
     }
 
     /**
