@@ -37,6 +37,7 @@
     <module>webflux-boot3</module>
     <module>both-stacks</module>
     <module>aot</module>
+    <module>gateway</module>
   </modules>
 
   <properties>

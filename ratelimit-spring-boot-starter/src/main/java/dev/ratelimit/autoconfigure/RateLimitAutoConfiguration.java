@@ -1,5 +1,7 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.gateway.GatewayConfiguration;
+
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Configuration;
 import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
@@ -69,6 +71,7 @@ import org.springframework.util.function.SingletonSupplier;
     HttpConfiguration.class,
     ServletConfiguration.class,
     WebFluxConfiguration.class,
+    GatewayConfiguration.class,
     OpenApiConfiguration.class,
     FleetConfiguration.class,
     ActuatorConfiguration.class,

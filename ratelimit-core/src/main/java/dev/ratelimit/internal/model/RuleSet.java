@@ -21,6 +21,7 @@ public final class RuleSet {
     private final Map<String, Rule> rules;
     private final boolean paramRuleWithoutPath;
     private final boolean permitsOrExpressions;
+    private final boolean refundWithoutPath;
     // Most look-ups use the name as written, and this spares them working out its id.
     private final Map<String, Rule> rulesByName = new HashMap<>();
     private final Map<String, Plan> plansByName = new HashMap<>();
@@ -40,6 +41,7 @@ public final class RuleSet {
                 .toList();
         paramRuleWithoutPath = rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.readsParams());
         permitsOrExpressions = rules.values().stream().anyMatch(RuleSet::hasPermitsOrExpressions);
+        refundWithoutPath = rules.values().stream().anyMatch(rule -> !rule.hasPath() && rule.count() != Rule.Count.ALL);
         rules.values().forEach(rule -> rulesByName.put(rule.name(), rule));
         plans.values().forEach(plan -> plansByName.put(plan.name(), plan));
     }
@@ -56,6 +58,11 @@ public final class RuleSet {
     /** Whether an annotation, or code, may ask any request for a parameter. */
     public boolean hasParamRuleWithoutPath() {
         return paramRuleWithoutPath;
+    }
+
+    /** Whether any request may come to hold a token that its ending gives back. */
+    public boolean hasRefundWithoutPath() {
+        return refundWithoutPath;
     }
 
     /** Whether any rule has a concurrent limit, or a key or cost that only a method's arguments give. */

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import org.junit.jupiter.api.Named;
 
 import static dev.ratelimit.internal.actuate.FleetViews.orNull;
 

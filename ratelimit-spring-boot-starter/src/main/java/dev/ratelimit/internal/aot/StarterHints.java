@@ -48,6 +48,12 @@ final class StarterHints implements RuntimeHintsRegistrar {
             "org.eclipse.jetty.server.Request$Wrapper getConnectionMetaData",
             "org.eclipse.jetty.server.internal.HttpConnection getConnection getEndPoint",
             "org.eclipse.jetty.io.SocketChannelEndPoint getTransport isOpen getRemoteSocketAddress",
+            // The WebFlux adapter
+            "reactor.netty.http.server.HttpServerOperations connectionRemoteAddress isWebsocket onDispose",
+            "io.netty.util.internal.ThreadExecutorMap currentExecutor",
+            "org.springframework.security.web.server.authentication.AuthenticationWebFilter authenticationSuccessHandler authenticationFailureHandler",
+            "org.springframework.security.web.server.authentication.logout.LogoutWebFilter logoutSuccessHandler",
+            "java.lang.Object toString",
             // ApacheRetries, CallersContext and OwnClient
             "org.apache.hc.client5.http.impl.classic.HttpClientBuilder retryStrategy",
             "org.springframework.web.context.request.RequestContextHolder getRequestAttributes setRequestAttributes",

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.http;
 
+import java.util.regex.Pattern;
+
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
@@ -31,11 +33,15 @@ public final class LimitHeaders {
     private static final String IETF_POLICY = "RateLimit-Policy";
     private static final String IETF_STATE = "RateLimit";
 
+    // The figure in X-RateLimit-Remaining, and each policy's in RateLimit under any of the drafts.
+    private static final Pattern LEFT = Pattern.compile("(?:^|\\b(?:a|r|remaining)=)(\\d{1,18}+)(?![\\d.])");
+
     private final Set<Style> styles;
     private final long jitterMillis;
     private final Clock clock;
     private final List<String> figures = new ArrayList<>();
     private final String names;
+    private volatile boolean keepsStricter;
 
     /** The headers of a response. */
     public interface Target {
@@ -61,6 +67,11 @@ public final class LimitHeaders {
         names = HttpHeaders.RETRY_AFTER + (figures.isEmpty() ? "" : ", " + String.join(", ", figures));
     }
 
+    /** For a proxy: where a backend's reply shows less left than we would, its figures are those that the caller needs. */
+    public void keepStricterFigures() {
+        keepsStricter = true;
+    }
+
     public void write(Decision decision, int status, Target response) {
         long retryMillis = decision.retryAfter().toMillis();
         if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
@@ -74,12 +85,14 @@ public final class LimitHeaders {
         if (deciding == null) {
             return;
         }
-        if (styles.contains(Style.X_RATELIMIT)) {
-            writeX(deciding, response);
+        if (styles.contains(Style.X_RATELIMIT) && !isStricter(response, REMAINING, deciding)) {
+ writeX(deciding, response);
         }
         // The drafts advise against them on a redirect, where they could keep a client from following it.
         if (isIetf() && status / 100 != 3) {
-            writeIetf(decision, response);
+            if (!isStricter(response, IETF_STATE, deciding)) {
+                writeIetf(decision, response);
+            }
         } else if (isIetf() && response.has(IETF_STATE)) {
             // They were written before the status was known.
             response.set(IETF_STATE, null);
@@ -101,6 +114,14 @@ public final class LimitHeaders {
     /** Whether this header is one in which the configured styles give a limit's figures. */
     public boolean givesFigures(String header) {
         return figures.stream().anyMatch(header::equalsIgnoreCase);
+    }
+
+    private boolean isStricter(Target response, String header, Decision ours) {
+        return keepsStricter
+                && response.has(header)
+                && response.lines(header).stream()
+                        .flatMap(line -> LEFT.matcher(line).results())
+                        .anyMatch(left -> Long.parseLong(left.group(1)) < ours.remaining());
     }
 
     private void writeX(RuleDecision result, Target response) {

@@ -125,6 +125,10 @@ final class LimitedRequest implements CurrentRequest {
         return Requests.rulePattern(request);
     }
 
+    Request request() {
+        return request;
+    }
+
     Admission admission() {
         return request.admission();
     }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.engine.Request;
+
 import dev.ratelimit.internal.http.Requests;
 
 import dev.ratelimit.internal.engine.CurrentRequest;
@@ -31,6 +33,12 @@ public final class LimitedRequests implements CurrentRequest.Finder {
         } catch (IllegalStateException requestIsOver) {
             return null;
         }
+    }
+
+    /** Null unless the request has passed our filter. */
+    public static @Nullable Request of(HttpServletRequest request) {
+        LimitedRequest limited = LimitedRequest.of(request);
+        return limited == null ? null : limited.request();
     }
 
     LimitedRequest begin(HttpServletRequest request, boolean filtered) {

@@ -99,6 +99,14 @@ public final class LimitedExchange implements ReactiveRequest {
                 : source.fetch(rules(route, any -> true)).then(proceed(rerouted -> rerouted.atHandler(route, forwarded)));
     }
 
+    /** Applies the rules that a filter further in has named for the request. */
+    public Mono<Admission> atRoute(ServerWebExchange wrapped, Request.Route route) {
+        source.follow(wrapped);
+        List<Rule> late = rules(route, rule -> !requests.stages().runsEarly(rule));
+        Mono<Admission> charged = step(routed -> routed.atHandler(route, false));
+        return late.isEmpty() && requests.stages().callerIsKnownEarly() ? charged : source.fetch(late).then(charged);
+    }
+
     void expect(HandlerMethod handler) {
         uncalledHandler.set(handler);
     }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.webflux;
 
+import dev.ratelimit.internal.model.RuleSet;
+
 import dev.ratelimit.internal.engine.Admission;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.CompletableFuture;
@@ -53,7 +55,8 @@ final class Reply {
      * does that of a request that can hold nothing, which keeps the server's zero-copy transfer.
      */
     ServerWebExchange watched(ServerWebExchange given) {
-        boolean mayHold = limited.call().policy().rules().hasPermitsOrExpressions()
+        RuleSet rules = limited.call().policy().rules();
+ boolean mayHold = rules.hasPermitsOrExpressions() || rules.hasRefundWithoutPath()
                 || limited.request().route().matches().stream().anyMatch(match -> match.rule().count() != Rule.Count.ALL);
         return mayHold ? given.mutate().response(new Watched(given.getResponse())).build() : given;
     }

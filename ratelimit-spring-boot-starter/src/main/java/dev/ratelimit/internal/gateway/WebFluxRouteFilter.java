@@ -1,0 +1,79 @@
+package dev.ratelimit.internal.gateway;
+
+import dev.ratelimit.Decision;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.text.Setting;
+import dev.ratelimit.internal.webflux.LimitedExchange;
+import dev.ratelimit.internal.webflux.ReactiveRejections;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aot.hint.annotation.RegisterReflectionForBinding;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.filter.FilterDefinition;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.env.Environment;
+
+/** The filter for the WebFlux server. */
+@RegisterReflectionForBinding(WebFluxRouteFilter.Config.class)
+final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRouteFilter.Config> {
+
+    private final ReactiveRejections rejections;
+
+    /** Gateway binds the filter's arguments to this. */
+    public record Config(List<String> rules) {}
+
+    WebFluxRouteFilter(ReactiveRejections rejections) {
+        super(Config.class);
+        this.rejections = rejections;
+    }
+
+    @Override
+    public String name() {
+        return RouteRules.FILTER;
+    }
+
+    @Override
+    public ShortcutType shortcutType() {
+        return ShortcutType.GATHER_LIST;
+    }
+
+    @Override
+    public List<String> shortcutFieldOrder() {
+        return List.of("rules");
+    }
+
+    /** A refusal is an answer and no error, or one caller's flood would open a circuit breaker for all. */
+    @Override
+    public GatewayFilter apply(Config config) {
+        RouteRules named = new RouteRules(config.rules());
+        return (exchange, chain) -> {
+            LimitedExchange limited = LimitedExchange.of(exchange);
+            if (limited == null) {
+                return chain.filter(exchange);
+            }
+            Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+            Request.Route rules = named.metBy(limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
+            return limited.atRoute(exchange, rules).flatMap(admission -> {
+                Decision refusal = admission.refusal();
+                return refusal == null ? chain.filter(exchange) : rejections.answerInFilter(exchange, refusal);
+            });
+        };
+    }
+
+    static Stream<Setting> namesIn(Environment environment) {
+        GatewayProperties gateway = Binder.get(environment).bindOrCreate(GatewayProperties.PREFIX, GatewayProperties.class);
+        return Stream.concat(
+                namesIn(null, gateway.getDefaultFilters()),
+                gateway.getRoutes().stream().flatMap(route -> namesIn(route.getId(), route.getFilters())));
+    }
+
+    private static Stream<Setting> namesIn(@Nullable String route, List<FilterDefinition> filters) {
+        return filters.stream().flatMap(filter -> RouteRules.namedBy(route, filter.getName(), filter.getArgs()));
+    }
+}
