@@ -45,7 +45,7 @@ class JavaExamplesTest {
                     java.time.* java.util.* java.util.concurrent.* java.util.function.* org.junit.jupiter.api.*
                     org.redisson.Redisson org.redisson.api.RedissonClient org.redisson.config.*
                     ~beans.factory.annotation.* ~context.annotation.* ~context.event.EventListener ~http.*
-                    ~web.bind.annotation.* ~web.client.* ~messaging.handler.annotation.* ~messaging.simp.annotation.*
+                    ~web.bind.annotation.* ~web.client.* ~web.reactive.function.client.WebClient ~messaging.handler.annotation.* ~messaging.simp.annotation.*
                     ~security.config.Customizer ~security.config.annotation.web.builders.* ~security.config.http.*
                     ~security.web.* ~boot.security.autoconfigure.actuate.web.servlet.* ~boot.autoconfigure.*
                     ~boot.test.context.* ~boot.webmvc.test.autoconfigure.* ~test.context.bean.override.mockito.*
