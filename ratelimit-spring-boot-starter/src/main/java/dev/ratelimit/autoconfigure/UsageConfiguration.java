@@ -1,16 +1,14 @@
 package dev.ratelimit.autoconfigure;
 
-import org.springframework.http.ResponseEntity;
-import dev.ratelimit.internal.http.Stack;
-import dev.ratelimit.internal.http.usage.UsageAnswers;
-
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.http.Stack;
+import dev.ratelimit.internal.http.usage.UsageAnswers;
+import dev.ratelimit.internal.http.usage.UsagePath;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.servlet.LimitedRequests;
-import dev.ratelimit.internal.http.usage.UsagePath;
 import dev.ratelimit.internal.support.ManualTime;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.Setting;
@@ -28,10 +26,11 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.http.ResponseEntity;
 import org.springframework.util.ClassUtils;
+import org.springframework.web.servlet.function.RequestPredicates;
 import org.springframework.web.servlet.function.RouterFunction;
 import org.springframework.web.servlet.function.RouterFunctions;
-import org.springframework.web.servlet.function.RequestPredicates;
 import org.springframework.web.servlet.function.ServerResponse;
 
 /** What customers have used. */
@@ -89,9 +88,11 @@ class UsageConfiguration {
             Setting path = Objects.requireNonNull(settings.response().usagePath());
             UsageAnswers answers = new UsageAnswers(usages, stores.shared() != null);
             return RouterFunctions.route(
-                    RequestPredicates.path(path.text()).and(request -> UsagePath.reads(request.method().name())),
+                    RequestPredicates.path(path.text())
+                            .and(request -> UsagePath.reads(request.method().name())),
                     request -> {
-                        ResponseEntity<byte[]> answer = answers.to(Objects.requireNonNull(requests.find()).call());
+                        ResponseEntity<byte[]> answer = answers.to(
+                                Objects.requireNonNull(requests.find()).call());
                         return ServerResponse.status(answer.getStatusCode())
                                 .headers(headers -> answer.getHeaders().forEach(headers::put))
                                 .body(Objects.requireNonNull(answer.getBody()));

@@ -1,9 +1,8 @@
 package dev.ratelimit.reactive;
 
 import dev.ratelimit.Client;
-
-import reactor.core.publisher.Mono;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /**
  * A bean that says who is calling a WebFlux application, in place of {@code ratelimit.client.key}. It runs after Spring

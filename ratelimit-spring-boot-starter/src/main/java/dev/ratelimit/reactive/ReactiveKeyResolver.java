@@ -1,7 +1,7 @@
 package dev.ratelimit.reactive;
 
-import reactor.core.publisher.Mono;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /**
  * A bean that supplies the key part {@code bean:NAME} in a WebFlux application. It runs after Spring Security, and must

@@ -2,13 +2,12 @@ package dev.ratelimit.reactive;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
-import java.time.Duration;
-import java.util.List;
 import dev.ratelimit.Reservation;
 import dev.ratelimit.Usage;
-
-import reactor.core.publisher.Mono;
+import java.time.Duration;
+import java.util.List;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /**
  * {@link RateLimiter} for code that must not block, with the same rules, buckets and meanings. Inject it as a bean wherever

@@ -1,9 +1,8 @@
 package dev.ratelimit.reactive;
 
 import dev.ratelimit.Decision;
-
-import reactor.core.publisher.Mono;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /** A bean that writes the body of every refusal in a WebFlux application. If it fails, the default body is sent. */
 @FunctionalInterface

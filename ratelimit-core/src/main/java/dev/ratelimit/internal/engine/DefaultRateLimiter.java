@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.engine;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.Objects;
-
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
@@ -24,11 +21,13 @@ import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
-import java.util.function.ToLongFunction;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +44,8 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     private record Admitted(Admission admission, RuleCharge first) {}
 
-    public DefaultRateLimiter(Engine engine,
+    public DefaultRateLimiter(
+            Engine engine,
             Callers callers,
             Identity identity,
             Supplier<Policy> policies,
@@ -86,13 +86,19 @@ public final class DefaultRateLimiter implements RateLimiter {
         }
         CurrentRequest request = requests.find();
         // Zero would be free, and let a caller in debt go on for ever.
-        return admit(client, rules, (call, rule) -> call.charge(rule, Math.max(1, estimate)).withinCapacity(), true, waits)
+        return admit(
+                        client,
+                        rules,
+                        (call, rule) -> call.charge(rule, Math.max(1, estimate)).withinCapacity(),
+                        true,
+                        waits)
                 .thenApply(admitted -> {
                     Decision refusal = admitted.admission.refusal();
                     if (refusal != null) {
                         throw request != null ? request.exception(refusal) : new RateLimitExceededException(refusal);
                     }
-                    Reservation reservation = new Reservation(new Settlement(engine, admitted.admission, request == null ? null : request.enclosing()));
+                    Reservation reservation = new Reservation(
+                            new Settlement(engine, admitted.admission, request == null ? null : request.enclosing()));
                     if (request != null) {
                         request.updateHeaders();
                     }
@@ -102,14 +108,22 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     /** As {@link #tryAcquire}, with the waiting left to this waiter. */
     public CompletableFuture<Decision> acquire(String rule, Client client, ToLongFunction<Rule> cost, Waiter waits) {
-        return admit(client, List.of(rule), (call, found) -> call.charge(found, checked(cost.applyAsLong(found))), true, waits)
-                .thenCompose(admitted -> admitted.admission.handOver().thenApply(over ->
-                        Objects.requireNonNullElseGet(admitted.admission.decision(), () -> RuleDecision.unlimited(admitted.first))));
+        return admit(
+                        client,
+                        List.of(rule),
+                        (call, found) -> call.charge(found, checked(cost.applyAsLong(found))),
+                        true,
+                        waits)
+                .thenCompose(admitted -> admitted.admission
+                        .handOver()
+                        .thenApply(over -> Objects.requireNonNullElseGet(
+                                admitted.admission.decision(), () -> RuleDecision.unlimited(admitted.first))));
     }
 
     /** The admission of some work under the rule, which is the caller's to end. */
     public CompletableFuture<Admission> admit(String rule, Client client, Waiter waits) {
-        return admit(client, List.of(rule), (call, found) -> call.charge(found, found.cost()), false, waits).thenApply(Admitted::admission);
+        return admit(client, List.of(rule), (call, found) -> call.charge(found, found.cost()), false, waits)
+                .thenApply(Admitted::admission);
     }
 
     /** This limiter for code that has its request and user in hand, and no thread that would know them. */
@@ -125,7 +139,10 @@ public final class DefaultRateLimiter implements RateLimiter {
     public @Nullable List<Rule> askingForCaller(List<String> names) {
         Policy policy = policies.get();
         List<Rule> rules = names.stream().map(name -> rule(policy, name)).toList();
-        return callers.options().accountFrom() != null || rules.stream().anyMatch(rule -> !rule.condition().isNone()) ? rules : null;
+        return callers.options().accountFrom() != null
+                        || rules.stream().anyMatch(rule -> !rule.condition().isNone())
+                ? rules
+                : null;
     }
 
     @Override
@@ -146,7 +163,8 @@ public final class DefaultRateLimiter implements RateLimiter {
         Rule found = rule(policy, rule);
         Call call = new Call(callers, policy, new NamedClient(callers, linked(client), found).reachingRequests());
         RuleCharge charge = call.charge(found, found.cost());
-        return Waiter.join(open(call, waiter).peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
+        return Waiter.join(open(call, waiter)
+                .peek(call.bannable(), due(call, charge).isEmpty() ? charge.with(PlanLimits.UNLIMITED, null) : charge));
     }
 
     @Override
@@ -205,25 +223,35 @@ public final class DefaultRateLimiter implements RateLimiter {
         return decision != null ? decision : RuleDecision.unlimited(charge);
     }
 
-
-
     /** There is a call for each charge, since what an id stands for depends on the rule's key. */
-    private CompletableFuture<Admitted> admit(Client client, List<String> names, BiFunction<Call, Rule, RuleCharge> owed, boolean estimated, Waiter waits) {
+    private CompletableFuture<Admitted> admit(
+            Client client,
+            List<String> names,
+            BiFunction<Call, Rule, RuleCharge> owed,
+            boolean estimated,
+            Waiter waits) {
         Policy policy = policies.get();
-        List<Rule> rules = names.stream().map(name -> rule(policy, name)).distinct().toList();
-        List<Call> calls = rules.stream().map(rule -> new Call(callers, policy, new NamedClient(callers, linked(client), rule))).toList();
+        List<Rule> rules =
+                names.stream().map(name -> rule(policy, name)).distinct().toList();
+        List<Call> calls = rules.stream()
+                .map(rule -> new Call(callers, policy, new NamedClient(callers, linked(client), rule)))
+                .toList();
         CompletableFuture<?> identified = Waiter.DONE;
         for (Call call : calls) {
             identified = identified.thenCompose(earlier -> call.identify(waits));
         }
         return identified.thenCompose(all -> {
-            List<RuleCharge> charges = IntStream.range(0, rules.size()).mapToObj(i -> owed.apply(calls.get(i), rules.get(i))).toList();
+            List<RuleCharge> charges = IntStream.range(0, rules.size())
+                    .mapToObj(i -> owed.apply(calls.get(i), rules.get(i)))
+                    .toList();
             Admission admission = open(calls.get(0), waits);
-            return admit(admission, calls, charges, estimated).thenApply(decided -> new Admitted(admission, charges.get(0)));
+            return admit(admission, calls, charges, estimated)
+                    .thenApply(decided -> new Admitted(admission, charges.get(0)));
         });
     }
 
-    private CompletableFuture<?> admit(Admission admission, List<Call> calls, List<RuleCharge> charges, boolean estimated) {
+    private CompletableFuture<?> admit(
+            Admission admission, List<Call> calls, List<RuleCharge> charges, boolean estimated) {
         for (int i = 0; i < charges.size(); i++) {
             if (estimated && charges.get(i).cost() > 1) {
                 engine.observer().estimating(charges.get(i));
@@ -237,14 +265,17 @@ public final class DefaultRateLimiter implements RateLimiter {
             }
         }
         CompletableFuture<?> decided = admission.admit(due(calls, charges));
-        return decided.isDone() && admission.refusal() == null ? decided : decided.thenRun(() -> {
-            if (admission.refusal() != null) {
-                Optional.ofNullable(BlockingCalls.enclosing(requests.find())).ifPresent(Admission::noteRefusal);
-                if (estimated) {
-                    charges.forEach(engine.observer()::notTaken);
-                }
-            }
-        });
+        return decided.isDone() && admission.refusal() == null
+                ? decided
+                : decided.thenRun(() -> {
+                    if (admission.refusal() != null) {
+                        Optional.ofNullable(BlockingCalls.enclosing(requests.find()))
+                                .ifPresent(Admission::noteRefusal);
+                        if (estimated) {
+                            charges.forEach(engine.observer()::notTaken);
+                        }
+                    }
+                });
     }
 
     private static long checked(long cost) {

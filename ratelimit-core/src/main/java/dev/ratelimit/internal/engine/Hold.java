@@ -1,18 +1,16 @@
 package dev.ratelimit.internal.engine;
 
-import java.util.concurrent.Executor;
-
-import dev.ratelimit.internal.support.Threads;
-
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 import java.util.function.IntToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 /** What closes a reservation: one call to the store for all of its rules, and then the end of its admission. */
 final class Settlement implements LongConsumer {
 
-
     private final Engine engine;
     private final Admission admission;
     private final List<RuleDecision> passes;

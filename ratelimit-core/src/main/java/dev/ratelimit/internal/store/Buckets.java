@@ -1,8 +1,7 @@
 package dev.ratelimit.internal.store;
 
-import dev.ratelimit.internal.support.Threads;
-
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.Collection;
 import java.util.List;

@@ -85,9 +85,12 @@ public interface Waiter {
 
             @Override
             public CompletableFuture<Boolean> sleep(long millis, CompletableFuture<?> cutShort, Runnable leave) {
-                // The time is a source of its own: only then does anyOf take its entry off cutShort, which is long-lived.
-                CompletableFuture<Boolean> turn = new CompletableFuture<Boolean>().completeOnTimeout(true, millis, TimeUnit.MILLISECONDS);
-                return resume(CompletableFuture.anyOf(cutShort, callerLeaves, turn).thenApply(over -> {
+                // The time is a source of its own: only then does anyOf take its entry off cutShort, which is
+                // long-lived.
+                CompletableFuture<Boolean> turn =
+                        new CompletableFuture<Boolean>().completeOnTimeout(true, millis, TimeUnit.MILLISECONDS);
+                return resume(
+                        CompletableFuture.anyOf(cutShort, callerLeaves, turn).thenApply(over -> {
                             turn.complete(false);
                             leave.run();
                             return !callerLeaves.isDone();

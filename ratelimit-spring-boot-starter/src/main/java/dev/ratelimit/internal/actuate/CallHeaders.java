@@ -28,16 +28,10 @@ record CallHeaders(Supplier<String> instance) implements OperationInvokerAdvisor
     private static final String CLIENT = "X-RateLimit-Client";
     private static final String INSTANCE = "X-RateLimit-Instance";
 
-
-
-
-
     @Override
     public OperationInvoker apply(
             EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
-        return EndpointIds.API.contains(endpoint.toLowerCaseString())
-                ? context -> invoke(context, invoker)
-                : invoker;
+        return EndpointIds.API.contains(endpoint.toLowerCaseString()) ? context -> invoke(context, invoker) : invoker;
     }
 
     private @Nullable Object invoke(InvocationContext context, OperationInvoker invoker) {

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.actuate;
 
-import java.util.function.BiConsumer;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
@@ -113,14 +112,11 @@ final class DashboardEndpoint {
             String application,
             Map<String, Exposed> endpoints,
             @Nullable String missingRole,
-            OperatorCall.@Nullable Csrf csrf) implements OperationResponseBody {
-
-
+            OperatorCall.@Nullable Csrf csrf)
+            implements OperationResponseBody {
 
         /** {@code url} is relative to the page's files. */
         record Exposed(String url, boolean writable) {}
-
-
 
         static PageSettings of(
                 String application, PathMappedEndpoints mapped, String pagePath, @Nullable String missingRole) {
@@ -135,7 +131,11 @@ final class DashboardEndpoint {
                     endpoints.put(id, new Exposed(toBasePath + path, writable));
                 }
             }
-            return new PageSettings(application, endpoints, missingRole, OperatorCall.current().csrf().get());
+            return new PageSettings(
+                    application,
+                    endpoints,
+                    missingRole,
+                    OperatorCall.current().csrf().get());
         }
     }
 }

@@ -1,22 +1,21 @@
 package dev.ratelimit.internal.actuate;
 
-import java.util.function.BiConsumer;
-import org.springframework.boot.actuate.endpoint.EndpointId;
-import java.util.function.Function;
-import java.util.HashMap;
-import org.springframework.http.HttpStatus;
 import dev.ratelimit.internal.caller.Identity;
+import java.util.HashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.actuate.endpoint.InvocationContext;
+import org.springframework.boot.actuate.endpoint.OperationType;
+import org.springframework.boot.actuate.endpoint.SecurityContext;
 import org.springframework.boot.actuate.endpoint.invoke.OperationInvoker;
 import org.springframework.boot.actuate.endpoint.invoke.OperationInvokerAdvisor;
 import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
-import org.springframework.boot.actuate.endpoint.OperationType;
-import java.util.function.Supplier;
-
-import org.springframework.boot.actuate.endpoint.InvocationContext;
-import org.springframework.boot.actuate.endpoint.SecurityContext;
+import org.springframework.http.HttpStatus;
 
 /**
  * The HTTP call behind the operation that is running. Boot passes an operation neither its request nor its response.
@@ -43,8 +42,11 @@ record OperatorCall(
     record Advisor(Function<Map<String, Object>, @Nullable OperatorCall> finder) implements OperationInvokerAdvisor {
 
         @Override
-        public OperationInvoker apply(EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
-            return EndpointIds.ALL.contains(endpoint.toLowerCaseString()) ? context -> invoke(context, invoker) : invoker;
+        public OperationInvoker apply(
+                EndpointId endpoint, OperationType type, OperationParameters parameters, OperationInvoker invoker) {
+            return EndpointIds.ALL.contains(endpoint.toLowerCaseString())
+                    ? context -> invoke(context, invoker)
+                    : invoker;
         }
 
         private @Nullable Object invoke(InvocationContext context, OperationInvoker invoker) {
@@ -52,11 +54,13 @@ record OperatorCall(
             OperatorCall call = finder.apply(arguments);
             if (call == null) {
                 // Without its request, nothing could be checked.
-                return Replies.error(HttpStatus.FORBIDDEN.value(), "Call this under management.endpoints.web.base-path.");
+                return Replies.error(
+                        HttpStatus.FORBIDDEN.value(), "Call this under management.endpoints.web.base-path.");
             }
             CURRENT.set(call);
             try {
-                return invoker.invoke(new InvocationContext(Objects.requireNonNull(context.resolveArgument(SecurityContext.class)), arguments));
+                return invoker.invoke(new InvocationContext(
+                        Objects.requireNonNull(context.resolveArgument(SecurityContext.class)), arguments));
             } finally {
                 CURRENT.remove();
             }

@@ -1,36 +1,33 @@
 package dev.ratelimit.internal.actuate;
 
-import java.util.concurrent.atomic.AtomicLong;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.List;
-import java.util.UUID;
-
-import dev.ratelimit.internal.http.ActuatorPaths;
-import org.springframework.http.HttpStatus;
 import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.http.ActuatorPaths;
+import java.util.List;
 import java.util.Map;
-import org.springframework.http.MediaType;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import org.springframework.core.Ordered;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-
-import reactor.core.publisher.Mono;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
+import org.springframework.http.HttpCookie;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.security.web.server.csrf.CsrfToken;
+import org.springframework.util.LinkedMultiValueMap;
+import org.springframework.util.MultiValueMap;
 import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.ServerWebInputException;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
-import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpResponse;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
-import org.springframework.util.MultiValueMap;
-import org.springframework.util.LinkedMultiValueMap;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-import org.springframework.http.HttpCookie;
-import org.springframework.security.web.server.csrf.CsrfToken;
-import org.springframework.web.server.ServerWebInputException;
+import reactor.core.publisher.Mono;
 
 /**
  * Takes an operator's call to its operation in WebFlux. Boot runs that on another thread, and hands over only its arguments. So one
@@ -49,15 +46,14 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
     private final AtomicLong tickets = new AtomicLong();
     private final Map<String, OperatorCall> byTicket = new ConcurrentHashMap<>();
 
-
-
     ReactiveOperatorCalls(Supplier<ActuatorPaths> paths, Predicate<ServerWebExchange> onTheirPort, Identity identity) {
         this.paths = paths;
         this.onTheirPort = onTheirPort;
         this.identity = identity;
     }
 
-    @Nullable OperatorCall takeFrom(Map<String, Object> arguments) {
+    @Nullable
+    OperatorCall takeFrom(Map<String, Object> arguments) {
         return arguments.remove(PARAMETER) instanceof String ticket ? byTicket.get(ticket) : null;
     }
 
@@ -68,7 +64,8 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
-        if (!onTheirPort.test(exchange) || !paths.get().isControl(exchange.getRequest().getPath().pathWithinApplication())) {
+        if (!onTheirPort.test(exchange)
+                || !paths.get().isControl(exchange.getRequest().getPath().pathWithinApplication())) {
             return chain.filter(exchange);
         }
         String ticket = secret + "-" + tickets.incrementAndGet();
@@ -82,7 +79,8 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
                     ServerHttpResponse response = exchange.getResponse();
                     response.setStatusCode(HttpStatus.BAD_REQUEST);
                     response.getHeaders().setContentType(MediaType.APPLICATION_JSON);
-                    return response.writeWith(Mono.just(response.bufferFactory().wrap(("{\"error\":\"" + Replies.NOT_FLAT + "\"}").getBytes(UTF_8))));
+                    return response.writeWith(Mono.just(response.bufferFactory()
+                            .wrap(("{\"error\":\"" + Replies.NOT_FLAT + "\"}").getBytes(UTF_8))));
                 });
     }
 
@@ -90,17 +88,21 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
         ServerHttpRequest request = exchange.getRequest();
         return new OperatorCall(
                 request.getHeaders()::getFirst,
-                name -> Optional.ofNullable(request.getCookies().getFirst(name)).map(HttpCookie::getValue).orElse(null),
+                name -> Optional.ofNullable(request.getCookies().getFirst(name))
+                        .map(HttpCookie::getValue)
+                        .orElse(null),
                 exchange.getResponse().getHeaders()::set,
                 user,
                 // An operation's thread may block.
-                () -> exchange.getAttributes().get(CSRF) instanceof Mono<?> later && later.block() instanceof CsrfToken token
+                () -> exchange.getAttributes().get(CSRF) instanceof Mono<?> later
+                                && later.block() instanceof CsrfToken token
                         ? new OperatorCall.Csrf(token.getHeaderName(), token.getToken())
                         : null);
     }
 
     private static ServerWebExchange carrying(String ticket, ServerWebExchange exchange) {
-        MultiValueMap<String, String> parameters = new LinkedMultiValueMap<>(exchange.getRequest().getQueryParams());
+        MultiValueMap<String, String> parameters =
+                new LinkedMultiValueMap<>(exchange.getRequest().getQueryParams());
         parameters.put(PARAMETER, List.of(ticket));
         return exchange.mutate()
                 .request(new ServerHttpRequestDecorator(exchange.getRequest()) {

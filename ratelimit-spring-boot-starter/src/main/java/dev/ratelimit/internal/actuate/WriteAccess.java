@@ -17,9 +17,7 @@ import org.springframework.web.cors.CorsConfiguration;
  * @param role null where the application alone decides who may write
  * @param trusted {@code management.endpoints.web.cors}, if it is set
  */
-record WriteAccess(
-        @Nullable String role,  @Nullable CorsConfiguration trusted)
-        implements OperationInvokerAdvisor {
+record WriteAccess(@Nullable String role, @Nullable CorsConfiguration trusted) implements OperationInvokerAdvisor {
 
     private static final String PAGE_COOKIE = "ratelimit-origin";
 
@@ -62,8 +60,9 @@ record WriteAccess(
      * that, as it could {@code X-Forwarded-Host}.
      */
     private static boolean isOwn(String origin, OperatorCall call) {
-        
-        return origin.replaceFirst("^https?://", "").equalsIgnoreCase(call.headers().apply(HttpHeaders.HOST))
+
+        return origin.replaceFirst("^https?://", "")
+                        .equalsIgnoreCase(call.headers().apply(HttpHeaders.HOST))
                 || origin.equals(call.cookies().apply(PAGE_COOKIE));
     }
 }

@@ -1,17 +1,17 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.engine.BlockingCalls;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.engine.BlockingCalls;
 import dev.ratelimit.internal.reactor.ReactiveRequest;
-
-import reactor.core.publisher.Mono;
-import org.springframework.objenesis.SpringObjenesis;
-import org.springframework.cglib.proxy.Factory;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.springframework.cglib.proxy.Callback;
-
+import org.springframework.cglib.proxy.Factory;
 import org.springframework.cglib.proxy.MethodInterceptor;
+import org.springframework.objenesis.SpringObjenesis;
+import reactor.core.publisher.Mono;
 
 /**
  * A WebFlux request's call of a limited handler. A reactive handler waits for its own turn, in {@link ReactiveCall}. One that
@@ -28,7 +28,7 @@ public final class HandlerCall {
     private volatile @Nullable Postponed postponed;
 
     /** A call for which the stand-in returned null. The result is empty if the handler returns null too. */
-    public record Postponed(@Nullable Object[] arguments, Mono<Object> result) {}
+    public record Postponed(List<@Nullable Object> arguments, Mono<Object> result) {}
 
     HandlerCall(MethodCharges charges, LimitedMethod handler, ReactiveRequest request) {
         this.charges = charges;
@@ -50,9 +50,10 @@ public final class HandlerCall {
         Callback[] callbacks = proxy.getCallbacks();
         for (int i = 0; i < callbacks.length; i++) {
             if (callbacks[i] instanceof MethodInterceptor own) {
-                callbacks[i] = (MethodInterceptor) (standIn, method, arguments, direct) -> method.equals(handler.method())
-                        ? call(arguments, () -> own.intercept(bean, method, arguments, direct))
-                        : own.intercept(bean, method, arguments, direct);
+                callbacks[i] =
+                        (MethodInterceptor) (standIn, method, arguments, direct) -> method.equals(handler.method())
+                                ? call(arguments, () -> own.intercept(bean, method, arguments, direct))
+                                : own.intercept(bean, method, arguments, direct);
             }
         }
         Factory standIn = INSTANCES.newInstance(proxy.getClass());
@@ -64,22 +65,26 @@ public final class HandlerCall {
         return postponed;
     }
 
-    private @Nullable Object call(@Nullable Object[] arguments, BlockingCalls.Work<Throwable> proxied) throws Throwable {
+    private @Nullable Object call(@Nullable Object[] arguments, BlockingCalls.Work<Throwable> proxied)
+            throws Throwable {
         if (charges.needsArguments(handler, request.call().policy())) {
-            postponed = new Postponed(arguments, request.admit(() -> charges.ofHandler(handler, request, arguments)).then(Mono.defer(() -> {
-                try {
-                    return Mono.justOrEmpty(paid(proxied));
-                } catch (Throwable failure) {
-                    return Mono.error(failure);
-                }
-            })));
+            postponed = new Postponed(
+                    Arrays.asList(arguments),
+                    request.admit(() -> charges.ofHandler(handler, request, arguments))
+                            .then(Mono.defer(() -> {
+                                try {
+                                    return Mono.justOrEmpty(paid(proxied));
+                                } catch (Throwable failure) {
+                                    return Mono.error(failure);
+                                }
+                            })));
             return null;
         }
         try {
             return paid(proxied);
         } catch (RateLimitExceededException refusal) {
             // Thrown from here, it would go straight to any catch-all exception handler.
-            postponed = new Postponed(arguments, Mono.error(refusal));
+            postponed = new Postponed(Arrays.asList(arguments), Mono.error(refusal));
             return null;
         }
     }

@@ -1,23 +1,23 @@
 package dev.ratelimit.internal.aspect;
 
-import java.util.ArrayList;
-import java.util.function.BiPredicate;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
-import dev.ratelimit.internal.model.Condition;
 import dev.ratelimit.internal.caller.Conditions;
-import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.model.KeyPart;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
+import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Origin;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.model.Condition;
+import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Works out what a call of an annotated method owes. */
 record MethodCharges(Callers callers, Identity identity, Supplier<Policy> policies) {
@@ -29,12 +29,18 @@ record MethodCharges(Callers callers, Identity identity, Supplier<Policy> polici
     }
 
     List<Rule> rules(LimitedMethod method, Policy policy) {
-        return method.declarations().stream().map(declaration -> rule(policy, declaration)).toList();
+        return method.declarations().stream()
+                .map(declaration -> rule(policy, declaration))
+                .toList();
     }
 
     /** What a request owes those rules of its handler that need no arguments. */
     List<RuleCharge> beforeArguments(LimitedMethod handler, CurrentRequest request) {
-        return of(handler, request.call(), NO_ARGUMENTS, (declaration, rule) -> !request.exempt() && !handler.needsArguments(declaration, rule));
+        return of(
+                handler,
+                request.call(),
+                NO_ARGUMENTS,
+                (declaration, rule) -> !request.exempt() && !handler.needsArguments(declaration, rule));
     }
 
     /** What it owes the others. */
@@ -43,15 +49,18 @@ record MethodCharges(Callers callers, Identity identity, Supplier<Policy> polici
                 handler,
                 request.call(),
                 arguments,
-                (declaration, rule) -> !request.exempt() && (!request.chargedBeforeArguments() || handler.needsArguments(declaration, rule)));
+                (declaration, rule) -> !request.exempt()
+                        && (!request.chargedBeforeArguments() || handler.needsArguments(declaration, rule)));
     }
 
     boolean needsArguments(LimitedMethod handler, Policy policy) {
-        return handler.declarations().stream().anyMatch(declaration -> handler.needsArguments(declaration, rule(policy, declaration)));
+        return handler.declarations().stream()
+                .anyMatch(declaration -> handler.needsArguments(declaration, rule(policy, declaration)));
     }
 
     /** For a call that is paid later. */
-    ChargesAhead ahead(LimitedMethod method, Call call, @Nullable CurrentRequest request, @Nullable Object[] arguments) {
+    ChargesAhead ahead(
+            LimitedMethod method, Call call, @Nullable CurrentRequest request, @Nullable Object[] arguments) {
         return ahead(of(method, call, arguments, dueInService(request)), call, request);
     }
 

@@ -1,9 +1,5 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.reactor.ReactiveRequest;
-import dev.ratelimit.internal.support.SparseLog;
-import dev.ratelimit.internal.support.Threads;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
@@ -18,6 +14,9 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import dev.ratelimit.internal.reactor.ReactiveRequest;
+import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.List;
 import java.util.function.BiPredicate;
@@ -28,7 +27,6 @@ import org.springframework.aop.ProxyMethodInvocation;
 
 /** Charges a call of an annotated method: to the request's admission if it is the handler, else to one of its own. */
 public final class MethodLimiter {
-
 
     private static final SparseLog LOG = new SparseLog(MethodLimiter.class);
     private static final String AHEAD = ChargesAhead.class.getName();
@@ -71,7 +69,8 @@ public final class MethodLimiter {
             invocation.setUserAttribute(AHEAD, new ChargesAhead(List.of(), Rule::limits, Origin.UNKNOWN, null));
         } else if (engine.enabled()) {
             CurrentRequest request = requests.find();
-            invocation.setUserAttribute(AHEAD, charges.ahead(method, callIn(request), request, invocation.getArguments()));
+            invocation.setUserAttribute(
+                    AHEAD, charges.ahead(method, callIn(request), request, invocation.getArguments()));
         }
     }
 
@@ -92,14 +91,17 @@ public final class MethodLimiter {
         }
         CurrentRequest request = requests.find();
         if (request == null && method.returns() != Returns.AT_ONCE) {
-            ChargesAhead ofUser = charges.identity().name() == null ? null : charges.ahead(method, callIn(null), null, invocation.getArguments());
+            ChargesAhead ofUser = charges.identity().name() == null
+                    ? null
+                    : charges.ahead(method, callIn(null), null, invocation.getArguments());
             return new ReactiveCall(engine, charges, method, invocation, targetClass, null, ofUser).limit();
         } else if (request == null && Threads.isEventLoop()) {
             LOG.once(
                     method.method().toString(),
                     "{} is limited and was called on an event loop, which it blocks while the store answers. It cannot see "
                             + "the request's caller either. Have it return a Mono or a Flux, or make it a suspend function.",
-                    method.method().getDeclaringClass().getName() + "." + method.method().getName());
+                    method.method().getDeclaringClass().getName() + "."
+                            + method.method().getName());
         }
         Admission ofRequest = request == null ? null : request.admissionOfHandler(method.method(), targetClass);
         if (request != null && ofRequest != null && !ofRequest.hasEnded()) {
@@ -116,11 +118,21 @@ public final class MethodLimiter {
         }
         List<RuleCharge> owed = charges.of(method, call, invocation.getArguments(), due);
         if (method.returns() != Returns.AT_ONCE) {
-            return new ReactiveCall(engine, charges, method, invocation, targetClass, request, MethodCharges.ahead(owed, call, request)).limit();
+            return new ReactiveCall(
+                            engine,
+                            charges,
+                            method,
+                            invocation,
+                            targetClass,
+                            request,
+                            MethodCharges.ahead(owed, call, request))
+                    .limit();
         }
         Supplier<Origin> origin = request != null ? request::origin : () -> Origin.of(call.knownKeys());
         return run(
-                new Admission(engine, call.policy(), Waiter.BLOCKING, origin).within(BlockingCalls.enclosing(request)), owed, MethodCharges.bannable(call, request),
+                new Admission(engine, call.policy(), Waiter.BLOCKING, origin).within(BlockingCalls.enclosing(request)),
+                owed,
+                MethodCharges.bannable(call, request),
                 request,
                 invocation);
     }
@@ -128,10 +140,6 @@ public final class MethodLimiter {
     private Call callIn(@Nullable CurrentRequest request) {
         return request != null ? request.call() : charges.outsideRequest(charges.identity());
     }
-
-
-
-
 
     private static @Nullable Object run(
             Admission admission,
@@ -148,10 +156,6 @@ public final class MethodLimiter {
         admission.refundableByOuter();
         return BlockingCalls.run(admission, invocation::proceed);
     }
-
-
-
-
 
     private static void admit(Admission admission, List<RuleCharge> charges, @Nullable CurrentRequest request) {
         Waiter.join(admission.admit(charges));

@@ -10,7 +10,8 @@ final class PaidHandler {
 
     private PaidHandler() {}
 
-    static @Nullable Object call(LimitedMethod handler, BlockingCalls.Work<Throwable> throughItsProxy) throws Throwable {
+    static @Nullable Object call(LimitedMethod handler, BlockingCalls.Work<Throwable> throughItsProxy)
+            throws Throwable {
         NEXT.set(handler);
         try {
             return throughItsProxy.run();

@@ -42,7 +42,7 @@ public final class ControllerConfiguration {
     @ConditionalOnClass(WebGraphQlInterceptor.class)
     static class GraphQl {
         @Bean
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+        @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
         GraphQlCallers ratelimitGraphQlCallers(CurrentRequest.Finder requests, SocketCalls sockets) {
             return new GraphQlCallers(requests, sockets);
         }

@@ -32,7 +32,9 @@ public final class Addresses {
     }
 
     Address of(Arrival arrival) {
-        return trustedProxies.isEmpty() ? withoutTrustedProxies(arrival) : header.caller(arrival.peer(), arrival.lines(header.name()), trustedProxies);
+        return trustedProxies.isEmpty()
+                ? withoutTrustedProxies(arrival)
+                : header.caller(arrival.peer(), arrival.lines(header.name()), trustedProxies);
     }
 
     boolean comesFromTrustedProxy(Arrival arrival) {
@@ -49,8 +51,10 @@ public final class Addresses {
 
     /** Says once that a proxy seems to be missing from the list, which makes all its callers one. */
     void warnOfUntrustedProxy(Arrival arrival) {
-        if (warnedOfProxy || (arrival.lines(header.name()).isEmpty()
-                && (!trustedProxies.isEmpty() || arrival.lines(AddressHeader.FORWARDED.name()).isEmpty()))) {
+        if (warnedOfProxy
+                || (arrival.lines(header.name()).isEmpty()
+                        && (!trustedProxies.isEmpty()
+                                || arrival.lines(AddressHeader.FORWARDED.name()).isEmpty()))) {
             return;
         }
         if (trustedProxies.isEmpty()) {
@@ -119,11 +123,10 @@ public final class Addresses {
         if (socket == null || (!server.forwards() && socket.equals(reported))) {
             return reported;
         }
-        AddressHeader used = server.rfc7239() || arrival.lines(AddressHeader.X_FORWARDED_FOR.name()).isEmpty()
+        AddressHeader used = server.rfc7239()
+                        || arrival.lines(AddressHeader.X_FORWARDED_FOR.name()).isEmpty()
                 ? AddressHeader.FORWARDED
                 : AddressHeader.X_FORWARDED_FOR;
         return used.caller(socket, arrival.lines(used.name()), Networks.PRIVATE);
     }
-
-
 }

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.key.Address;
-import java.util.ArrayList;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-
 import java.lang.reflect.Method;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
@@ -45,7 +44,13 @@ public interface Arrival {
             @Override
             protected List<Method> computeValue(Class<?> request) {
                 if (request.getName().startsWith("org.eclipse.jetty.")) {
-                    return chain(request, "getRequest", "getConnectionMetaData", "getConnection", "getEndPoint", "getRemoteSocketAddress");
+                    return chain(
+                            request,
+                            "getRequest",
+                            "getConnectionMetaData",
+                            "getConnection",
+                            "getEndPoint",
+                            "getRemoteSocketAddress");
                 } else if (request.getName().startsWith("reactor.netty.")) {
                     return chain(request, "connectionRemoteAddress");
                 }

@@ -1,23 +1,20 @@
 package dev.ratelimit.internal.http;
 
-import org.springframework.aop.support.AopUtils;
-import java.lang.reflect.Method;
-
-import java.util.Set;
-import org.springframework.util.function.SingletonSupplier;
-import java.util.function.Supplier;
-
 import dev.ratelimit.internal.route.Routes;
+import java.lang.reflect.Method;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.http.server.PathContainer;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.bind.annotation.RequestMethod;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.util.pattern.PathPattern;
-
-import org.springframework.web.bind.annotation.RequestMethod;
 
 /**
  * The application's controller methods, for a request that has not reached one. Spring is not asked, because its look-up
@@ -56,7 +53,8 @@ public final class HandlerRoutes {
     /** Whether this method of that class is what runs when the handler is called. */
     public static boolean runs(HandlerMethod handler, Method method, Class<?> targetClass) {
         return handler.getMethod().getDeclaringClass().isAssignableFrom(targetClass)
-                && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass).equals(method);
+                && AopUtils.getMostSpecificMethod(handler.getMethod(), targetClass)
+                        .equals(method);
     }
 
     /** The most specific first, with any that have been added since the first request. */
@@ -66,7 +64,10 @@ public final class HandlerRoutes {
 
     /** The pattern of the method that a request is on its way to. */
     public Optional<String> find(String method, PathContainer path) {
-        return all().stream().filter(route -> route.takes(method, path)).findFirst().map(route -> route.pattern().getPatternString());
+        return all().stream()
+                .filter(route -> route.takes(method, path))
+                .findFirst()
+                .map(route -> route.pattern().getPatternString());
     }
 
     /** Whether the application has controllers, and none of them serves a path that begins like this. */
@@ -75,7 +76,8 @@ public final class HandlerRoutes {
                 .filter(route -> !route.handler().getBeanType().getName().matches("org\\.spring(framework|doc)\\..*"))
                 .map(route -> route.pattern().getPatternString())
                 .toList();
-        return !own.isEmpty() && own.stream().noneMatch(path -> (path + "/").startsWith(prefix + "/") || path.matches("/[*{].*"));
+        return !own.isEmpty()
+                && own.stream().noneMatch(path -> (path + "/").startsWith(prefix + "/") || path.matches("/[*{].*"));
     }
 
     List<Route> all() {

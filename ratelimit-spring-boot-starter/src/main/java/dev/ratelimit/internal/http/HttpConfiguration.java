@@ -1,20 +1,19 @@
 package dev.ratelimit.internal.http;
 
-import org.springframework.context.ApplicationContext;
-import org.springframework.context.annotation.Bean;
+import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
-import org.springframework.context.annotation.Configuration;
+import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
-import dev.ratelimit.internal.config.Settings;
-import org.springframework.util.function.SingletonSupplier;
-import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.backend.Stores;
-
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.convert.support.DefaultConversionService;
+import org.springframework.util.function.SingletonSupplier;
 
 /** What a web application needs on either stack. */
 @Configuration(proxyBeanMethods = false)
@@ -28,7 +27,14 @@ public final class HttpConfiguration {
 
     @Bean
     Requests ratelimitRequests(
-            Engine engine, LivePolicy policy, Callers callers, Stages stages, Addresses addresses, RouteCache routes, Stack stack, ApplicationContext context) {
+            Engine engine,
+            LivePolicy policy,
+            Callers callers,
+            Stages stages,
+            Addresses addresses,
+            RouteCache routes,
+            Stack stack,
+            ApplicationContext context) {
         Spellings spellings = new Spellings(
                 context.getBeanProvider(HandlerRoutes.class).getIfAvailable(() -> HandlerRoutes.NONE),
                 SingletonSupplier.of(() -> context.containsBean(stack.conversions())
@@ -40,11 +46,13 @@ public final class HttpConfiguration {
                 new RequestSource.Shared(callers, addresses, spellings, stages.resolver()),
                 stages,
                 routes,
-                SingletonSupplier.of(() -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
+                SingletonSupplier.of(
+                        () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
     }
 
     @Bean
     LimitHeaders ratelimitHeaders(Settings settings, Stores stores) {
-        return new LimitHeaders(settings.response().headers(), settings.response().jitterMillis(), stores.clock());
+        return new LimitHeaders(
+                settings.response().headers(), settings.response().jitterMillis(), stores.clock());
     }
 }

@@ -1,26 +1,24 @@
 package dev.ratelimit.internal.http;
 
-import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.Client;
-import dev.ratelimit.internal.caller.ClientOptions;
-import dev.ratelimit.internal.key.KeyValue;
-import java.util.Optional;
-import org.springframework.http.server.PathContainer;
-import java.util.Set;
-import dev.ratelimit.internal.support.SparseLog;
-
 import dev.ratelimit.internal.caller.CallSource;
+import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.Term;
+import dev.ratelimit.internal.support.SparseLog;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-
-import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.http.server.PathContainer;
 
 /** One request as the source of its caller and keys. A subclass says what the request holds, and this what that means. */
 public abstract class RequestSource implements CallSource {
@@ -38,10 +36,21 @@ public abstract class RequestSource implements CallSource {
      * @param resolver whether a bean of the application's names the caller
      */
     public record Shared(
-            Callers callers, Addresses addresses, Spellings spellings, boolean resolver, Set<String> seenParts, SparseLog log) {
+            Callers callers,
+            Addresses addresses,
+            Spellings spellings,
+            boolean resolver,
+            Set<String> seenParts,
+            SparseLog log) {
 
         Shared(Callers callers, Addresses addresses, Spellings spellings, boolean resolver) {
-            this(callers, addresses, spellings, resolver, ConcurrentHashMap.newKeySet(), new SparseLog(RequestSource.class));
+            this(
+                    callers,
+                    addresses,
+                    spellings,
+                    resolver,
+                    ConcurrentHashMap.newKeySet(),
+                    new SparseLog(RequestSource.class));
         }
     }
 
@@ -133,7 +142,11 @@ public abstract class RequestSource implements CallSource {
             case PARAM -> listOf(parameter(term.name()));
             case HOST -> listOf(host());
             case AUTHORITY, CLAIM -> identity().values(term);
-            case BEAN -> listOf(guarded("The KeyResolver '" + term.name() + "' of a condition", "The rule applies.", () -> bean(term.name())));
+            case BEAN ->
+                listOf(guarded(
+                        "The KeyResolver '" + term.name() + "' of a condition",
+                        "The rule applies.",
+                        () -> bean(term.name())));
             case ANONYMOUS, PLAN, IP -> List.of();
         };
     }
@@ -154,7 +167,9 @@ public abstract class RequestSource implements CallSource {
 
     @Override
     public @Nullable String usualSpelling(KeyPart part, @Nullable String value) {
-        return value == null ? null : shared.spellings.usual(part, value, method(), () -> mayReachControllers() ? path() : null);
+        return value == null
+                ? null
+                : shared.spellings.usual(part, value, method(), () -> mayReachControllers() ? path() : null);
     }
 
     /** Operators have buckets of their own, because a live change can empty or ban those that other routes share. */

@@ -1,14 +1,11 @@
 package dev.ratelimit.internal.http;
 
-import org.springframework.util.StringUtils;
-
-import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.http.HandlerRoutes.Route;
+import dev.ratelimit.internal.model.KeyPart;
 import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.time.temporal.Temporal;
 import java.util.List;
-import java.math.BigInteger;
-import org.springframework.util.NumberUtils;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -21,6 +18,8 @@ import org.springframework.core.convert.ConversionException;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.convert.TypeDescriptor;
 import org.springframework.http.server.PathContainer;
+import org.springframework.util.NumberUtils;
+import org.springframework.util.StringUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestHeader;
@@ -36,7 +35,6 @@ final class Spellings {
     private static final TypeDescriptor TEXT = TypeDescriptor.valueOf(String.class);
     private static final int LONGEST_PLAIN_SCALE = 100;
 
-    
     private final Supplier<ConversionService> conversions;
     private final Supplier<Map<KeyPart.Source, List<Argument>>> arguments;
 
@@ -81,7 +79,9 @@ final class Spellings {
         if (argument != null && argument.isPlain()) {
             return converted(text, argument.type());
         }
-        return part.source() != KeyPart.Source.PATH || text.isEmpty() || (argument != null && argument.type().getType() == String.class)
+        return part.source() != KeyPart.Source.PATH
+                        || text.isEmpty()
+                        || (argument != null && argument.type().getType() == String.class)
                 ? text
                 : ofUnknownType(text);
     }
@@ -92,7 +92,9 @@ final class Spellings {
             if (StringUtils.countOccurrencesOf(text, "-") == 4) {
                 return UUID.fromString(text.trim()).toString();
             }
-            return Character.isLetter(text.charAt(0)) ? text : NumberUtils.parseNumber(text, BigInteger.class).toString();
+            return Character.isLetter(text.charAt(0))
+                    ? text
+                    : NumberUtils.parseNumber(text, BigInteger.class).toString();
         } catch (IllegalArgumentException neither) {
             return text;
         }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.http;
 
-import java.util.function.Function;
-
 import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
@@ -15,6 +13,7 @@ import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -100,9 +99,10 @@ public final class WebChecks implements RuleCheck, SmartInitializingSingleton {
     private void checkBean(KeyPart part, Setting setting) {
         if (part.source() == KeyPart.Source.BEAN
                 && !(context.containsBean(part.name()) && context.isTypeMatch(part.name(), stack.keys()))) {
-            throw setting.invalid("There is no " + stack.keys().getSimpleName() + " bean named '" + Setting.printable(part.name())
-                    + "'. Define one, or use one of: "
-                    + List.of(context.getBeanNamesForType(stack.keys(), true, false)) + ".");
+            throw setting.invalid(
+                    "There is no " + stack.keys().getSimpleName() + " bean named '" + Setting.printable(part.name())
+                            + "'. Define one, or use one of: "
+                            + List.of(context.getBeanNamesForType(stack.keys(), true, false)) + ".");
         }
     }
 
@@ -111,7 +111,8 @@ public final class WebChecks implements RuleCheck, SmartInitializingSingleton {
         String[] names = context.getBeanNamesForType(type);
         if (names.length == 0 && settings.enabled() && Stack.has(kind, context)) {
             throw new InvalidSettingException(
-                    "A resolver or writer bean is for " + (stack.equals(Stack.SERVLET) ? "WebFlux" : "Servlet") + ", so this application would ignore it.",
+                    "A resolver or writer bean is for " + (stack.equals(Stack.SERVLET) ? "WebFlux" : "Servlet")
+                            + ", so this application would ignore it.",
                     "Implement " + type.getName() + " instead.");
         }
         if (names.length > 1 && context.getBeanProvider(type).getIfUnique() == null) {

@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.openapi;
 
-import dev.ratelimit.internal.http.Stack;
-
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +31,6 @@ public final class OpenApiConfiguration {
                 RouteCache.parserOf(context),
                 declarations,
                 settings.client().clients().exemptPlans(),
-                new LimitResponses(
-                        settings.response().headers(),
-                        !Stack.has(Stack::writer, context)));
+                new LimitResponses(settings.response().headers(), !Stack.has(Stack::writer, context)));
     }
 }

@@ -1,23 +1,22 @@
 package dev.ratelimit.internal.reactor;
 
+import dev.ratelimit.Client;
+import dev.ratelimit.Decision;
+import dev.ratelimit.Reservation;
+import dev.ratelimit.Usage;
+import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.engine.DefaultRateLimiter;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.support.Waiter;
+import dev.ratelimit.reactive.ReactiveRateLimiter;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
-import dev.ratelimit.Client;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import dev.ratelimit.Decision;
-import dev.ratelimit.internal.engine.DefaultRateLimiter;
-import java.time.Duration;
-import dev.ratelimit.internal.caller.Identity;
-import java.util.List;
-import dev.ratelimit.reactive.ReactiveRateLimiter;
-import dev.ratelimit.Reservation;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.Usage;
-import dev.ratelimit.internal.support.Waiter;
-
-import reactor.core.publisher.Mono;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /**
@@ -60,7 +59,8 @@ public final class DefaultReactiveRateLimiter implements ReactiveRateLimiter {
     public Mono<Client> currentClient() {
         return Mono.deferContextual(context -> Mono.justOrEmpty(ReactiveRequest.in(context)))
                 .delayUntil(request -> request.identify(List.of()))
-                .flatMap(request -> Mono.justOrEmpty(limiter.in(request, identity).currentClient()));
+                .flatMap(request ->
+                        Mono.justOrEmpty(limiter.in(request, identity).currentClient()));
     }
 
     @Override
@@ -75,28 +75,38 @@ public final class DefaultReactiveRateLimiter implements ReactiveRateLimiter {
 
     @Override
     public Mono<Void> pause(String rule, Client client, Duration duration) {
-        return offTheLoop(List.of(rule)).doOnNext(own -> own.pause(rule, client, duration)).then();
+        return offTheLoop(List.of(rule))
+                .doOnNext(own -> own.pause(rule, client, duration))
+                .then();
     }
 
     @Override
     public Mono<Void> reset(String rule, Client client) {
-        return offTheLoop(List.of(rule)).doOnNext(own -> own.reset(rule, client)).then();
+        return offTheLoop(List.of(rule))
+                .doOnNext(own -> own.reset(rule, client))
+                .then();
     }
 
     /** What has been taken for a subscriber who cancelled before it came goes back. */
     @SuppressWarnings("FutureReturnValueIgnored") // The sink hears of its end.
-    private <T> Mono<T> take(List<String> rules, BiFunction<DefaultRateLimiter, Waiter, CompletableFuture<T>> step, Consumer<T> giveBack) {
-        return forSubscriber(rules).flatMap(own -> Mono.defer(() -> {
-            CompletableFuture<Void> cancelled = new CompletableFuture<>();
-            CompletableFuture<T> taken = step.apply(own, new SubscribersWaiter(() -> false, () -> cancelled));
-            AtomicBoolean claimed = new AtomicBoolean();
-            return Mono.fromFuture(taken, true).filter(result -> !claimed.getAndSet(true)).doOnCancel(() -> {
-                if (!claimed.getAndSet(true)) {
-                    cancelled.complete(null);
-                    taken.thenAccept(giveBack);
-                }
-            });
-        }));
+    private <T> Mono<T> take(
+            List<String> rules,
+            BiFunction<DefaultRateLimiter, Waiter, CompletableFuture<T>> step,
+            Consumer<T> giveBack) {
+        return forSubscriber(rules)
+                .flatMap(own -> Mono.defer(() -> {
+                    CompletableFuture<Void> cancelled = new CompletableFuture<>();
+                    CompletableFuture<T> taken = step.apply(own, new SubscribersWaiter(() -> false, () -> cancelled));
+                    AtomicBoolean claimed = new AtomicBoolean();
+                    return Mono.fromFuture(taken, true)
+                            .filter(result -> !claimed.getAndSet(true))
+                            .doOnCancel(() -> {
+                                if (!claimed.getAndSet(true)) {
+                                    cancelled.complete(null);
+                                    taken.thenAccept(giveBack);
+                                }
+                            });
+                }));
     }
 
     private Mono<DefaultRateLimiter> offTheLoop(List<String> rules) {
@@ -108,7 +118,8 @@ public final class DefaultReactiveRateLimiter implements ReactiveRateLimiter {
             ReactiveRequest request = ReactiveRequest.in(context);
             List<Rule> asking = limiter.askingForCaller(names);
             if (request != null) {
-                return (asking == null ? Mono.empty() : request.identify(asking)).thenReturn(limiter.in(request, identity));
+                return (asking == null ? Mono.empty() : request.identify(asking))
+                        .thenReturn(limiter.in(request, identity));
             }
             // In Spring MVC, the request is the subscribing thread's.
             DefaultRateLimiter own = limiter.in(limiter.currentRequest(), identity.pinned());

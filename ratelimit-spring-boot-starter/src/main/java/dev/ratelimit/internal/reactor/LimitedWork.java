@@ -1,29 +1,29 @@
 package dev.ratelimit.internal.reactor;
 
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.Ending;
+import dev.ratelimit.internal.support.Waiter;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
-import org.springframework.util.ClassUtils;
-import java.util.concurrent.CompletableFuture;
-import dev.ratelimit.Decision;
-import dev.ratelimit.internal.engine.Ending;
 import java.util.function.Function;
-import dev.ratelimit.internal.caller.Identity;
 import org.jspecify.annotations.Nullable;
-import dev.ratelimit.RateLimitExceededException;
-import org.springframework.security.core.context.SecurityContext;
-import dev.ratelimit.internal.support.Waiter;
-
-import reactor.core.publisher.Mono;
-import reactor.core.publisher.Flux;
 import org.reactivestreams.Publisher;
 import org.springframework.security.core.context.ReactiveSecurityContextHolder;
+import org.springframework.security.core.context.SecurityContext;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** Work that each subscriber pays for through an admission of its own, which ends when the work does. */
 public final class LimitedWork {
 
     private static final boolean SECURITY = ClassUtils.isPresent(
-            "org.springframework.security.core.context.ReactiveSecurityContextHolder", LimitedWork.class.getClassLoader());
+            "org.springframework.security.core.context.ReactiveSecurityContextHolder",
+            LimitedWork.class.getClassLoader());
 
     private LimitedWork() {}
 
@@ -34,7 +34,8 @@ public final class LimitedWork {
 
     /** A refusal is an error signal, and the work is then not subscribed to. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for an admission to end.
-    public static <T> Flux<T> limit(Publisher<T> work, BooleanSupplier mayBlock, Function<Waiter, CompletableFuture<Admission>> admit) {
+    public static <T> Flux<T> limit(
+            Publisher<T> work, BooleanSupplier mayBlock, Function<Waiter, CompletableFuture<Admission>> admit) {
         return Flux.defer(() -> {
             // A subscriber may cancel while it is being admitted. The admission ends once, when both are over.
             CompletableFuture<Ending> ending = new CompletableFuture<>();
@@ -43,14 +44,17 @@ public final class LimitedWork {
             AtomicBoolean served = new AtomicBoolean();
             // Cancelling must not cut the admission short, or what it took would never be given back.
             Mono<Admission> admission = Mono.fromFuture(
-                    () -> admit.apply(new SubscribersWaiter(mayBlock, () -> ending)).thenApply(admitted -> {
-                        decided.complete(admitted);
-                        return admitted;
-                    }),
+                    () -> admit.apply(new SubscribersWaiter(mayBlock, () -> ending))
+                            .thenApply(admitted -> {
+                                decided.complete(admitted);
+                                return admitted;
+                            }),
                     true);
-            // Completes when the store has what the call gives back, so that a subscriber who calls again finds it there.
-            Function<Ending, Mono<T>> end = how -> Mono.defer(() ->
-                    decided.isDone() ? Mono.fromFuture(decided.join().end(how), true).then(Mono.empty()) : Mono.empty());
+            // Completes when the store has what the call gives back, so that a subscriber who calls again finds it
+            // there.
+            Function<Ending, Mono<T>> end = how -> Mono.defer(() -> decided.isDone()
+                    ? Mono.fromFuture(decided.join().end(how), true).then(Mono.empty())
+                    : Mono.empty());
             return admission
                     .flatMapMany(admitted -> unlessRefused(admitted.refusal(), work))
                     .doOnNext(item -> served.set(true))

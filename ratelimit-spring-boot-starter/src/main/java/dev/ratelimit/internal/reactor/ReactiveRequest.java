@@ -1,12 +1,11 @@
 package dev.ratelimit.internal.reactor;
 
 import dev.ratelimit.internal.engine.CurrentRequest;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
+import java.util.List;
 import java.util.function.Supplier;
-
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.util.context.ContextView;
 

@@ -1,16 +1,15 @@
 package dev.ratelimit.internal.reactor;
 
-import java.util.function.BooleanSupplier;
-import org.springframework.util.ClassUtils;
+import dev.ratelimit.internal.support.Waiter;
+import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import org.jspecify.annotations.Nullable;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
-import dev.ratelimit.internal.support.Waiter;
-
-import reactor.core.scheduler.Schedulers;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
-import java.lang.reflect.Method;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * Waits for a subscriber. Unless that may block, it holds no thread, and goes on where it was: on the same event loop, or
@@ -23,7 +22,8 @@ public record SubscribersWaiter(BooleanSupplier mayBlock, Supplier<CompletableFu
     // By name, since Netty is optional. It has no other way to say which loop a thread runs.
     private static final String LOOPS = "io.netty.util.internal.ThreadExecutorMap";
     private static final @Nullable Method CURRENT_LOOP = ClassUtils.isPresent(LOOPS, Waiter.class.getClassLoader())
-            ? ClassUtils.getStaticMethod(ClassUtils.resolveClassName(LOOPS, Waiter.class.getClassLoader()), "currentExecutor")
+            ? ClassUtils.getStaticMethod(
+                    ClassUtils.resolveClassName(LOOPS, Waiter.class.getClassLoader()), "currentExecutor")
             : null;
 
     @Override
@@ -48,6 +48,8 @@ public record SubscribersWaiter(BooleanSupplier mayBlock, Supplier<CompletableFu
         } else if (CURRENT_LOOP != null && ReflectionUtils.invokeMethod(CURRENT_LOOP, null) instanceof Executor loop) {
             return Waiter.resumingOn(loop, gone);
         }
-        return Waiter.resumingOn((Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic())::schedule, gone);
+        return Waiter.resumingOn(
+                (Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic())::schedule,
+                gone);
     }
 }

@@ -44,7 +44,8 @@ public final class SecurityIdentity implements Identity {
     }
 
     private SecurityIdentity(
-            BeanFactory beans, @Nullable Supplier<SecurityContextHolderStrategy> contexts,
+            BeanFactory beans,
+            @Nullable Supplier<SecurityContextHolderStrategy> contexts,
             Supplier<@Nullable Authentication> otherwise) {
         this.beans = beans;
         this.contexts = contexts;
@@ -53,7 +54,9 @@ public final class SecurityIdentity implements Identity {
 
     @Override
     public Identity of(Principal user) {
-        return user instanceof Authentication authentication ? new SecurityIdentity(beans, null, () -> authentication) : Identity.super.of(user);
+        return user instanceof Authentication authentication
+                ? new SecurityIdentity(beans, null, () -> authentication)
+                : Identity.super.of(user);
     }
 
     @Override
@@ -129,7 +132,8 @@ public final class SecurityIdentity implements Identity {
     }
 
     private @Nullable Authentication user() {
-        Authentication own = contexts == null ? null : contexts.get().getContext().getAuthentication();
+        Authentication own =
+                contexts == null ? null : contexts.get().getContext().getAuthentication();
         Authentication authentication = own != null ? own : otherwise.get();
         return trust.isAuthenticated(authentication) ? authentication : null;
     }

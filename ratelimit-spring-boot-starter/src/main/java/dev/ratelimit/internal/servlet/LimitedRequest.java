@@ -1,9 +1,5 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.http.HandlerRoutes;
-
-import dev.ratelimit.internal.http.Requests;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.caller.Call;
@@ -11,6 +7,8 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import dev.ratelimit.internal.servlet.response.RefusalStatus;
 import dev.ratelimit.internal.support.Waiter;
@@ -87,7 +85,7 @@ final class LimitedRequest implements CurrentRequest {
     Decision atHandler(HttpServletRequest wrapped, PathContainer routed) {
         source.follow(wrapped);
         return refusalAfter(request.atHandler(
- requests.rerouted(request, routed, wrapped.getMethod()),
+                requests.rerouted(request, routed, wrapped.getMethod()),
                 wrapped.getDispatcherType() != DispatcherType.REQUEST));
     }
 
@@ -110,8 +108,6 @@ final class LimitedRequest implements CurrentRequest {
     void end(int status) {
         Waiter.join(request.end(status));
     }
-
-
 
     /** The request to pass on. If a rule may ask for one of its parameters, it keeps a form's body. */
     HttpServletRequest keepingForm(HttpServletResponse response) {
@@ -197,6 +193,4 @@ final class LimitedRequest implements CurrentRequest {
         Waiter.join(step);
         return admission().refusal();
     }
-
-
 }

@@ -1,10 +1,9 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.http.Refusals;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.http.LimitHeaders;
+import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.internal.servlet.response.UploadDrain;

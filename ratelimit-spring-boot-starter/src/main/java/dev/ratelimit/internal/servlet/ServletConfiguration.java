@@ -1,23 +1,21 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.http.Requests;
-import dev.ratelimit.internal.http.Stack;
-import java.util.stream.Stream;
-
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
+import dev.ratelimit.internal.http.Addresses;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.LimitHeaders;
+import dev.ratelimit.internal.http.Requests;
+import dev.ratelimit.internal.http.Server;
+import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.internal.http.Addresses;
 import dev.ratelimit.internal.servlet.address.ArrivalValve;
-import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.servlet.response.Cors;
-import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.servlet.response.JaxRsRefusals;
-import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.servlet.response.RefusalResolver;
 import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.web.ClientResolver;
@@ -28,6 +26,7 @@ import jakarta.servlet.ServletContext;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -53,8 +52,6 @@ import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMappi
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 public final class ServletConfiguration {
 
-    
-
     private static final int DEFAULT_SECURITY_ORDER = -100;
 
     @Bean
@@ -64,7 +61,10 @@ public final class ServletConfiguration {
 
     @Bean
     Stages ratelimitStages(Settings settings, ApplicationContext context) {
-        return new Stages(context.containsBean("springSecurityFilterChain"), Stack.has(Stack::clients, context), settings.client().clients());
+        return new Stages(
+                context.containsBean("springSecurityFilterChain"),
+                Stack.has(Stack::clients, context),
+                settings.client().clients());
     }
 
     @Bean
@@ -92,8 +92,6 @@ public final class ServletConfiguration {
     static BeanPostProcessor ratelimitJaxRsRefusals(ObjectProvider<Rejections> rejections) {
         return new JaxRsRefusals(SingletonSupplier.of(rejections::getObject));
     }
-
-
 
     @Bean
     @Order(1)
@@ -182,22 +180,23 @@ public final class ServletConfiguration {
     @ConditionalOnClass(DispatcherServlet.class)
     static class WithMvc {
 
-        
-
-
-
         @Bean
         HandlerRoutes ratelimitHandlerRoutes(ObjectProvider<RequestMappingInfoHandlerMapping> mappings) {
             return new HandlerRoutes(() -> mappings.orderedStream()
                     .flatMap(mapping -> mapping.getHandlerMethods().entrySet().stream())
                     .flatMap(mapped -> Stream.ofNullable(mapped.getKey().getPathPatternsCondition())
                             .flatMap(condition -> condition.getPatterns().stream())
-                            .map(pattern -> new HandlerRoutes.Route(pattern, mapped.getKey().getMethodsCondition().getMethods(), mapped.getValue()))));
+                            .map(pattern -> new HandlerRoutes.Route(
+                                    pattern,
+                                    mapped.getKey().getMethodsCondition().getMethods(),
+                                    mapped.getValue()))));
         }
 
         @Bean
         RefusalResolver ratelimitRefusalResolver(
-                ObjectProvider<Rejections> rejections, HandlerRoutes routes, ObjectProvider<HandlerExceptionResolver> resolvers) {
+                ObjectProvider<Rejections> rejections,
+                HandlerRoutes routes,
+                ObjectProvider<HandlerExceptionResolver> resolvers) {
             return new RefusalResolver(rejections::getObject, routes, resolvers::orderedStream);
         }
 

@@ -1,23 +1,23 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.Client;
-import dev.ratelimit.web.ClientResolver;
-import java.util.Collections;
-import java.util.function.Function;
-import jakarta.servlet.http.HttpServletRequest;
 import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.http.Arrival;
+import dev.ratelimit.internal.http.RequestSource;
+import dev.ratelimit.internal.model.Term;
+import dev.ratelimit.internal.route.RequestPaths;
+import dev.ratelimit.internal.servlet.address.ServletArrival;
+import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import org.springframework.http.server.PathContainer;
-import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.http.RequestSource;
-import dev.ratelimit.internal.servlet.address.ServletArrival;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import dev.ratelimit.internal.model.Term;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
 
 /** What a servlet request holds. */
 final class ServletSource extends RequestSource {
@@ -97,7 +97,9 @@ final class ServletSource extends RequestSource {
 
     @Override
     protected @Nullable String variable(String name) {
-        return request.getAttribute(MAPPING + "uriTemplateVariables") instanceof Map<?, ?> variables ? (String) variables.get(name) : null;
+        return request.getAttribute(MAPPING + "uriTemplateVariables") instanceof Map<?, ?> variables
+                ? (String) variables.get(name)
+                : null;
     }
 
     @Override

@@ -1,34 +1,33 @@
 package dev.ratelimit.internal.webflux;
 
-import dev.ratelimit.internal.key.Address;
-import java.util.ArrayList;
-import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.Client;
+import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.http.Arrival;
+import dev.ratelimit.internal.http.RequestSource;
+import dev.ratelimit.internal.key.Address;
+import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.reactor.ReactiveRequest;
+import dev.ratelimit.internal.support.Waiter;
+import dev.ratelimit.reactive.ReactiveClientResolver;
+import dev.ratelimit.reactive.ReactiveKeyResolver;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.model.KeyPart;
-import java.util.List;
-import java.net.URI;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import org.springframework.http.server.PathContainer;
-import dev.ratelimit.reactive.ReactiveClientResolver;
-import dev.ratelimit.reactive.ReactiveKeyResolver;
-import dev.ratelimit.internal.reactor.ReactiveRequest;
-import dev.ratelimit.internal.http.RequestSource;
-import dev.ratelimit.internal.model.Rule;
 import java.util.function.Supplier;
-import dev.ratelimit.internal.support.Waiter;
-
-import reactor.core.publisher.Mono;
-import reactor.util.context.Context;
-import org.springframework.web.server.ServerWebExchange;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 
 /** What a WebFlux request holds. The pipeline reads without waiting, so whatever takes time is fetched first. */
 final class ExchangeSource extends RequestSource implements Arrival {
@@ -47,7 +46,8 @@ final class ExchangeSource extends RequestSource implements Arrival {
     private volatile @Nullable KeptForm form;
 
     /** The application's are looked up late, since they may need the limiter themselves. */
-    record Beans(Identity identity, Supplier<ReactiveClientResolver> clients, Function<String, ReactiveKeyResolver> keys) {}
+    record Beans(
+            Identity identity, Supplier<ReactiveClientResolver> clients, Function<String, ReactiveKeyResolver> keys) {}
 
     /** {@code arrived} is the request before Spring acted on its forwarded headers. */
     ExchangeSource(ServerWebExchange exchange, ServerHttpRequest arrived, Shared shared, Beans beans) {
@@ -75,9 +75,11 @@ final class ExchangeSource extends RequestSource implements Arrival {
 
     /** Fetches the user, and asks each resolver that the caller or these rules need, once. */
     Mono<Void> fetch(List<Rule> rules) {
-        Mono<?> fetched = exchange.getPrincipal().doOnNext(principal -> user = beans.identity.of(principal))
+        Mono<?> fetched = exchange.getPrincipal()
+                .doOnNext(principal -> user = beans.identity.of(principal))
                 // The application may not need its user for this request.
-                .doOnError(failure -> shared.log().failure("Loading the signed-in user", failure, "The caller counts by address."))
+                .doOnError(failure ->
+                        shared.log().failure("Loading the signed-in user", failure, "The caller counts by address."))
                 .onErrorComplete();
         if (shared.resolver()) {
             fetched = fetched.then(ask(CLIENT, () -> beans.clients.get().resolve(exchange)));
@@ -90,7 +92,8 @@ final class ExchangeSource extends RequestSource implements Arrival {
         }
         for (KeyPart part : parts) {
             if (part != null && part.source() == KeyPart.Source.BEAN) {
-                fetched = fetched.then(ask(part.name(), () -> beans.keys.apply(part.name()).resolve(exchange)));
+                fetched = fetched.then(
+                        ask(part.name(), () -> beans.keys.apply(part.name()).resolve(exchange)));
             }
         }
         return fetched.then();
@@ -113,7 +116,9 @@ final class ExchangeSource extends RequestSource implements Arrival {
     /** A test without a server calls from the same address as under MockMvc. */
     @Override
     public Address reported() {
-        return arrived.getRemoteAddress() == null && serversOwn() == null ? LOOPBACK : Arrival.of(arrived.getRemoteAddress());
+        return arrived.getRemoteAddress() == null && serversOwn() == null
+                ? LOOPBACK
+                : Arrival.of(arrived.getRemoteAddress());
     }
 
     @Override
@@ -155,7 +160,9 @@ final class ExchangeSource extends RequestSource implements Arrival {
     @Override
     protected String host() {
         URI uri = exchange.getRequest().getURI();
-        return uri.getHost() != null ? uri.getHost() : Objects.toString(uri.getRawAuthority(), "").replaceFirst(":\\d*$", "");
+        return uri.getHost() != null
+                ? uri.getHost()
+                : Objects.toString(uri.getRawAuthority(), "").replaceFirst(":\\d*$", "");
     }
 
     @Override
@@ -170,7 +177,9 @@ final class ExchangeSource extends RequestSource implements Arrival {
 
     @Override
     protected @Nullable String variable(String name) {
-        return exchange.getAttributes().get(MAPPING + "uriTemplateVariables") instanceof Map<?, ?> variables ? (String) variables.get(name) : null;
+        return exchange.getAttributes().get(MAPPING + "uriTemplateVariables") instanceof Map<?, ?> variables
+                ? (String) variables.get(name)
+                : null;
     }
 
     @Override
@@ -201,7 +210,11 @@ final class ExchangeSource extends RequestSource implements Arrival {
             if (earlier == null) {
                 Mono.defer(resolver)
                         .singleOptional()
-                        .subscribe(own::complete, own::completeExceptionally, null, Context.of(context).delete(ReactiveRequest.class));
+                        .subscribe(
+                                own::complete,
+                                own::completeExceptionally,
+                                null,
+                                Context.of(context).delete(ReactiveRequest.class));
             }
             return Mono.fromFuture((earlier != null ? earlier : own).handle((answer, failure) -> true));
         });

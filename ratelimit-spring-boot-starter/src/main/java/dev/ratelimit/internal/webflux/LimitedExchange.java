@@ -1,34 +1,33 @@
 package dev.ratelimit.internal.webflux;
 
-import dev.ratelimit.internal.engine.Admission;
-import java.util.ArrayList;
-import dev.ratelimit.internal.caller.Call;
-import java.util.concurrent.CompletableFuture;
 import dev.ratelimit.Decision;
+import dev.ratelimit.internal.caller.Call;
+import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Ending;
-import java.util.function.Function;
-import org.springframework.web.method.HandlerMethod;
-import dev.ratelimit.internal.http.HandlerRoutes;
-import dev.ratelimit.internal.reactor.LimitedWork;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.ratelimit.internal.engine.Origin;
-import org.springframework.http.server.PathContainer;
-import java.util.function.Predicate;
-import dev.ratelimit.internal.reactor.ReactiveRequest;
 import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.reactor.LimitedWork;
+import dev.ratelimit.internal.reactor.ReactiveRequest;
 import dev.ratelimit.internal.reactor.SubscribersWaiter;
-import java.util.function.Supplier;
 import dev.ratelimit.internal.support.Waiter;
-
-import reactor.core.publisher.Mono;
-import org.springframework.web.server.ServerWebExchange;
-import java.util.concurrent.atomic.AtomicReference;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /**
  * A WebFlux request's way into the pipeline. Its steps run one after another, whoever has cancelled what, and its end is the last of
@@ -75,7 +74,9 @@ public final class LimitedExchange implements ReactiveRequest {
 
     Mono<Admission> beforeSignIn() {
         List<Rule> guards = rules(request.route(), requests.stages()::guardsOwnSignIn);
-        return guards.isEmpty() ? step(Request::beforeSignIn) : source.fetch(guards).then(step(Request::beforeSignIn));
+        return guards.isEmpty()
+                ? step(Request::beforeSignIn)
+                : source.fetch(guards).then(step(Request::beforeSignIn));
     }
 
     /** The user is fetched only if something asks, because that may read the session. */
@@ -84,7 +85,8 @@ public final class LimitedExchange implements ReactiveRequest {
         source.forgetAnswers();
         Stages stages = requests.stages();
         List<Rule> late = rules(request.route(), rule -> !stages.runsEarly(rule));
-        boolean asked = !late.isEmpty() || (!stages.callerIsKnownEarly() && (request.admission().mayBeBanned() || call().mayBeExempt()));
+        boolean asked = !late.isEmpty()
+                || (!stages.callerIsKnownEarly() && (request.admission().mayBeBanned() || call().mayBeExempt()));
         return asked ? source.fetch(late).then(step(Request::afterSignIn)) : step(Request::afterSignIn);
     }
 
@@ -96,7 +98,8 @@ public final class LimitedExchange implements ReactiveRequest {
         Request.Route route = requests.rerouted(request, path, source.method());
         return route == null
                 ? Mono.empty()
-                : source.fetch(rules(route, any -> true)).then(proceed(rerouted -> rerouted.atHandler(route, forwarded)));
+                : source.fetch(rules(route, any -> true))
+                        .then(proceed(rerouted -> rerouted.atHandler(route, forwarded)));
     }
 
     /** Applies the rules that a filter further in has named for the request. */
@@ -139,7 +142,9 @@ public final class LimitedExchange implements ReactiveRequest {
 
     @Override
     public Mono<Void> identify(List<Rule> rules) {
-        return source.fetch(rules).then(step(known -> known.call().identify(new SubscribersWaiter(() -> false, () -> cancelled)))).then();
+        return source.fetch(rules)
+                .then(step(known -> known.call().identify(new SubscribersWaiter(() -> false, () -> cancelled))))
+                .then();
     }
 
     @Override
@@ -180,7 +185,9 @@ public final class LimitedExchange implements ReactiveRequest {
     @Override
     public @Nullable Admission admissionOfHandler(Method called, Class<?> targetClass) {
         HandlerMethod handler = uncalledHandler.get();
-        return handler != null && HandlerRoutes.runs(handler, called, targetClass) && uncalledHandler.compareAndSet(handler, null)
+        return handler != null
+                        && HandlerRoutes.runs(handler, called, targetClass)
+                        && uncalledHandler.compareAndSet(handler, null)
                 ? enclosing()
                 : null;
     }
@@ -207,7 +214,9 @@ public final class LimitedExchange implements ReactiveRequest {
     @SuppressWarnings("FutureReturnValueIgnored") // The turn stands for it.
     private CompletableFuture<?> inTurn(Supplier<CompletableFuture<?>> step) {
         CompletableFuture<Void> turn = new CompletableFuture<>();
-        return lastStep.getAndSet(turn).thenCompose(free -> step.get()).whenComplete((done, failure) -> turn.complete(null));
+        return lastStep.getAndSet(turn)
+                .thenCompose(free -> step.get())
+                .whenComplete((done, failure) -> turn.complete(null));
     }
 
     private static List<Rule> rules(Request.Route route, Predicate<Rule> wanted) {

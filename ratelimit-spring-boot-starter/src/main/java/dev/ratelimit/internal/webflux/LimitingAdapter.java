@@ -1,36 +1,35 @@
 package dev.ratelimit.internal.webflux;
 
-import org.springframework.aop.support.AopUtils;
-import org.springframework.context.ApplicationContext;
-import org.springframework.util.ClassUtils;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.HandlerCall;
-import org.springframework.web.method.HandlerMethod;
 import dev.ratelimit.internal.aspect.LimitedMethod;
-import java.util.List;
-import java.util.Map;
 import dev.ratelimit.internal.aspect.MethodLimiter;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import org.springframework.core.Ordered;
-import org.springframework.http.server.PathContainer;
 import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.route.RequestPaths;
-import org.springframework.util.function.SingletonSupplier;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-
-import reactor.core.publisher.Mono;
-import org.springframework.web.server.ServerWebExchange;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.BeanFactoryUtils;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.AnnotationAwareOrderComparator;
+import org.springframework.http.server.PathContainer;
+import org.springframework.ui.Model;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.reactive.DispatchExceptionHandler;
 import org.springframework.web.reactive.HandlerAdapter;
 import org.springframework.web.reactive.HandlerResult;
-import org.springframework.web.reactive.DispatchExceptionHandler;
 import org.springframework.web.reactive.resource.ResourceWebHandler;
-import org.springframework.core.annotation.AnnotationAwareOrderComparator;
-import org.springframework.beans.factory.BeanFactoryUtils;
-import org.springframework.ui.Model;
-import java.lang.reflect.Method;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /**
  * Stands before WebFlux's own handler adapters, where Spring MVC would have an interceptor. It applies the rules of the path that
@@ -66,14 +65,17 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
 
     @Override
     public Mono<HandlerResult> handle(ServerWebExchange exchange, Object handler) {
-        HandlerAdapter next = Objects.requireNonNull(next(Objects.requireNonNullElse(exchange.getApplicationContext(), application), handler));
+        HandlerAdapter next = Objects.requireNonNull(
+                next(Objects.requireNonNullElse(exchange.getApplicationContext(), application), handler));
         LimitedExchange limited = LimitedExchange.of(exchange);
         if (limited == null) {
             return next.handle(exchange, handler).map(this::answeringRefusals);
         }
         PathContainer path = exchange.getRequest().getPath().pathWithinApplication();
         return limited.atHandler(exchange, handler instanceof ResourceWebHandler ? RequestPaths.asFile(path) : path)
-                .then(Mono.defer(() -> handler instanceof HandlerMethod method ? charge(limited, exchange, method, next) : next.handle(exchange, handler)))
+                .then(Mono.defer(() -> handler instanceof HandlerMethod method
+                        ? charge(limited, exchange, method, next)
+                        : next.handle(exchange, handler)))
                 .map(this::answeringRefusals);
     }
 
@@ -82,7 +84,8 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
         return rejections.get().answerIfRefusal(exchange, failure).then(Mono.empty());
     }
 
-    private Mono<HandlerResult> charge(LimitedExchange limited, ServerWebExchange exchange, HandlerMethod handler, HandlerAdapter next) {
+    private Mono<HandlerResult> charge(
+            LimitedExchange limited, ServerWebExchange exchange, HandlerMethod handler, HandlerAdapter next) {
         LimitedMethod method = declarations.find(handler.getMethod(), AopUtils.getTargetClass(handler.getBean()));
         if (method == null) {
             return next.handle(exchange, handler);
@@ -91,7 +94,8 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
         HandlerCall call = limiter.get().forHandler(method, limited);
         Object standIn = call.standIn(handler.getBean());
         return call.beforeArguments()
-                .then(Mono.defer(() -> next.handle(exchange, standIn == null ? handler : new OnStandIn(handler, standIn))))
+                .then(Mono.defer(
+                        () -> next.handle(exchange, standIn == null ? handler : new OnStandIn(handler, standIn))))
                 .singleOptional()
                 .flatMap(first -> {
                     HandlerCall.Postponed postponed = call.postponed();
@@ -101,14 +105,20 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
                     // Spring gives no result for a null where the handler may have written the response. Any other
                     // method of the controller's brings the same model and exception handlers.
                     return Mono.justOrEmpty(first)
-                            .switchIfEmpty(Mono.defer(() -> next.handle(exchange, new HandlerMethod(handler.getBean(), TO_STRING))))
+                            .switchIfEmpty(Mono.defer(
+                                    () -> next.handle(exchange, new HandlerMethod(handler.getBean(), TO_STRING))))
                             .flatMap(like -> resume(postponed, exchange, handler, like, first));
                 });
     }
 
     private Mono<HandlerResult> resume(
-            HandlerCall.Postponed call, ServerWebExchange exchange, HandlerMethod handler, HandlerResult like, Optional<HandlerResult> ofNull) {
-        DispatchExceptionHandler failures = Objects.requireNonNull(answeringRefusals(like).getExceptionHandler());
+            HandlerCall.Postponed call,
+            ServerWebExchange exchange,
+            HandlerMethod handler,
+            HandlerResult like,
+            Optional<HandlerResult> ofNull) {
+        DispatchExceptionHandler failures =
+                Objects.requireNonNull(answeringRefusals(like).getExceptionHandler());
         return call.result()
                 .map(value -> {
                     for (Object argument : call.arguments()) {
@@ -116,7 +126,8 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
                             like.getModel().addAllAttributes(model.asMap());
                         }
                     }
-                    return new HandlerResult(handler, value, handler.getReturnType(), like.getBindingContext()).setExceptionHandler(failures);
+                    return new HandlerResult(handler, value, handler.getReturnType(), like.getBindingContext())
+                            .setExceptionHandler(failures);
                 })
                 .switchIfEmpty(Mono.justOrEmpty(ofNull))
                 .onErrorResume(failure -> failures.handleError(exchange, failure));
@@ -126,15 +137,21 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
         DispatchExceptionHandler own = result.getExceptionHandler();
         return own == null
                 ? result
-                : result.setExceptionHandler((exchange, failure) ->
-                        Refusals.in(failure) == null ? own.handleError(exchange, failure) : handleError(exchange, failure));
+                : result.setExceptionHandler((exchange, failure) -> Refusals.in(failure) == null
+                        ? own.handleError(exchange, failure)
+                        : handleError(exchange, failure));
     }
 
     private @Nullable HandlerAdapter next(ApplicationContext serving, Object handler) {
-        List<HandlerAdapter> others = adapters.computeIfAbsent(serving, first -> BeanFactoryUtils.beansOfTypeIncludingAncestors(serving, HandlerAdapter.class, true, false).values().stream()
-                .filter(adapter -> !(adapter instanceof LimitingAdapter))
-                .sorted(AnnotationAwareOrderComparator.INSTANCE)
-                .toList());
+        List<HandlerAdapter> others = adapters.computeIfAbsent(
+                serving,
+                first ->
+                        BeanFactoryUtils.beansOfTypeIncludingAncestors(serving, HandlerAdapter.class, true, false)
+                                .values()
+                                .stream()
+                                .filter(adapter -> !(adapter instanceof LimitingAdapter))
+                                .sorted(AnnotationAwareOrderComparator.INSTANCE)
+                                .toList());
         for (HandlerAdapter adapter : others) {
             if (adapter.supports(handler)) {
                 return adapter;

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.webflux;
 
 import dev.ratelimit.internal.http.LimitHeaders;
-import org.springframework.core.Ordered;
 import dev.ratelimit.internal.reactor.ReactiveRequest;
-
-import reactor.core.publisher.Mono;
+import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
 
 /** The first stage, just before Spring Security. It begins the request, and ends it when the response is complete. */
 public final class RateLimitWebFilter implements WebFilter, Ordered {
@@ -55,7 +54,9 @@ public final class RateLimitWebFilter implements WebFilter, Ordered {
         @Override
         public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
             LimitedExchange limited = LimitedExchange.of(exchange);
-            return limited == null ? chain.filter(exchange) : rejections.unlessRefused(limited.afterSignIn(exchange), exchange, chain);
+            return limited == null
+                    ? chain.filter(exchange)
+                    : rejections.unlessRefused(limited.afterSignIn(exchange), exchange, chain);
         }
     }
 }

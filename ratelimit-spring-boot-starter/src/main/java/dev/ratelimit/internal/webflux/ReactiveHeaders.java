@@ -1,10 +1,10 @@
 package dev.ratelimit.internal.webflux;
 
-import org.springframework.http.HttpHeaders;
 import dev.ratelimit.internal.http.LimitHeaders;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
 
 /** Spring's headers, without its {@code get} and {@code remove}, whose signatures differ between Boot 3.5 and 4. */
 record ReactiveHeaders(HttpHeaders headers) implements LimitHeaders.Target {

@@ -1,50 +1,49 @@
 package dev.ratelimit.internal.webflux;
 
-import dev.ratelimit.internal.engine.Admission;
-import org.springframework.context.ApplicationContext;
-import java.util.function.BooleanSupplier;
-import java.util.concurrent.ConcurrentHashMap;
-import org.springframework.web.method.ControllerAdviceBean;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import dev.ratelimit.Decision;
-import java.util.function.Function;
-import org.springframework.web.method.HandlerMethod;
-import dev.ratelimit.internal.http.HandlerRoutes;
-import org.springframework.http.HttpStatus;
-import dev.ratelimit.internal.http.LimitHeaders;
-import java.util.List;
-import java.util.Map;
-import org.springframework.http.MediaType;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
 import dev.ratelimit.RateLimitExceededException;
-import dev.ratelimit.reactive.ReactiveRejectionWriter;
+import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.http.Requests;
-import org.springframework.util.function.SingletonSupplier;
 import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.reactive.ReactiveRejectionWriter;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.Supplier;
-
-import reactor.core.publisher.Mono;
-import reactor.core.publisher.Flux;
-import org.springframework.web.server.ServerWebExchange;
-import org.springframework.web.server.WebFilter;
-import org.springframework.web.server.WebFilterChain;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.cors.reactive.CorsWebFilter;
+import org.springframework.web.method.ControllerAdviceBean;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
+import org.springframework.web.reactive.BindingContext;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.reactive.HandlerResultHandler;
-import org.springframework.web.reactive.BindingContext;
 import org.springframework.web.reactive.result.method.InvocableHandlerMethod;
-import org.springframework.web.reactive.result.method.annotation.ServerWebExchangeMethodArgumentResolver;
 import org.springframework.web.reactive.result.method.annotation.PrincipalMethodArgumentResolver;
-import org.springframework.web.cors.reactive.CorsWebFilter;
-import org.springframework.core.ReactiveAdapterRegistry;
-import java.lang.reflect.Method;
-import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
-
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import org.springframework.web.reactive.result.method.annotation.ServerWebExchangeMethodArgumentResolver;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** Answers a refusal, in the same way wherever it came from. */
 public final class ReactiveRejections {
@@ -60,14 +59,20 @@ public final class ReactiveRejections {
     private final Map<Class<?>, Optional<Method>> handlers = new ConcurrentHashMap<>();
 
     /** {@code securityFilters} gives the Spring Security chain that would take a request. */
-    ReactiveRejections(LimitHeaders headers, HandlerRoutes routes, ApplicationContext context, Function<ServerWebExchange, Flux<WebFilter>> securityFilters) {
+    ReactiveRejections(
+            LimitHeaders headers,
+            HandlerRoutes routes,
+            ApplicationContext context,
+            Function<ServerWebExchange, Flux<WebFilter>> securityFilters) {
         this.headers = headers;
         this.routes = routes;
         this.context = context;
         this.securityFilters = securityFilters;
-        writer = SingletonSupplier.of(() -> context.getBeanProvider(ReactiveRejectionWriter.class).getIfAvailable(() -> ReactiveRejections::writeProblem));
+        writer = SingletonSupplier.of(() -> context.getBeanProvider(ReactiveRejectionWriter.class)
+                .getIfAvailable(() -> ReactiveRejections::writeProblem));
         advice = SingletonSupplier.of(() -> ControllerAdviceBean.findAnnotatedBeans(context).stream()
-                .filter(bean -> bean.getBeanType() != null && handlerIn(bean.getBeanType()).isPresent())
+                .filter(bean -> bean.getBeanType() != null
+                        && handlerIn(bean.getBeanType()).isPresent())
                 .toList());
     }
 
@@ -105,34 +110,42 @@ public final class ReactiveRejections {
     }
 
     /** An {@code @ExceptionHandler} that names the exception writes the body, and never a catch-all. */
-    private Mono<Void> answer(ServerWebExchange exchange, RateLimitExceededException refusal, @Nullable HandlerMethod handler) {
+    private Mono<Void> answer(
+            ServerWebExchange exchange, RateLimitExceededException refusal, @Nullable HandlerMethod handler) {
         writeHead(exchange, refusal.decision());
         InvocableHandlerMethod own = exceptionHandler(handler);
         if (own == null) {
             return writeBody(exchange, refusal.decision());
         }
         ReactiveAdapterRegistry adapters = ReactiveAdapterRegistry.getSharedInstance();
-        own.setArgumentResolvers(List.of(new ServerWebExchangeMethodArgumentResolver(adapters), new PrincipalMethodArgumentResolver(adapters)));
+        own.setArgumentResolvers(List.of(
+                new ServerWebExchangeMethodArgumentResolver(adapters), new PrincipalMethodArgumentResolver(adapters)));
         // What the handler produces must not bind an exception handler's answer.
         exchange.getAttributes().remove(HandlerMapping.PRODUCIBLE_MEDIA_TYPES_ATTRIBUTE);
         return own.invoke(exchange, new BindingContext(), refusal, handler)
-                .flatMap(result -> context.getBeanProvider(HandlerResultHandler.class).orderedStream()
+                .flatMap(result -> context.getBeanProvider(HandlerResultHandler.class)
+                        .orderedStream()
                         .filter(renderer -> renderer.supports(result))
                         .findFirst()
                         .orElseThrow()
                         .handleResult(exchange, result))
-                .onErrorResume(failure -> instead("The @ExceptionHandler for refusals", failure, exchange, refusal.decision()));
+                .onErrorResume(failure ->
+                        instead("The @ExceptionHandler for refusals", failure, exchange, refusal.decision()));
     }
 
     private @Nullable InvocableHandlerMethod exceptionHandler(@Nullable HandlerMethod handler) {
         Class<?> controller = handler == null ? null : handler.getBeanType();
         if (handler != null && handlerIn(handler.getBeanType()).isPresent()) {
-            return new InvocableHandlerMethod(handler.createWithResolvedBean().getBean(), handlerIn(handler.getBeanType()).orElseThrow());
+            return new InvocableHandlerMethod(
+                    handler.createWithResolvedBean().getBean(),
+                    handlerIn(handler.getBeanType()).orElseThrow());
         }
         return advice.get().stream()
                 .filter(bean -> bean.isApplicableToBeanType(controller))
                 .findFirst()
-                .map(bean -> new InvocableHandlerMethod(bean.resolveBean(), handlerIn(Objects.requireNonNull(bean.getBeanType())).orElseThrow()))
+                .map(bean -> new InvocableHandlerMethod(
+                        bean.resolveBean(),
+                        handlerIn(Objects.requireNonNull(bean.getBeanType())).orElseThrow()))
                 .orElse(null);
     }
 
@@ -177,16 +190,21 @@ public final class ReactiveRejections {
         if (exchange.getRequest().getHeaders().getOrigin() == null || allowed.getAsBoolean()) {
             return Mono.empty();
         }
-        Flux<Object> filters = securityFilters.apply(exchange)
+        Flux<Object> filters = securityFilters
+                .apply(exchange)
                 .ofType(CorsWebFilter.class)
-                .concatWith(Flux.fromStream(() -> context.getBeanProvider(CorsWebFilter.class).orderedStream()))
-                .concatMap(filter -> filter.filter(exchange, passed -> Mono.empty()).thenReturn(filter));
+                .concatWith(Flux.fromStream(
+                        () -> context.getBeanProvider(CorsWebFilter.class).orderedStream()))
+                .concatMap(filter ->
+                        filter.filter(exchange, passed -> Mono.empty()).thenReturn(filter));
         // A mapping applies the settings of the handler that it finds.
-        Flux<Object> mappings = Flux.fromStream(() -> context.getBeanProvider(HandlerMapping.class).orderedStream())
+        Flux<Object> mappings = Flux.fromStream(
+                        () -> context.getBeanProvider(HandlerMapping.class).orderedStream())
                 .concatMap(mapping -> mapping.getHandler(exchange))
                 .take(1);
         return filters.concatWith(mappings)
-                .takeUntil(applied -> allowed.getAsBoolean() || exchange.getResponse().getStatusCode() == HttpStatus.FORBIDDEN)
+                .takeUntil(applied ->
+                        allowed.getAsBoolean() || exchange.getResponse().getStatusCode() == HttpStatus.FORBIDDEN)
                 .then()
                 // Then no handler would take it, and the application would not have allowed the origin either.
                 .onErrorComplete();
@@ -197,8 +215,10 @@ public final class ReactiveRejections {
         ServerHttpRequest request = exchange.getRequest();
         ServerRequestObservationContext.findCurrent(exchange.getAttributes())
                 .filter(observed -> observed.getPathPattern() == null)
-                .ifPresent(observed -> routes.find(request.getMethod().name(), request.getPath().pathWithinApplication())
-                        .or(() -> Optional.ofNullable(LimitedExchange.of(exchange)).flatMap(limited -> Requests.rulePattern(limited.request())))
+                .ifPresent(observed -> routes.find(
+                                request.getMethod().name(), request.getPath().pathWithinApplication())
+                        .or(() -> Optional.ofNullable(LimitedExchange.of(exchange))
+                                .flatMap(limited -> Requests.rulePattern(limited.request())))
                         .ifPresent(observed::setPathPattern));
     }
 }

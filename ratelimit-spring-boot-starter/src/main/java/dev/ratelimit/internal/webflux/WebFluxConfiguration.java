@@ -1,43 +1,42 @@
 package dev.ratelimit.internal.webflux;
 
+import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.backend.Stores;
+import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.http.Addresses;
-import org.springframework.context.ApplicationContext;
-import org.springframework.context.annotation.Bean;
-import org.springframework.util.ClassUtils;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.LimitHeaders;
+import dev.ratelimit.internal.http.Requests;
+import dev.ratelimit.internal.http.Server;
+import dev.ratelimit.internal.http.Stack;
+import dev.ratelimit.internal.http.usage.UsageAnswers;
+import dev.ratelimit.internal.http.usage.UsagePath;
+import dev.ratelimit.internal.route.RouteCache;
+import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.usage.Usages;
+import java.util.Objects;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import dev.ratelimit.internal.aspect.Declarations;
-import dev.ratelimit.internal.http.HandlerRoutes;
-import dev.ratelimit.internal.caller.Identity;
-import dev.ratelimit.internal.http.LimitHeaders;
-import org.springframework.beans.factory.ObjectProvider;
-import java.util.Objects;
 import org.springframework.core.Ordered;
-import org.springframework.web.util.pattern.PathPatternParser;
-import dev.ratelimit.internal.http.Requests;
-import dev.ratelimit.internal.route.RouteCache;
-import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.internal.http.Server;
-import dev.ratelimit.internal.config.Settings;
-import dev.ratelimit.internal.http.Stack;
-import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.http.usage.UsageAnswers;
-import dev.ratelimit.internal.http.usage.UsagePath;
-import dev.ratelimit.internal.usage.Usages;
-
-import reactor.core.publisher.Flux;
-import reactor.core.scheduler.Schedulers;
 import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
-import org.springframework.web.reactive.result.method.RequestMappingInfoHandlerMapping;
-import org.springframework.web.reactive.handler.AbstractHandlerMapping;
-import org.springframework.web.server.adapter.ForwardedHeaderTransformer;
+import org.springframework.util.ClassUtils;
+import org.springframework.web.reactive.function.server.RequestPredicates;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.RouterFunctions;
-import org.springframework.web.reactive.function.server.RequestPredicates;
 import org.springframework.web.reactive.function.server.ServerResponse;
+import org.springframework.web.reactive.handler.AbstractHandlerMapping;
+import org.springframework.web.reactive.result.method.RequestMappingInfoHandlerMapping;
+import org.springframework.web.server.adapter.ForwardedHeaderTransformer;
+import org.springframework.web.util.pattern.PathPatternParser;
+import reactor.core.publisher.Flux;
+import reactor.core.scheduler.Schedulers;
 
 /** The filters of a WebFlux application, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
@@ -55,15 +54,20 @@ public final class WebFluxConfiguration {
     @Bean
     Stages ratelimitStages(Settings settings, ApplicationContext context) {
         boolean secured = ClassUtils.isPresent(SECURITY, context.getClassLoader())
-                && context.getBeanNamesForType(ClassUtils.resolveClassName(SECURITY, context.getClassLoader()), true, false).length > 0;
-        return new Stages(secured, Stack.has(Stack::clients, context), settings.client().clients());
+                && context.getBeanNamesForType(
+                                        ClassUtils.resolveClassName(SECURITY, context.getClassLoader()), true, false)
+                                .length
+                        > 0;
+        return new Stages(
+                secured, Stack.has(Stack::clients, context), settings.client().clients());
     }
 
     @Bean
     Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
         // The factory's package differs between Boot 3.5 and 4.
         boolean netty = context.containsBean("nettyReactiveWebServerFactory");
-        Addresses addresses = new Addresses(settings.addresses(), Server.of(netty ? Server.NETTY : "the server", context.getEnvironment()));
+        Addresses addresses = new Addresses(
+                settings.addresses(), Server.of(netty ? Server.NETTY : "the server", context.getEnvironment()));
         if (settings.enabled()) {
             addresses.announce();
         }
@@ -75,14 +79,16 @@ public final class WebFluxConfiguration {
     HttpHandlerDecoratorFactory ratelimitArrivals(ApplicationContext context) {
         return handler -> context.getBeanNamesForType(ForwardedHeaderTransformer.class).length == 0
                 ? handler
-                : (request, response) -> handler.handle(request, response).contextWrite(own -> own.put(LimitedExchanges.ARRIVED, request));
+                : (request, response) -> handler.handle(request, response)
+                        .contextWrite(own -> own.put(LimitedExchanges.ARRIVED, request));
     }
 
     /** With the controllers' own parser, so that rules match paths as they do. */
     @Bean
     RouteCache ratelimitRoutes(Routes.Waiver waiver, ApplicationContext context) {
         return new RouteCache(
-                () -> context.containsBean(CONTROLLERS) && context.getBean(CONTROLLERS) instanceof AbstractHandlerMapping mapping
+                () -> context.containsBean(CONTROLLERS)
+                                && context.getBean(CONTROLLERS) instanceof AbstractHandlerMapping mapping
                         ? mapping.getPathPatternParser()
                         : PathPatternParser.defaultInstance,
                 waiver);
@@ -93,7 +99,8 @@ public final class WebFluxConfiguration {
         return new HandlerRoutes(() -> mappings.orderedStream()
                 .flatMap(mapping -> mapping.getHandlerMethods().entrySet().stream())
                 .flatMap(mapped -> mapped.getKey().getPatternsCondition().getPatterns().stream()
-                        .map(pattern -> new HandlerRoutes.Route(pattern, mapped.getKey().getMethodsCondition().getMethods(), mapped.getValue()))));
+                        .map(pattern -> new HandlerRoutes.Route(
+                                pattern, mapped.getKey().getMethodsCondition().getMethods(), mapped.getValue()))));
     }
 
     @Bean
@@ -102,20 +109,27 @@ public final class WebFluxConfiguration {
     }
 
     @Bean
-    ReactiveRejections ratelimitRejections(LimitHeaders headers, HandlerRoutes routes, Stages stages, ApplicationContext context) {
+    ReactiveRejections ratelimitRejections(
+            LimitHeaders headers, HandlerRoutes routes, Stages stages, ApplicationContext context) {
         return new ReactiveRejections(
-                headers, routes, context, exchange -> stages.secured() ? context.getBean(SecurityChains.class).filtersFor(exchange) : Flux.empty());
+                headers,
+                routes,
+                context,
+                exchange ->
+                        stages.secured() ? context.getBean(SecurityChains.class).filtersFor(exchange) : Flux.empty());
     }
 
     @Bean
-    RateLimitWebFilter ratelimitWebFilter(LimitedExchanges exchanges, LimitHeaders headers, ReactiveRejections rejections) {
+    RateLimitWebFilter ratelimitWebFilter(
+            LimitedExchanges exchanges, LimitHeaders headers, ReactiveRejections rejections) {
         return new RateLimitWebFilter(exchanges, headers, rejections);
     }
 
     /** Without Spring Security it comes last, since a sign-in filter with no order does too. */
     @Bean
     RateLimitWebFilter.AfterSignIn ratelimitAfterSecurity(ReactiveRejections rejections, Stages stages) {
-        return new RateLimitWebFilter.AfterSignIn(rejections, stages.secured() ? RateLimitWebFilter.ORDER + 2 : Ordered.LOWEST_PRECEDENCE);
+        return new RateLimitWebFilter.AfterSignIn(
+                rejections, stages.secured() ? RateLimitWebFilter.ORDER + 2 : Ordered.LOWEST_PRECEDENCE);
     }
 
     @Bean
@@ -125,11 +139,16 @@ public final class WebFluxConfiguration {
 
     @Bean
     @ConditionalOnProperty("ratelimit.usage-path")
-    RouterFunction<ServerResponse> ratelimitUsageRoute(Settings settings, Usages usages, Stores stores, LimitedExchanges exchanges) {
+    RouterFunction<ServerResponse> ratelimitUsageRoute(
+            Settings settings, Usages usages, Stores stores, LimitedExchanges exchanges) {
         UsageAnswers answers = new UsageAnswers(usages, stores.shared() != null);
         return RouterFunctions.route(
-                RequestPredicates.path(Objects.requireNonNull(settings.response().usagePath()).text()).and(request -> UsagePath.reads(request.method().name())),
-                request -> exchanges.identified(request.exchange())
+                RequestPredicates.path(
+                                Objects.requireNonNull(settings.response().usagePath())
+                                        .text())
+                        .and(request -> UsagePath.reads(request.method().name())),
+                request -> exchanges
+                        .identified(request.exchange())
                         .publishOn(Schedulers.boundedElastic())
                         .map(answers::to)
                         .flatMap(answer -> ServerResponse.status(answer.getStatusCode())

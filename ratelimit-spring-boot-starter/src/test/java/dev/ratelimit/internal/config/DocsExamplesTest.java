@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.redis.RedisUrls;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.http.WebChecks;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.redis.RedisUrls;
 import dev.ratelimit.internal.store.proxy.ProxyStore;
 import dev.ratelimit.web.KeyResolver;
 import java.io.IOException;

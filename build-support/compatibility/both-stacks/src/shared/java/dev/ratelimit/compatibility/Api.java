@@ -42,8 +42,7 @@ class Api {
     record Order(String customer, int items) {}
 
     static List<String> properties(String... more) {
-        return Stream.concat(
-                        """
+        return Stream.concat("""
                         ratelimit.redis.timeout=30s
                         ratelimit.client.plan-from=authority:ROLE_
                         ratelimit.client.trusted-proxies=127.0.0.1
@@ -86,16 +85,16 @@ class Api {
                         management.endpoints.web.exposure.include=health, metrics, ratelimit, ratelimitclients, ratelimitui
                         management.endpoint.ratelimit.access=unrestricted
                         management.endpoint.ratelimitclients.access=unrestricted
-                        """
-                                .lines(),
-                        Stream.of(more))
-                .toList();
+                        """.lines(), Stream.of(more)).toList();
     }
 
     static List<UserDetails> users() {
         return Stream.of("ann USER", "bob PAID", "cy USER", "ops OPERATOR")
                 .map(user -> user.split(" ", 2))
-                .map(user -> User.withUsername(user[0]).password("{noop}secret").roles(user[1]).build())
+                .map(user -> User.withUsername(user[0])
+                        .password("{noop}secret")
+                        .roles(user[1])
+                        .build())
                 .toList();
     }
 
@@ -108,7 +107,10 @@ class Api {
     /** It blocks, as a database would. */
     @Bean
     SubscriptionLookup lookup() {
-        return id -> Mono.just(id).filter("cy"::equals).map(cy -> Subscription.of("paid")).blockOptional();
+        return id -> Mono.just(id)
+                .filter("cy"::equals)
+                .map(cy -> Subscription.of("paid"))
+                .blockOptional();
     }
 
     static class Reports {
@@ -151,8 +153,6 @@ class Api {
         String book(@PathVariable("id") long id) {
             return "book";
         }
-
-
 
         @GetMapping("/one/nothing")
         @ResponseStatus(HttpStatus.NO_CONTENT)
@@ -258,7 +258,8 @@ class Api {
 
         @ExceptionHandler
         ResponseEntity<String> refused(RateLimitExceededException refusal) {
-            return ResponseEntity.status(429).body("Slow down: " + refusal.decision().rule());
+            return ResponseEntity.status(429)
+                    .body("Slow down: " + refusal.decision().rule());
         }
     }
 }

@@ -80,23 +80,40 @@ abstract class HttpBehaviour {
     void refusalIsMeteredUnderItsHandlersPattern() {
         app.statuses(2, "/books/9");
 
-        Wait.until("the meter", () -> app.get("/actuator/metrics/http.server.requests?tag=status:429").body().contains("/books/{id}"));
+        Wait.until(
+                "the meter",
+                () -> app.get("/actuator/metrics/http.server.requests?tag=status:429")
+                        .body()
+                        .contains("/books/{id}"));
     }
 
     @Test
     void trustedProxyNamesTheAddressAndTheCallerCannot() {
         assertThat(app.statuses(3, "/open/ip", "X-Forwarded-For", "192.0.2.1")).containsExactly(200, 200, 429);
-        assertThat(app.get("/open/ip", "X-Forwarded-For", "198.51.100.7, 192.0.2.1").status()).isEqualTo(429);
+        assertThat(app.get("/open/ip", "X-Forwarded-For", "198.51.100.7, 192.0.2.1")
+                        .status())
+                .isEqualTo(429);
         assertThat(app.get("/open/ip", "X-Forwarded-For", "192.0.2.2").status()).isEqualTo(200);
-        assertThat(app.statuses(3, "/open/ip", "X-Forwarded-For", "198.51.100.7")).containsOnly(200);
-        assertThat(app.get("/open/free", "X-Forwarded-For", "203.0.113.9").status()).isEqualTo(403);
+        assertThat(app.statuses(3, "/open/ip", "X-Forwarded-For", "198.51.100.7"))
+                .containsOnly(200);
+        assertThat(app.get("/open/free", "X-Forwarded-For", "203.0.113.9").status())
+                .isEqualTo(403);
     }
 
     @Test
     void probesAndPreflightsAreFreeUnlessTheyCarryCredentials() {
         assertThat(app.statuses(3, "/actuator/health")).containsOnly(200);
         for (int i = 0; i < 3; i++) {
-            assertThat(app.send("OPTIONS", "/cors/security", "", "Origin", Api.SITE, "Access-Control-Request-Method", "GET").status()).isEqualTo(200);
+            assertThat(app.send(
+                                    "OPTIONS",
+                                    "/cors/security",
+                                    "",
+                                    "Origin",
+                                    Api.SITE,
+                                    "Access-Control-Request-Method",
+                                    "GET")
+                            .status())
+                    .isEqualTo(200);
         }
         assertThat(app.statuses(3, "/actuator/health", as("ann"))).containsExactly(200, 200, 429);
     }
@@ -111,18 +128,22 @@ abstract class HttpBehaviour {
 
     @Test
     void lookupNamesThePlanAndUsageShowsIt() {
-        assertThat(app.get("/private/page", as("cy")).header("X-RateLimit-Limit")).isEqualTo("2");
+        assertThat(app.get("/private/page", as("cy")).header("X-RateLimit-Limit"))
+                .isEqualTo("2");
 
         Reply usage = app.get("/private/usage", as("cy"));
 
         assertThat(usage.header("Content-Type")).isEqualTo("application/json");
-        assertThat(usage.body()).contains("\"plan\":\"paid\"", "{\"rule\":\"user\",\"limit\":\"2/h\",\"used\":1,\"remaining\":1,");
+        assertThat(usage.body())
+                .contains("\"plan\":\"paid\"", "{\"rule\":\"user\",\"limit\":\"2/h\",\"used\":1,\"remaining\":1,");
     }
 
     @Test
     void formLoginCountsOnlyWrongPasswordsThoughBothRedirect() {
         for (int i = 0; i < 3; i++) {
-            assertThat(logIn("/login", "ann", "secret").header("Location")).doesNotContain("error").isNotEmpty();
+            assertThat(logIn("/login", "ann", "secret").header("Location"))
+                    .doesNotContain("error")
+                    .isNotEmpty();
         }
         assertThat(logIn("/login", "ann", "guess").header("Location")).contains("error");
         assertThat(logIn("/login", "Ann", "guess").status()).isEqualTo(302);
@@ -132,7 +153,8 @@ abstract class HttpBehaviour {
 
     @Test
     void loginCannotCountAgainstOneNameAndTryAnother() {
-        assertThat(logIn("/login?username=decoy", "ann", "secret").header("Location")).contains("error");
+        assertThat(logIn("/login?username=decoy", "ann", "secret").header("Location"))
+                .contains("error");
     }
 
     @Test
@@ -143,7 +165,8 @@ abstract class HttpBehaviour {
 
     @Test
     void spellingsOfOnePathVariableShareItsBucket() {
-        assertThat(Stream.of("/books/7", "/books/007", "/books/%37", "/books/8").map(path -> app.get(path).status()))
+        assertThat(Stream.of("/books/7", "/books/007", "/books/%37", "/books/8")
+                        .map(path -> app.get(path).status()))
                 .containsExactly(200, 429, 429, 200);
     }
 
@@ -158,7 +181,8 @@ abstract class HttpBehaviour {
     @ParameterizedTest
     @ValueSource(strings = {"/cors/security", "/cors/handler"})
     void browserCanReadARefusalFromAnAllowedSiteOnly(String path) {
-        assertThat(app.get(path, "Origin", Api.SITE).header("Access-Control-Expose-Headers")).contains(REMAINING);
+        assertThat(app.get(path, "Origin", Api.SITE).header("Access-Control-Expose-Headers"))
+                .contains(REMAINING);
         app.get(path);
 
         Reply allowed = app.get(path, "Origin", Api.SITE);
@@ -191,8 +215,10 @@ abstract class HttpBehaviour {
         assertThat(first.body()).isEqualTo(order);
         assertThat(first.header("RateLimit")).contains("\"items\";r=2", "\"attempts\";r=3");
         assertThat(app.send("POST", path, order, JSON).body()).contains("[\"items\"]");
-        assertThat(app.send("POST", path, order.replace("acme", "other"), JSON).header("RateLimit")).contains("\"attempts\";r=2");
-        assertThat(Stream.of(1, 2, 3).map(i -> app.send("POST", path, "{", JSON).status())).containsExactly(400, 400, 429);
+        assertThat(app.send("POST", path, order.replace("acme", "other"), JSON).header("RateLimit"))
+                .contains("\"attempts\";r=2");
+        assertThat(Stream.of(1, 2, 3).map(i -> app.send("POST", path, "{", JSON).status()))
+                .containsExactly(400, 400, 429);
         assertThat(Api.Pages.HANDLED).hasValue(2);
     }
 
@@ -208,8 +234,10 @@ abstract class HttpBehaviour {
         assertThat(app.get("/reports/one", as("ann")).body()).isEqualTo("report");
         assertThat(app.get("/reports/many", as("ann")).header("Retry-After")).isNotEmpty();
         assertThat(app.get("/reports/many", as("bob")).body()).isEqualTo("b");
-        assertThat(app.statuses(2, "/reports/one", "X-Forwarded-For", "192.0.2.1")).containsExactly(200, 429);
-        assertThat(app.get("/reports/one", "X-Forwarded-For", "192.0.2.2").status()).isEqualTo(200);
+        assertThat(app.statuses(2, "/reports/one", "X-Forwarded-For", "192.0.2.1"))
+                .containsExactly(200, 429);
+        assertThat(app.get("/reports/one", "X-Forwarded-For", "192.0.2.2").status())
+                .isEqualTo(200);
     }
 
     @Test
@@ -270,18 +298,27 @@ abstract class HttpBehaviour {
         assertThat(change("ops", "Sec-Fetch-Site", "same-origin").status()).isEqualTo(200);
 
         assertThat(app.get("/open/ip").header("X-RateLimit-Limit")).isEqualTo("9");
-        assertThat(app.send("DELETE", "/actuator/ratelimit/rules/ip", "", as("ann")).status()).isEqualTo(403);
-        assertThat(app.send("DELETE", "/actuator/ratelimit/rules/ip", "", as("ops")).status()).isEqualTo(200);
-        assertThat(app.get("/actuator/ratelimit", as("ann")).body().replaceFirst(".*\"history\"", "")).contains("\"ops\"");
+        assertThat(app.send("DELETE", "/actuator/ratelimit/rules/ip", "", as("ann"))
+                        .status())
+                .isEqualTo(403);
+        assertThat(app.send("DELETE", "/actuator/ratelimit/rules/ip", "", as("ops"))
+                        .status())
+                .isEqualTo(200);
+        assertThat(app.get("/actuator/ratelimit", as("ann")).body().replaceFirst(".*\"history\"", ""))
+                .contains("\"ops\"");
     }
 
     @Test
     void operatorBansAClientAndIsToldWhatIsWrongWithABody() {
         String clients = "/actuator/ratelimitclients";
         String[] operator = join(as("ops"), JSON);
-        assertThat(app.send("POST", clients, "{\"client\":[1]}", operator).body()).contains("not a flat JSON object");
-        assertThat(app.send("POST", clients, "{\"clint\":\"ann\"}", operator).body()).contains("is unknown");
-        assertThat(app.send("POST", clients, "{\"client\":\"ann\",\"banFor\":\"1h\"}", operator).status()).isEqualTo(200);
+        assertThat(app.send("POST", clients, "{\"client\":[1]}", operator).body())
+                .contains("not a flat JSON object");
+        assertThat(app.send("POST", clients, "{\"clint\":\"ann\"}", operator).body())
+                .contains("is unknown");
+        assertThat(app.send("POST", clients, "{\"client\":\"ann\",\"banFor\":\"1h\"}", operator)
+                        .status())
+                .isEqualTo(200);
 
         assertThat(app.get("/open/free", as("ann")).body()).contains("banned");
 
@@ -291,7 +328,9 @@ abstract class HttpBehaviour {
 
     @Test
     void actuatorFindsAHandlersRules() {
-        assertThat(app.get("/actuator/ratelimit?path=/mono", as("ann")).body()).contains("\"mono\":{").doesNotContain("\"plain\":{");
+        assertThat(app.get("/actuator/ratelimit?path=/mono", as("ann")).body())
+                .contains("\"mono\":{")
+                .doesNotContain("\"plain\":{");
     }
 
     @Test
@@ -300,9 +339,12 @@ abstract class HttpBehaviour {
 
         assertThat(page.header("Content-Type")).startsWith("text/html");
         assertThat(page.header("Content-Security-Policy")).contains("default-src 'none'");
-        assertThat(app.get("/actuator/ratelimitui/", as("ann")).header("Content-Type")).startsWith("text/html");
-        assertThat(app.get("/actuator/ratelimitui/app.js", as("ann")).header("Content-Type")).startsWith("text/javascript");
-        assertThat(app.get("/actuator/ratelimitui/settings", as("ann")).body()).contains("\"missingRole\":\"OPERATOR\"", "\"header\":\"X-CSRF-TOKEN\"");
+        assertThat(app.get("/actuator/ratelimitui/", as("ann")).header("Content-Type"))
+                .startsWith("text/html");
+        assertThat(app.get("/actuator/ratelimitui/app.js", as("ann")).header("Content-Type"))
+                .startsWith("text/javascript");
+        assertThat(app.get("/actuator/ratelimitui/settings", as("ann")).body())
+                .contains("\"missingRole\":\"OPERATOR\"", "\"header\":\"X-CSRF-TOKEN\"");
         assertThat(app.get("/actuator/ratelimitui/settings", as("ops")).body()).doesNotContain("OPERATOR");
     }
 
@@ -322,7 +364,8 @@ abstract class HttpBehaviour {
     }
 
     private Reply change(String user, String... headers) {
-        return app.send("POST", "/actuator/ratelimit/rules/ip", "{\"limit\":\"9/h\"}", join(join(as(user), JSON), headers));
+        return app.send(
+                "POST", "/actuator/ratelimit/rules/ip", "{\"limit\":\"9/h\"}", join(join(as(user), JSON), headers));
     }
 
     static String[] join(String[] headers, String... more) {

@@ -25,7 +25,8 @@ final class Instance implements AutoCloseable {
     static final String[] FORM = {"Content-Type", "application/x-www-form-urlencoded"};
     static final String[] JSON = {"Content-Type", "application/json"};
 
-    private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
     private final ConfigurableApplicationContext context;
 
@@ -39,7 +40,11 @@ final class Instance implements AutoCloseable {
     Instance(WebApplicationType stack, List<Class<?>> beans, List<String> properties) {
         context = new SpringApplicationBuilder(beans.toArray(Class<?>[]::new))
                 .web(stack)
-                .properties("server.port=0", "server.address=127.0.0.1", "server.shutdown=immediate", "spring.main.banner-mode=off")
+                .properties(
+                        "server.port=0",
+                        "server.address=127.0.0.1",
+                        "server.shutdown=immediate",
+                        "spring.main.banner-mode=off")
                 .properties(properties.toArray(String[]::new))
                 .run();
     }
@@ -61,7 +66,9 @@ final class Instance implements AutoCloseable {
     }
 
     List<Integer> statuses(int times, String path, String... headers) {
-        return IntStream.range(0, times).mapToObj(i -> get(path, headers).status()).toList();
+        return IntStream.range(0, times)
+                .mapToObj(i -> get(path, headers).status())
+                .toList();
     }
 
     Reply send(String method, String path, String body, String... headers) {

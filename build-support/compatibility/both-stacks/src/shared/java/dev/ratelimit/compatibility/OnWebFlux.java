@@ -31,10 +31,14 @@ class OnWebFlux {
     SecurityWebFilterChain security(ServerHttpSecurity http) {
         UrlBasedCorsConfigurationSource cors = new UrlBasedCorsConfigurationSource();
         cors.registerCorsConfiguration("/cors/security", Api.cors());
-        return http.authorizeExchange(paths -> paths.pathMatchers("/private/**", "/actuator/ratelimit*/**").authenticated().anyExchange().permitAll())
+        return http.authorizeExchange(paths -> paths.pathMatchers("/private/**", "/actuator/ratelimit*/**")
+                        .authenticated()
+                        .anyExchange()
+                        .permitAll())
                 .httpBasic(Customizer.withDefaults())
                 .formLogin(Customizer.withDefaults())
-                .exceptionHandling(failures -> failures.authenticationEntryPoint(new HttpBasicServerAuthenticationEntryPoint()))
+                .exceptionHandling(
+                        failures -> failures.authenticationEntryPoint(new HttpBasicServerAuthenticationEntryPoint()))
                 .cors(own -> own.configurationSource(cors))
                 .csrf(csrf -> csrf.requireCsrfProtectionMatcher(ServerWebExchangeMatchers.pathMatchers("/nowhere")))
                 .build();
@@ -49,11 +53,16 @@ class OnWebFlux {
     ReactiveKeyResolver tenant() {
         return exchange -> Mono.justOrEmpty(exchange.getRequest().getHeaders().getFirst("X-Tenant"))
                 .delayElement(Duration.ofMillis(1))
-                .flatMap(tenant -> tenant.equals("broken") ? Mono.error(new IllegalStateException()) : Mono.just(tenant));
+                .flatMap(tenant ->
+                        tenant.equals("broken") ? Mono.error(new IllegalStateException()) : Mono.just(tenant));
     }
 
     @Bean
     RouterFunction<ServerResponse> form() {
-        return RouterFunctions.route().POST("/form", request -> request.bodyToMono(String.class).flatMap(ServerResponse.badRequest()::bodyValue)).build();
+        return RouterFunctions.route()
+                .POST(
+                        "/form",
+                        request -> request.bodyToMono(String.class).flatMap(ServerResponse.badRequest()::bodyValue))
+                .build();
     }
 }

@@ -38,7 +38,10 @@ class ServletBehaviourTest extends HttpBehaviour {
         SecurityFilterChain security(HttpSecurity http) {
             UrlBasedCorsConfigurationSource cors = new UrlBasedCorsConfigurationSource();
             cors.registerCorsConfiguration("/cors/security", Api.cors());
-            return http.authorizeHttpRequests(paths -> paths.requestMatchers("/private/**", "/actuator/ratelimit*/**").authenticated().anyRequest().permitAll())
+            return http.authorizeHttpRequests(paths -> paths.requestMatchers("/private/**", "/actuator/ratelimit*/**")
+                            .authenticated()
+                            .anyRequest()
+                            .permitAll())
                     .httpBasic(Customizer.withDefaults())
                     .formLogin(Customizer.withDefaults())
                     .cors(own -> own.configurationSource(cors))
@@ -63,7 +66,9 @@ class ServletBehaviourTest extends HttpBehaviour {
 
         @Bean
         RouterFunction<ServerResponse> form() {
-            return RouterFunctions.route().POST("/form", request -> ServerResponse.badRequest().body(request.body(String.class))).build();
+            return RouterFunctions.route()
+                    .POST("/form", request -> ServerResponse.badRequest().body(request.body(String.class)))
+                    .build();
         }
     }
 
@@ -71,13 +76,22 @@ class ServletBehaviourTest extends HttpBehaviour {
     @Test
     void servletAndWebFluxInstancesEnforceOneLimitWithIdenticalReplies() {
         try (Instance reactive = OnWebFlux.start(properties)) {
-            assertThat(Stream.of(app, reactive, app).map(each -> each.get("/private/page", as("bob")).status())).containsExactly(200, 200, 429);
-            assertThat(Stream.of(reactive, app).map(each -> each.get("/mono").status())).containsExactly(200, 429);
-            assertThat(Stream.of(app, reactive).map(each -> each.get("/books/07").status())).containsExactly(200, 429);
-            assertThat(Stream.of(app, reactive, app).map(each -> each.get("/month/page").status())).containsExactly(200, 200, 429);
+            assertThat(Stream.of(app, reactive, app)
+                            .map(each -> each.get("/private/page", as("bob")).status()))
+                    .containsExactly(200, 200, 429);
+            assertThat(Stream.of(reactive, app).map(each -> each.get("/mono").status()))
+                    .containsExactly(200, 429);
+            assertThat(Stream.of(app, reactive)
+                            .map(each -> each.get("/books/07").status()))
+                    .containsExactly(200, 429);
+            assertThat(Stream.of(app, reactive, app)
+                            .map(each -> each.get("/month/page").status()))
+                    .containsExactly(200, 200, 429);
 
             for (String path : List.of("/mono", "/books/7", "/month/page")) {
-                assertThat(told(reactive.get(path))).isEqualTo(told(app.get(path))).contains("429");
+                assertThat(told(reactive.get(path)))
+                        .isEqualTo(told(app.get(path)))
+                        .contains("429");
             }
         }
     }
@@ -92,8 +106,13 @@ class ServletBehaviourTest extends HttpBehaviour {
 
     /** All but the seconds that are counted down. */
     private static List<String> told(Reply reply) {
-        Stream<String> headers = Stream.of("Content-Type", "Cache-Control", "X-RateLimit-Limit", REMAINING, "RateLimit-Policy").map(reply::header);
-        Stream<String> times = Stream.of("Retry-After", "X-RateLimit-Reset", "RateLimit").map(name -> reply.header(name).replaceAll("\\d+$", "N"));
-        return Stream.of(Stream.of(Integer.toString(reply.status()), reply.body()), headers, times).flatMap(part -> part).toList();
+        Stream<String> headers = Stream.of(
+                        "Content-Type", "Cache-Control", "X-RateLimit-Limit", REMAINING, "RateLimit-Policy")
+                .map(reply::header);
+        Stream<String> times = Stream.of("Retry-After", "X-RateLimit-Reset", "RateLimit")
+                .map(name -> reply.header(name).replaceAll("\\d+$", "N"));
+        return Stream.of(Stream.of(Integer.toString(reply.status()), reply.body()), headers, times)
+                .flatMap(part -> part)
+                .toList();
     }
 }

@@ -1,7 +1,5 @@
 package dev.ratelimit.compatibility;
 
-import org.springframework.util.ClassUtils;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Client;
@@ -27,6 +25,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.env.Environment;
 import org.springframework.stereotype.Component;
+import org.springframework.util.ClassUtils;
 
 class JerseyTest {
     private static final HttpClient HTTP = HttpClient.newHttpClient();

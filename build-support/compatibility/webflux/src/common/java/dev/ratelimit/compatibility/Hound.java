@@ -20,9 +20,13 @@ final class Hound implements AfterEachCallback {
     static {
         BlockHound.install(builder -> builder.blockingMethodCallback(method -> {
             Error call = new Error("Blocked in " + method);
-            List<String> frames = Stream.of(call.getStackTrace()).map(StackTraceElement::toString).toList();
+            List<String> frames = Stream.of(call.getStackTrace())
+                    .map(StackTraceElement::toString)
+                    .toList();
             boolean ours = frames.stream()
-                    .filter(frame -> !frame.matches("(java\\.base/|reactor\\.blockhound|org\\.redisson|io\\.netty|dev\\.ratelimit\\.compatibility\\.Hound).*"))
+                    .filter(
+                            frame -> !frame.matches(
+                                    "(java\\.base/|reactor\\.blockhound|org\\.redisson|io\\.netty|dev\\.ratelimit\\.compatibility\\.Hound).*"))
                     .limit(1)
                     .anyMatch(frame -> frame.startsWith("dev.ratelimit."));
             if (ours && frames.stream().noneMatch(frame -> frame.matches(BRIEF))) {

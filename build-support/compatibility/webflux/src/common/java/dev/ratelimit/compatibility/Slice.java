@@ -27,7 +27,13 @@ import reactor.core.publisher.Mono;
 /** A user's test of their limits, with no server. */
 @AutoConfigureRateLimit
 @ContextConfiguration(classes = Slice.Pages.class)
-@TestPropertySource(properties = {"ratelimit.rules.ip.path=/ip", "ratelimit.rules.ip.key=ip", "ratelimit.rules.ip.limit=1/h", "ratelimit.rules.books.count=all"})
+@TestPropertySource(
+        properties = {
+            "ratelimit.rules.ip.path=/ip",
+            "ratelimit.rules.ip.key=ip",
+            "ratelimit.rules.ip.limit=1/h",
+            "ratelimit.rules.books.count=all"
+        })
 abstract class Slice {
 
     @Autowired
@@ -51,7 +57,8 @@ abstract class Slice {
 
         @Bean
         SecurityWebFilterChain security(ServerHttpSecurity security) {
-            return security.authorizeExchange(paths -> paths.anyExchange().permitAll()).build();
+            return security.authorizeExchange(paths -> paths.anyExchange().permitAll())
+                    .build();
         }
 
         /** Reactor forbids this on the thread that a mock request runs on. */
@@ -74,7 +81,8 @@ abstract class Slice {
     @Test
     @WithMockUser("ann")
     void mockUserIsTheCallerOnTheLookupsPlan() {
-        assertThat(get("/books").getResponseHeaders().getFirst("X-RateLimit-Limit")).isEqualTo("600");
+        assertThat(get("/books").getResponseHeaders().getFirst("X-RateLimit-Limit"))
+                .isEqualTo("600");
 
         limits.exhaust("books", Client.of("ann"));
 
@@ -82,6 +90,12 @@ abstract class Slice {
     }
 
     private ExchangeResult get(String path) {
-        return http.mutate().responseTimeout(Duration.ofSeconds(60)).build().get().uri(path).exchange().returnResult(String.class);
+        return http.mutate()
+                .responseTimeout(Duration.ofSeconds(60))
+                .build()
+                .get()
+                .uri(path)
+                .exchange()
+                .returnResult(String.class);
     }
 }

@@ -72,7 +72,7 @@ class WebFluxBehaviourTest extends HttpBehaviour {
                                         "ratelimit.max-waiting=1000",
                                         "ratelimit.rules.tokens.programmatic=true",
                                         "ratelimit.rules.tokens.notify-at=50%",
-"ratelimit.rules.tokens.limit=100/month, 1 concurrent"))
+                                        "ratelimit.rules.tokens.limit=100/month, 1 concurrent"))
                         .toList(),
                 Extras.class);
     }
@@ -92,9 +92,12 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
         @Bean
         WebFilter rewriter() {
-            return (exchange, chain) -> chain.filter(exchange.getRequest().getPath().value().equals("/old")
-                    ? exchange.mutate().request(request -> request.path("/open/ip")).build()
-                    : exchange);
+            return (exchange, chain) -> chain.filter(
+                    exchange.getRequest().getPath().value().equals("/old")
+                            ? exchange.mutate()
+                                    .request(request -> request.path("/open/ip"))
+                                    .build()
+                            : exchange);
         }
 
         @Bean
@@ -106,7 +109,10 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
         @Bean
         SimpleUrlHandlerMapping sockets() {
-            return new SimpleUrlHandlerMapping(Map.of("/one/socket", (WebSocketHandler) session -> session.receive().then()), -1);
+            return new SimpleUrlHandlerMapping(
+                    Map.of("/one/socket", (WebSocketHandler)
+                            session -> session.receive().then()),
+                    -1);
         }
     }
 
@@ -131,7 +137,9 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
         @GetMapping(path = "/one/stream", produces = "text/event-stream")
         Flux<String> stream() {
-            return Flux.just("first").concatWith(Mono.fromFuture(Api.Pages.held, true)).doOnSubscribe(any -> Api.Pages.HANDLED.incrementAndGet());
+            return Flux.just("first")
+                    .concatWith(Mono.fromFuture(Api.Pages.held, true))
+                    .doOnSubscribe(any -> Api.Pages.HANDLED.incrementAndGet());
         }
 
         @RateLimited(value = "slow", limit = "1 concurrent")
@@ -160,7 +168,9 @@ class WebFluxBehaviourTest extends HttpBehaviour {
     void houndCatchesTheBlockingLimiterOnAnEventLoop() {
         redis.freeze();
         try {
-            Mono.fromSupplier(() -> app.bean(RateLimiter.class).tryAcquire("provider", ANN)).subscribeOn(Schedulers.single()).subscribe();
+            Mono.fromSupplier(() -> app.bean(RateLimiter.class).tryAcquire("provider", ANN))
+                    .subscribeOn(Schedulers.single())
+                    .subscribe();
             Wait.until("the catch", () -> !Hound.takeCaught().isEmpty());
         } finally {
             redis.thaw();
@@ -187,7 +197,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
             assertThat(app.get("/open/ip").status()).isEqualTo(200);
             assertThat(Thread.getAllStackTraces().values())
-                    .noneMatch(stack -> Stream.of(stack).anyMatch(frame -> frame.getClassName().equals(WaitingRoom.class.getName())));
+                    .noneMatch(stack -> Stream.of(stack)
+                            .anyMatch(frame -> frame.getClassName().equals(WaitingRoom.class.getName())));
         } finally {
             for (Socket caller : callers) {
                 caller.close();
@@ -239,7 +250,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
     void webSocketHoldsItsPermitUntilItCloses() {
         WebSocket socket = HttpClient.newHttpClient()
                 .newWebSocketBuilder()
-                .buildAsync(URI.create("ws://127.0.0.1:" + app.port("server") + "/one/socket"), new WebSocket.Listener() {})
+                .buildAsync(
+                        URI.create("ws://127.0.0.1:" + app.port("server") + "/one/socket"), new WebSocket.Listener() {})
                 .join();
         assertThat(app.statuses(5, "/one/text")).containsOnly(429);
 
@@ -267,10 +279,12 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
     @Test
     void methodOutsideARequestCountsTheUserInItsContext() {
-        Mono<String> report = app.bean(Api.Reports.class).one().onErrorReturn(RateLimitExceededException.class, "refused");
+        Mono<String> report =
+                app.bean(Api.Reports.class).one().onErrorReturn(RateLimitExceededException.class, "refused");
 
         assertThat(Stream.of("ann", "ann", "bob")
-                        .map(user -> report.contextWrite(ReactiveSecurityContextHolder.withAuthentication(new TestingAuthenticationToken(user, "", "USER")))
+                        .map(user -> report.contextWrite(ReactiveSecurityContextHolder.withAuthentication(
+                                        new TestingAuthenticationToken(user, "", "USER")))
                                 .subscribeOn(Schedulers.parallel())
                                 .block()))
                 .containsExactly("report", "refused", "report");
@@ -287,7 +301,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
     @Test
     void decisionIsSettledAndReleasedOnAnEventLoop() {
-        limiter().tryAcquire("tokens", ANN, 60)
+        limiter()
+                .tryAcquire("tokens", ANN, 60)
                 .doOnNext(decision -> decision.settle(5))
                 .doOnNext(Decision::release)
                 .subscribeOn(Schedulers.parallel())
@@ -303,10 +318,17 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
         assertThat(limiter().peek("provider", ANN).block().remaining()).isEqualTo(1);
         assertThat(acquire.repeat(1).map(Decision::allowed).toIterable()).containsExactly(true, false);
-        assertThat(limiter().reset("provider", ANN).then(acquire).block().allowed()).isTrue();
-        assertThat(limiter().pause("provider", ANN, Duration.ofMinutes(1)).then(acquire).block().outcome()).isEqualTo(Decision.Outcome.PAUSED);
+        assertThat(limiter().reset("provider", ANN).then(acquire).block().allowed())
+                .isTrue();
+        assertThat(limiter()
+                        .pause("provider", ANN, Duration.ofMinutes(1))
+                        .then(acquire)
+                        .block()
+                        .outcome())
+                .isEqualTo(Decision.Outcome.PAUSED);
         assertThatThrownBy(limiter().tryAcquire("none", ANN)::block).isInstanceOf(IllegalArgumentException.class);
-        assertThatThrownBy(limiter().tryAcquire("provider", ANN, -1)::block).isInstanceOf(IllegalArgumentException.class);
+        assertThatThrownBy(limiter().tryAcquire("provider", ANN, -1)::block)
+                .isInstanceOf(IllegalArgumentException.class);
     }
 
     @ParameterizedTest
@@ -322,7 +344,10 @@ class WebFluxBehaviourTest extends HttpBehaviour {
         };
         redis.freeze();
         try {
-            Mono.fromSupplier(call::subscribe).subscribeOn(Schedulers.parallel()).doOnNext(Disposable::dispose).block();
+            Mono.fromSupplier(call::subscribe)
+                    .subscribeOn(Schedulers.parallel())
+                    .doOnNext(Disposable::dispose)
+                    .block();
         } finally {
             redis.thaw();
         }
@@ -333,7 +358,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
     @Test
     void openApiListsTheLimits() {
-        assertThat(app.get("/v3/api-docs").body()).contains("| `mono` | all | 1/h |", "| `book` | all | 1/h |", "X-RateLimit-Remaining");
+        assertThat(app.get("/v3/api-docs").body())
+                .contains("| `mono` | all | 1/h |", "| `book` | all | 1/h |", "X-RateLimit-Remaining");
     }
 
     private ReactiveRateLimiter limiter() {
@@ -345,6 +371,7 @@ class WebFluxBehaviourTest extends HttpBehaviour {
     }
 
     private boolean hasUsed(long tokens) {
-        return limiter().usage(ANN).block().stream().anyMatch(usage -> usage.rule().equals("tokens") && usage.used() == tokens);
+        return limiter().usage(ANN).block().stream()
+                .anyMatch(usage -> usage.rule().equals("tokens") && usage.used() == tokens);
     }
 }

@@ -1,7 +1,5 @@
 package dev.ratelimit.compatibility;
 
-import java.time.Duration;
-
 import static dev.ratelimit.compatibility.Instance.JSON;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -15,6 +13,7 @@ import dev.ratelimit.compatibility.Instance.Reply;
 import dev.ratelimit.reactive.ReactiveClientResolver;
 import dev.ratelimit.reactive.ReactiveRejectionWriter;
 import dev.ratelimit.testing.RedisProcess;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -44,9 +43,10 @@ import reactor.netty.resources.LoopResources;
 @ExtendWith(Hound.class)
 class WithoutSecurityTest {
 
-    private static final String NOT_NEEDED = ImportCandidates.load(AutoConfiguration.class, null).getCandidates().stream()
-            .filter(name -> name.matches(".*(security|springdoc|[Mm]etrics).*"))
-            .collect(Collectors.joining(","));
+    private static final String NOT_NEEDED =
+            ImportCandidates.load(AutoConfiguration.class, null).getCandidates().stream()
+                    .filter(name -> name.matches(".*(security|springdoc|[Mm]etrics).*"))
+                    .collect(Collectors.joining(","));
     private static final CompletableFuture<Void> DATABASE = new CompletableFuture<>();
 
     private static RedisProcess redis;
@@ -64,14 +64,19 @@ class WithoutSecurityTest {
         @Bean
         WebFilter signIn() {
             return (exchange, chain) -> {
-                exchange.getAttributes().compute("key", (name, none) -> exchange.getRequest().getHeaders().getFirst("X-Key"));
+                exchange.getAttributes()
+                        .compute(
+                                "key",
+                                (name, none) ->
+                                        exchange.getRequest().getHeaders().getFirst("X-Key"));
                 return chain.filter(exchange);
             };
         }
 
         @Bean
         ReactiveClientResolver clients() {
-            return exchange -> Mono.justOrEmpty(exchange.<String>getAttribute("key")).map(Client::of);
+            return exchange ->
+                    Mono.justOrEmpty(exchange.<String>getAttribute("key")).map(Client::of);
         }
 
         @Bean
@@ -88,8 +93,14 @@ class WithoutSecurityTest {
         ReactiveRejectionWriter writer() {
             return (exchange, refusal) -> exchange.getRequest().getHeaders().getFirst("X-Break") != null
                     ? Mono.error(new IllegalStateException())
-                    : exchange.getResponse().writeWith(Mono.just(exchange.getResponse().bufferFactory()
-                            .wrap(("Left: " + exchange.getResponse().getHeaders().getFirst("X-RateLimit-Remaining")).getBytes(UTF_8))));
+                    : exchange.getResponse()
+                            .writeWith(Mono.just(exchange.getResponse()
+                                    .bufferFactory()
+                                    .wrap(("Left: "
+                                                    + exchange.getResponse()
+                                                            .getHeaders()
+                                                            .getFirst("X-RateLimit-Remaining"))
+                                            .getBytes(UTF_8))));
         }
     }
 
@@ -105,7 +116,6 @@ class WithoutSecurityTest {
             resources.setShutdownQuietPeriod(Duration.ZERO);
             return resources;
         }
-
 
         @ExceptionHandler
         ResponseEntity<List<String>> refused(RateLimitExceededException refusal) {
@@ -158,7 +168,9 @@ class WithoutSecurityTest {
 
     @Test
     void nettysForwardingDoesNotLetACallerChooseTheAddress() {
-        assertThat(Stream.of("192.0.2.1", "192.0.2.2").map(invented -> app.get("/shop/ip", "X-Forwarded-For", invented + ", 192.0.2.9").status()))
+        assertThat(Stream.of("192.0.2.1", "192.0.2.2")
+                        .map(invented -> app.get("/shop/ip", "X-Forwarded-For", invented + ", 192.0.2.9")
+                                .status()))
                 .containsExactly(200, 429);
         assertThat(app.get("/shop/ip", "X-Forwarded-For", "192.0.2.8").status()).isEqualTo(200);
     }
@@ -176,7 +188,13 @@ class WithoutSecurityTest {
         String rule = "http://127.0.0.1:" + app.port("management") + "/actuator/ratelimit/rules/ip";
 
         assertThat(app.statuses(3, rule)).containsOnly(200);
-        assertThat(app.send("POST", rule, "{\"cost\":\"1\"}", HttpBehaviour.join(JSON, "Origin", "https://other.example")).status()).isEqualTo(403);
+        assertThat(app.send(
+                                "POST",
+                                rule,
+                                "{\"cost\":\"1\"}",
+                                HttpBehaviour.join(JSON, "Origin", "https://other.example"))
+                        .status())
+                .isEqualTo(403);
         assertThat(app.send("POST", rule, "{\"cost\":\"1\"}", JSON).status()).isEqualTo(200);
     }
 
@@ -201,6 +219,9 @@ class WithoutSecurityTest {
                 "ratelimit.rules.ip.path=/ip, /actuator/**",
                 "ratelimit.rules.ip.key=ip",
                 "ratelimit.rules.ip.limit=1/h");
-        return new Instance(WebApplicationType.REACTIVE, beans, Stream.concat(always, Stream.of(properties)).toList());
+        return new Instance(
+                WebApplicationType.REACTIVE,
+                beans,
+                Stream.concat(always, Stream.of(properties)).toList());
     }
 }

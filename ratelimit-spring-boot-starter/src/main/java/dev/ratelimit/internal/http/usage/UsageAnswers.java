@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.http.usage;
 
-import org.springframework.http.ResponseEntity;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -27,6 +25,7 @@ import org.springframework.http.CacheControl;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
+import org.springframework.http.ResponseEntity;
 
 /**
  * Answers at {@code usage-path}. It is served as a route of Spring's, so the application's filters, interceptors and CORS
@@ -40,7 +39,7 @@ public final class UsageAnswers {
             BucketSpec.of("usage", Algorithm.TOKEN_BUCKET, new Limit(100, 1000, 100));
 
     private final Usages usages;
-    
+
     private final boolean storeIsShared;
     private final MemoryStore reads = new MemoryStore(MOST_KEPT, Clock.systemUTC());
     // Futures, so that those who ask during a read wait for it without holding up the cache.
@@ -62,16 +61,17 @@ public final class UsageAnswers {
         }
     }
 
-    public UsageAnswers(Usages usages,  boolean storeIsShared) {
+    public UsageAnswers(Usages usages, boolean storeIsShared) {
         this.usages = usages;
-        
+
         this.storeIsShared = storeIsShared;
     }
 
     /** Blocks for the store. */
     public ResponseEntity<byte[]> to(Call call) {
         Answer answer = answer(call);
-        ResponseEntity.BodyBuilder response = ResponseEntity.status(answer.status()).cacheControl(CacheControl.noStore());
+        ResponseEntity.BodyBuilder response =
+                ResponseEntity.status(answer.status()).cacheControl(CacheControl.noStore());
         if (answer.status().isError()) {
             response.contentType(MediaType.APPLICATION_PROBLEM_JSON).header(HttpHeaders.RETRY_AFTER, "1");
         } else {
@@ -123,6 +123,4 @@ public final class UsageAnswers {
                         Periods.seconds(line.resetAtMillis()),
                         line.ofAccount() ? ",\"scope\":\"account\"" : "");
     }
-
-
 }

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.servlet.address;
 
 import dev.ratelimit.internal.http.Arrival;
-
 import jakarta.servlet.ServletContext;
 import jakarta.servlet.ServletException;
 import java.io.IOException;
@@ -43,7 +42,9 @@ public final class ArrivalValve extends ValveBase {
     public void invoke(Request request, Response response) throws IOException, ServletException {
         // An attribute set at this level can be read by name, but is not listed and wakes no listener.
         Arrival arrival = ServletArrival.of(request);
-        request.getCoyoteRequest().setAttribute(ServletArrival.ATTRIBUTE, new ServletArrival.Noted(arrival.peer(), arrival.lines(header)));
+        request.getCoyoteRequest()
+                .setAttribute(
+                        ServletArrival.ATTRIBUTE, new ServletArrival.Noted(arrival.peer(), arrival.lines(header)));
         getNext().invoke(request, response);
     }
 }

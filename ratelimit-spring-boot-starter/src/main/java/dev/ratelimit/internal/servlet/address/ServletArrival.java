@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.servlet.address;
 
 import dev.ratelimit.internal.http.Arrival;
-import jakarta.servlet.ServletRequestWrapper;
-
 import dev.ratelimit.internal.key.Address;
+import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.Collections;
 import java.util.Objects;
@@ -31,7 +30,8 @@ public record ServletArrival(HttpServletRequest request) implements Arrival {
     /** Spring's {@code ForwardedHeaderFilter} wraps the request, believes any caller, and hides the header. */
     public static Arrival of(HttpServletRequest wrapped) {
         HttpServletRequest own = wrapped;
-        while (own instanceof ServletRequestWrapper wrapper && wrapper.getRequest() instanceof HttpServletRequest inner) {
+        while (own instanceof ServletRequestWrapper wrapper
+                && wrapper.getRequest() instanceof HttpServletRequest inner) {
             own = inner;
         }
         return own.getAttribute(ATTRIBUTE) instanceof Noted noted ? noted : new ServletArrival(own);

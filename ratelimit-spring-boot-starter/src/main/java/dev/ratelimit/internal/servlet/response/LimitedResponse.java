@@ -1,10 +1,8 @@
 package dev.ratelimit.internal.servlet.response;
 
-import java.util.Collection;
-import dev.ratelimit.internal.http.LimitHeaders;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.servlet.response.LastByte.WatchedStream;
 import dev.ratelimit.internal.servlet.response.LastByte.WatchedWriter;
@@ -16,6 +14,7 @@ import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.util.Collection;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntConsumer;

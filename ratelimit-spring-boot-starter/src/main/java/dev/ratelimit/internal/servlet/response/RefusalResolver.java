@@ -1,11 +1,10 @@
 package dev.ratelimit.internal.servlet.response;
 
+import dev.ratelimit.Decision;
+import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.route.RequestPaths;
-
-import dev.ratelimit.Decision;
-import dev.ratelimit.RateLimitExceededException;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
@@ -20,7 +19,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.util.function.SingletonSupplier;
-import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.context.request.ServletWebRequest;
 import org.springframework.web.method.ControllerAdviceBean;
 import org.springframework.web.method.HandlerMethod;
@@ -56,7 +54,9 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered,
 
     @Override
     public Optional<String> route(HttpServletRequest request) {
-        return RequestPaths.goesToAnotherServlet(request) ? Optional.empty() : routes.find(request.getMethod(), RequestPaths.of(request));
+        return RequestPaths.goesToAnotherServlet(request)
+                ? Optional.empty()
+                : routes.find(request.getMethod(), RequestPaths.of(request));
     }
 
     @Override
@@ -138,9 +138,8 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered,
             setReturnValueHandlers(
                     Objects.requireNonNull(own.getReturnValueHandlers()).getHandlers());
             own.getExceptionHandlerAdviceCache()
-                    .forEach((advice, methods) -> Refusals.handlerIn(methods).ifPresent(method -> inAdvice.put(advice, method)));
+                    .forEach((advice, methods) ->
+                            Refusals.handlerIn(methods).ifPresent(method -> inAdvice.put(advice, method)));
         }
-
-
     }
 }

@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.servlet.response;
 
-import dev.ratelimit.internal.http.Refusals;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.text.Periods;
 import org.springframework.http.HttpHeaders;

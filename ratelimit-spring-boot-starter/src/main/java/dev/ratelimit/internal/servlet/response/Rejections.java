@@ -1,11 +1,10 @@
 package dev.ratelimit.internal.servlet.response;
 
-import dev.ratelimit.internal.http.LimitHeaders;
-import dev.ratelimit.internal.http.Refusals;
-
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.ratelimit.Decision;
+import dev.ratelimit.internal.http.LimitHeaders;
+import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.web.RejectionWriter;
 import jakarta.servlet.http.HttpServletRequest;
@@ -25,7 +24,6 @@ import org.springframework.web.filter.ServerHttpObservationFilter;
 public final class Rejections {
 
     private static final RejectionWriter DEFAULT_BODY = Rejections::writeProblem;
-
 
     private final LimitHeaders headers;
     private final Cors cors;
@@ -54,10 +52,6 @@ public final class Rejections {
         this.mvc = mvc;
         this.writer = writer;
     }
-
-
-
-
 
     /** Does what the rest of the chain would have done: names the route, applies CORS, and asks the exception handlers. */
     public void answerInFilter(
@@ -125,7 +119,8 @@ public final class Rejections {
         });
     }
 
-    private static void writeProblem(HttpServletRequest request, HttpServletResponse response, Decision decision) throws IOException {
+    private static void writeProblem(HttpServletRequest request, HttpServletResponse response, Decision decision)
+            throws IOException {
         String body = Refusals.problem(decision);
         response.setContentType(MediaType.APPLICATION_PROBLEM_JSON_VALUE);
         response.setContentLength(body.length());
