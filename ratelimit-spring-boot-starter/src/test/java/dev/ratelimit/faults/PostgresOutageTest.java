@@ -160,6 +160,24 @@ class PostgresOutageTest {
         }
     }
 
+    @Test
+    void aMissingSynchronousStandbyDoesNotUseUpTheConnections() {
+        String waiting = "SELECT pid" + OURS + " AND wait_event = 'SyncRep'";
+        try {
+            postgres.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
+            postgres.sql("SELECT pg_reload_conf()");
+            List<String> stuck = eventually().until(() -> {
+                site.limiter().tryAcquire("month", Client.of(Site.newClient()));
+                return postgres.sql(waiting);
+            }, sessions -> !sessions.isEmpty());
+
+            eventually().untilAsserted(() -> assertThat(postgres.sql(waiting)).doesNotContainAnyElementsOf(stuck));
+        } finally {
+            postgres.sql("ALTER SYSTEM RESET synchronous_standby_names");
+            postgres.sql("SELECT pg_reload_conf()");
+        }
+    }
+
     /** Runs a fault under traffic until the application has named it, and then until limits are exact again. */
     private Traffic lasting(Runnable fault, Runnable repair, String problem) {
         GuardedStore store = site.app().bean(Stores.class).shared();

@@ -45,6 +45,7 @@ public record PostgresTarget(
         properties.setProperty("ApplicationName", "ratelimit");
         properties.setProperty("connectTimeout", Long.toString(silence.toSeconds()));
         properties.setProperty("socketTimeout", Long.toString(silence.toSeconds()));
+        properties.setProperty("cancelSignalTimeout", "1");
         // Behind PgBouncer, the next transaction may get a session that has never seen a named statement.
         properties.setProperty("prepareThreshold", "0");
         if (place().contains(",")) {

@@ -32,28 +32,30 @@ final class Session implements AutoCloseable {
 
     /** Runs the work and commits it, or throws {@link StoreException}. The work may run twice, but commits once. */
     <T> T run(Function<Transaction, T> work) {
-        Connection old = connection;
-        if (old == null && lastFailure != null && System.nanoTime() - triedAt < BETWEEN_CONNECTIONS_NANOS) {
+        if (!isOpen() && lastFailure != null && System.nanoTime() - triedAt < BETWEEN_CONNECTIONS_NANOS) {
             throw lastFailure.asUnapplied();
         }
-        Transaction transaction = null;
-        try {
-            transaction = new Transaction(old == null ? connect() : old, target);
-            T result = work.apply(transaction);
-            transaction.commit();
-            lastFailure = null;
-            return result;
-        } catch (SQLException | RuntimeException | LinkageError e) {
-            // Also if it still works: the address may lead to another server by now, as after a failover.
-            drop();
-            StoreException failure = closed ? StoreException.closed() : PostgresErrors.explain(e, target);
-            if (transaction != null && transaction.mayHaveCommitted() && !PostgresErrors.isRefusal(e)) {
-                throw remember(new StoreException(failure.kind(), failure.reason()));
-            } else if (old != null && PostgresErrors.isLostConnection(failure)) {
-                // It may have died long ago, while it was idle.
-                return run(work);
+        for (boolean first = true; ; first = false) {
+            Transaction transaction = null;
+            try {
+                Connection open = connection;
+                transaction = new Transaction(open == null ? connect() : open, target);
+                T result = work.apply(transaction);
+                transaction.commit();
+                lastFailure = null;
+                return result;
+            } catch (SQLException | RuntimeException | LinkageError | OutOfMemoryError e) {
+                // Also if it still works: the address may lead to another server by now, as after a failover.
+                drop();
+                StoreException failure = closed ? StoreException.closed() : PostgresErrors.explain(e, target);
+                lastFailure = failure;
+                if (transaction != null && transaction.mayHaveCommitted() && !PostgresErrors.isRefusal(e)) {
+                    throw new StoreException(failure.kind(), failure.reason());
+                } else if (!first || !PostgresErrors.isLostConnection(failure)) {
+                    throw failure.asUnapplied();
+                }
+                // The connection may have died while it was idle, or while this JVM was paused.
             }
-            throw remember(failure.asUnapplied());
         }
     }
 
@@ -64,10 +66,7 @@ final class Session implements AutoCloseable {
         drop();
     }
 
-    private StoreException remember(StoreException failure) {
-        lastFailure = failure;
-        return failure;
-    }
+
 
     private Connection connect() throws SQLException {
         triedAt = System.nanoTime();

@@ -67,7 +67,7 @@ final class Transaction {
         // The planner would rather read a small table whole than look up a batch's keys.
         later("SET LOCAL enable_seqscan = " + (keys.size() < 2));
         clockStatement = statements.size();
-        later("SELECT " + NOW + ", count(pg_advisory_xact_lock(" + LOCK_SPACE + ", n)) FROM unnest(?) n", (Object)
+        later("SELECT " + NOW + ", count(pg_advisory_xact_lock(" + LOCK_SPACE + ", n)) FROM unnest(?::int[]) n", (Object)
                 keys.stream().mapToInt(Transaction::lockOf).sorted().distinct().toArray());
     }
 
@@ -133,6 +133,10 @@ final class Transaction {
         try (PreparedStatement all = connection.prepareStatement(target.inSchema(String.join(";", statements)))) {
             for (int i = 0; i < arguments.size(); i++) {
                 all.setObject(i + 1, arguments.get(i));
+            }
+            if (committing && durable) {
+                // The server waits for a missing standby beyond its own timeout, and even after the connection has gone.
+                all.setQueryTimeout((int) target.patience().toSeconds());
             }
             all.execute();
             for (int i = 0; i < statements.size(); i++) {
