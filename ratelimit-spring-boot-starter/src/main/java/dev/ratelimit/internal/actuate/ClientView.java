@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-
 import static dev.ratelimit.internal.actuate.FleetViews.orNull;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
@@ -34,7 +33,9 @@ record ClientView(
         @Nullable String planSource,
         @Nullable Map<String, Temporary> temporary,
         @Nullable String bannedUntil,
-        @Nullable String bannedBlock, @Nullable Boolean blocked, @Nullable ClientView account,
+        @Nullable String bannedBlock,
+        @Nullable Boolean blocked,
+        @Nullable ClientView account,
         @JsonUnwrapped @Nullable Details details,
         @Nullable String appliesTo)
         implements View {
@@ -115,7 +116,9 @@ record ClientView(
                 planSource,
                 temporary,
                 bannedUntil,
-                bannedBlock, blocked, account,
+                bannedBlock,
+                blocked,
+                account,
                 details,
                 Replies.appliesTo(editor));
     }

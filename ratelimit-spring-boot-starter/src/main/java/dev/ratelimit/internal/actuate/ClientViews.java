@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.config.Settings;
-
 import dev.ratelimit.internal.actuate.FleetViews.Named;
 import dev.ratelimit.internal.actuate.FleetViews.Refused;
 import dev.ratelimit.internal.caller.Call;
@@ -9,6 +7,7 @@ import dev.ratelimit.internal.caller.Caller;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.caller.Conditions;
+import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
@@ -72,8 +71,14 @@ final class ClientViews {
             String plan,
             @Nullable Map<String, Temporary> temporary) implements View {}
 
-    ClientViews(LivePolicy policies, Callers callers, ClientBuckets buckets, FleetViews fleet, Settings.AddressSettings addresses, Clock clock) {
- this.addresses = addresses;
+    ClientViews(
+            LivePolicy policies,
+            Callers callers,
+            ClientBuckets buckets,
+            FleetViews fleet,
+            Settings.AddressSettings addresses,
+            Clock clock) {
+        this.addresses = addresses;
 
         this.policies = policies;
         this.callers = callers;
@@ -189,7 +194,7 @@ final class ClientViews {
         Policy.Ban own = policy.bans().get(target.digest());
         Optional<Map.Entry<Networks.Block, Long>> block = Optional.ofNullable(target.address())
                 .filter(address -> !addresses.exempt().contains(address))
-.flatMap(policy::networkBan)
+                .flatMap(policy::networkBan)
                 .filter(ban -> own == null || ban.getValue() > own.untilMillis());
         Key account = caller.asAccount().key();
         ClientView ofAccount = null;
@@ -209,7 +214,9 @@ final class ClientViews {
                 block.map(ban -> Instant.ofEpochMilli(ban.getValue()).toString())
                         .or(() -> until(own))
                         .orElse(null),
-                block.map(ban -> ban.getKey().toString()).orElse(null), target.address() != null && addresses.blocked().contains(target.address()) ? true : null, ofAccount,
+                block.map(ban -> ban.getKey().toString()).orElse(null),
+                target.address() != null && addresses.blocked().contains(target.address()) ? true : null,
+                ofAccount,
                 details,
                 null);
     }

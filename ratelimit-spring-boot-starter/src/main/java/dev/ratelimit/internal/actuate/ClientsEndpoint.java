@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.config.Settings;
-
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
@@ -71,7 +70,9 @@ final class ClientsEndpoint {
             Callers callers,
             Buckets store,
             Pauses pauses,
-            FleetViews fleet, Settings.AddressSettings addresses, Clock clock) {
+            FleetViews fleet,
+            Settings.AddressSettings addresses,
+            Clock clock) {
         this.policies = policies;
         this.editor = editor;
         this.callers = callers;
@@ -186,7 +187,8 @@ final class ClientsEndpoint {
             // The ban of an IPv6 address holds for its subnet, of which only some may be exempt.
             if (target.address() != null && !target.label().contains(":") && exempt.contains(target.address())) {
                 throw new InvalidSettingException(
-                        "The field 'ip' holds an exempt address, which no ban stops.", "Take it off ratelimit.exempt first.");
+                        "The field 'ip' holds an exempt address, which no ban stops.",
+                        "Take it off ratelimit.exempt first.");
             }
             Entry ban = new Entry.ClientBan(
                     new Policy.Ban(target.label(), clock.millis() + banMillis(banFor), target.folded()));

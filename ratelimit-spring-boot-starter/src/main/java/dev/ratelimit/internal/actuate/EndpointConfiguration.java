@@ -1,12 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.webflux.LimitedExchanges;
-import org.springframework.util.function.SingletonSupplier;
-import java.util.function.Supplier;
-
-import dev.ratelimit.internal.http.HandlerRoutes;
-import dev.ratelimit.internal.http.Requests;
-
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
@@ -15,12 +8,16 @@ import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.fleet.Fleet;
+import dev.ratelimit.internal.http.ActuatorPaths;
+import dev.ratelimit.internal.http.HandlerRoutes;
+import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.refresh.Refresher;
-import dev.ratelimit.internal.http.ActuatorPaths;
+import dev.ratelimit.internal.webflux.LimitedExchanges;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
@@ -30,15 +27,16 @@ import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortT
 import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.boot.actuate.endpoint.web.WebServerNamespace;
+import org.springframework.boot.autoconfigure.condition.AnyNestedCondition;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
-import org.springframework.boot.autoconfigure.condition.AnyNestedCondition;
-import org.springframework.core.annotation.Order;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.annotation.Order;
 import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
 
 /** The endpoints and the dashboard, where the application has the actuator and Spring MVC or WebFlux. */
 @Configuration(proxyBeanMethods = false)
@@ -78,8 +76,15 @@ final class EndpointConfiguration {
     @Bean
     @ConditionalOnAvailableEndpoint
     ClientsEndpoint ratelimitClientsEndpoint(
-            LivePolicy policy, LiveEditor editor, Callers callers, FleetViews fleet, Stores stores, Pauses pauses, Settings settings) {
-        return new ClientsEndpoint(policy, editor, callers, stores.buckets(), pauses, fleet, settings.addresses(), stores.clock());
+            LivePolicy policy,
+            LiveEditor editor,
+            Callers callers,
+            FleetViews fleet,
+            Stores stores,
+            Pauses pauses,
+            Settings settings) {
+        return new ClientsEndpoint(
+                policy, editor, callers, stores.buckets(), pauses, fleet, settings.addresses(), stores.clock());
     }
 
     @Bean
@@ -111,8 +116,6 @@ final class EndpointConfiguration {
                         .toCorsConfiguration());
     }
 
-
-
     @Bean
     ActuatorPaths ratelimitActuatorPaths(ObjectProvider<PathMappedEndpoints> mapped, Environment environment) {
         // On a port of their own, no filter of ours stands before them, and the same paths here are the
@@ -124,7 +127,8 @@ final class EndpointConfiguration {
         // A health group's additional path, such as /livez, is on the application's port in either case.
         Stream<String> groups = mapped.stream()
                 .flatMap(all -> all.getAdditionalPaths(WebServerNamespace.SERVER, EndpointId.of("health")).stream());
-        return ActuatorPaths.of(path.apply("health"), groups, EndpointIds.ALL.stream().flatMap(path));
+        return ActuatorPaths.of(
+                path.apply("health"), groups, EndpointIds.ALL.stream().flatMap(path));
     }
 
     @Bean
@@ -155,18 +159,24 @@ final class EndpointConfiguration {
 
         @Bean
         OperatorCall.Advisor ratelimitOperatorCalls(ReactiveOperatorCalls calls) {
- return new OperatorCall.Advisor(calls::takeFrom);
+            return new OperatorCall.Advisor(calls::takeFrom);
         }
 
         @Bean
         ReactiveOperatorCalls ratelimitOperatorFilter(
-                ObjectProvider<PathMappedEndpoints> mapped, LimitedExchanges exchanges, Identity identity, Environment environment) {
+                ObjectProvider<PathMappedEndpoints> mapped,
+                LimitedExchanges exchanges,
+                Identity identity,
+                Environment environment) {
             boolean ownPort = ManagementPortType.get(environment) == ManagementPortType.DIFFERENT;
             Supplier<ActuatorPaths> paths = SingletonSupplier.of(() -> ActuatorPaths.of(
                     Stream.empty(),
                     Stream.empty(),
-                    mapped.stream().flatMap(all -> EndpointIds.ALL.stream().flatMap(id -> Stream.ofNullable(all.getPath(EndpointId.of(id)))))));
-            return new ReactiveOperatorCalls(paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
+                    mapped.stream()
+                            .flatMap(all -> EndpointIds.ALL.stream()
+                                    .flatMap(id -> Stream.ofNullable(all.getPath(EndpointId.of(id)))))));
+            return new ReactiveOperatorCalls(
+                    paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
         }
     }
 

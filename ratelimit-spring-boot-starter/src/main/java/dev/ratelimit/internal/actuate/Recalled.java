@@ -27,7 +27,8 @@ record Recalled(
     /** What their last refused call said of them. A ban can refuse one before anything has been read from it. */
     static Refusal.@Nullable Sender last(Target target, List<Refusal> refusals) {
         return refusals.stream()
-                .filter(it -> !(it.cause().plan() + it.sender().plans() + it.sender().account()).isEmpty())
+                .filter(it ->
+                        !(it.cause().plan() + it.sender().plans() + it.sender().account()).isEmpty())
                 .map(Refusal::sender)
                 .filter(sender -> target.digest().handle().equals(target.isAccount() ? sender.account() : sender.id()))
                 .findFirst()

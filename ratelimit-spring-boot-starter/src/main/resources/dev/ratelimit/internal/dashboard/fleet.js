@@ -60,7 +60,11 @@ export function combine(answers, previous) {
       if (fleetCounts) fleetCounts[series] = sum(single.map((it) => it.rules[name]?.fleetCounts?.[series] ?? 0));
     }
   }
-  const instances = [...heard, ...unheard].sort((a, b) => a.id.localeCompare(b.id));
+  // None of them can compare its rules with another's.
+  const [usual] = heard.map(({ fingerprint }) => fingerprint).sort();
+  const instances = [...heard, ...unheard]
+    .map((it) => ({ ...it, otherRules: it.fingerprint !== usual }))
+    .sort((a, b) => a.id.localeCompare(b.id));
   return { ...latest, history, fleet, rules, instances, traffic: total(single.flatMap((it) => it.traffic ?? [])) };
 }
 

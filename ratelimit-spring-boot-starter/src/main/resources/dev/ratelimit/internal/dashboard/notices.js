@@ -17,6 +17,8 @@ const ENDPOINTS = ['ratelimit', 'ratelimitclients'];
 const STORE_STATES = { partial: 'is failing in part', overloaded: 'is overloaded', connecting: 'is not connected yet' };
 /** @type {Record<string, string>} */
 const FALLBACKS = { local: 'Counted by each instance', open: 'Not limited', closed: 'Answering 503' };
+const ONE_AT_A_TIME =
+  'Rules, changes and a client’s limits are those of whichever answered last. A change reaches only one.';
 
 export function notices() {
   const { overview, failure, updatedAt } = state;
@@ -33,6 +35,9 @@ function problems(overview) {
     store.overrides && notice('warn', 'Live changes cannot be read, so some may be missing here.', store.overrides),
     store.lookup && notice('warn', 'Customers’ plans cannot be looked up.', store.lookup),
     fleet.state === 'cut-off' && (isPartial(overview) || store.state === 'up') && partial(overview),
+    fleet.state === 'alone' &&
+      heardFrom(overview).length > 1 &&
+      notice('warn', 'Several instances have answered, and they share no store.', ONE_AT_A_TIME),
     fleet.lostAt && loss(fleet.lostAt, store.type),
     refresh && !refresh.applied && notice('warn', 'The last refresh was refused.', refresh.problem),
     ...Object.entries(overridesNotApplied)
