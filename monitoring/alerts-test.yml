@@ -98,3 +98,16 @@ tests:
         exp_alerts:
           - exp_labels: {job: shop, severity: warning}
             exp_annotations: {summary: '1 instance(s) of shop enforce no limits.'}
+
+  - name: shedding warns, unless it is brief
+    interval: 15s
+    input_series:
+      - {series: 'ratelimit_overload_shedding{job="shop",instance="a"}', values: 0x20 1x20}
+      - {series: 'ratelimit_overload_shedding{job="shop",instance="b"}', values: 0x40}
+      - {series: 'ratelimit_overload_shedding{job="brief",instance="a"}', values: 0x28 1 0x10}
+    alert_rule_test:
+      - alertname: RateLimitSheddingLoad
+        eval_time: 8m30s
+        exp_alerts:
+          - exp_labels: {job: shop, severity: warning}
+            exp_annotations: {summary: '1 instance(s) of shop have more requests than they can serve.'}

@@ -54,3 +54,11 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.job }} forgets callers before their limits refill. Raise ratelimit.memory.max-buckets.'
+
+      - alert: RateLimitSheddingLoad
+        expr: count by (job) (avg_over_time(ratelimit_overload_shedding[2m]) > 0.25)
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $value }} instance(s) of {{ $labels.job }} have more requests than they can serve.'

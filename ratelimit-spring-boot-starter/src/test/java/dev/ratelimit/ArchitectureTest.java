@@ -70,6 +70,7 @@ class ArchitectureTest {
                     ".internal.observe",
                     ".internal.subscription",
                     ".internal.pause",
+                    ".internal.overload",
                     ".internal.engine",
                     ".internal.store.layers",
                     ".internal.store.behind",

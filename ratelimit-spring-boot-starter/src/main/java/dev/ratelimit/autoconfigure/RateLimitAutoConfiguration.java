@@ -1,6 +1,10 @@
 package dev.ratelimit.autoconfigure;
 
+import dev.ratelimit.internal.webflux.OverloadWebFilter;
+
 import dev.ratelimit.internal.gateway.GatewayConfiguration;
+import dev.ratelimit.internal.http.OverloadConfiguration;
+import dev.ratelimit.internal.servlet.OverloadFilter;
 
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Configuration;
@@ -69,6 +73,9 @@ import org.springframework.util.function.SingletonSupplier;
     ControllerConfiguration.class,
     AnnotationConfiguration.class,
     HttpConfiguration.class,
+    OverloadConfiguration.class,
+    OverloadFilter.Registration.class,
+    OverloadWebFilter.Registration.class,
     ServletConfiguration.class,
     WebFluxConfiguration.class,
     GatewayConfiguration.class,

@@ -40,7 +40,9 @@ final class StartUp implements SmartInitializingSingleton, ApplicationListener<C
         if (context.getEnvironment()
                 .getProperty(EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true)) {
             RuleSet rules = context.getBean(LivePolicy.class).configured();
-            ConfiguredRules.announce(rules);
+            if (!rules.rules().isEmpty() || !settings.overload().enabled()) {
+                ConfiguredRules.announce(rules);
+            }
             if (settings.enabled()
                     && settings.client().clients().accountFrom() == null
                     && context.getBean(Customers.class).equals(Customers.NONE)) {

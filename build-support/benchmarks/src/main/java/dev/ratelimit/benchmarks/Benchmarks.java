@@ -30,6 +30,10 @@ public final class Benchmarks {
         SCENARIOS.put("webflux", Reactive::endpoint);
         SCENARIOS.put("gateway", Reactive::gateway);
         SCENARIOS.put("reporting", Http::reporting);
+        SCENARIOS.put("overload", Overloads::rivals);
+        SCENARIOS.put("overload-servers", Overloads::servers);
+        SCENARIOS.put("overload-idle", Overloads::idle);
+        SCENARIOS.put("overload-drift", Overloads::drift);
         SCENARIOS.put("many-rules", ManyRules::compare);
         SCENARIOS.put("replay", LogReplay::run);
         SCENARIOS.put("population", Population::liveClients);

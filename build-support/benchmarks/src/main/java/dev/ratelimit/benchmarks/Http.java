@@ -44,7 +44,7 @@ final class Http {
             "ratelimit.client.key=header:X-API-Key",
             "ratelimit.client.unlisted=client");
 
-    private static final Program SERVLET = new Program(
+    static final Program SERVLET = new Program(
             System.getProperty("java.class.path"), Application.class.getName(), "/api/hello", "ratelimit.rules.api.path=/api/**");
 
     /** An application, the path to load, and the properties that all its setups have. */

@@ -79,6 +79,27 @@ public final class Call {
                 : resolve(waiter);
     }
 
+    /** The caller as far as they are known without waiting for the lookup, or asking it. */
+    public Caller glance() {
+        try {
+            CallSource.Credentials given = credentials();
+            return callers.identify(policy, given, this::anonymousKey, callers.known(given.id()));
+        } catch (CallSource.ResolverFailed logged) {
+            return unresolved();
+        }
+    }
+
+    /** Has the lookup asked if that is due. Says whether the caller's id was new here, and is no customer's. */
+    public CompletableFuture<Boolean> lookUp() {
+        CallSource.Credentials given = glance().credentials();
+        Key id = given.id();
+        boolean isNew = callers.known(id).certainty().isUnknown();
+        return id == null
+                ? CompletableFuture.completedFuture(false)
+                : callers.find(id, given.account(), this::anonymousKey)
+                        .thenApply(found -> isNew && found.customer() == null);
+    }
+
     private CompletableFuture<?> resolve(Waiter waiter) {
         try {
             CallSource.Credentials given = credentials();

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.caller;
 
+import dev.ratelimit.internal.caller.Customers.Customer;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Client;
@@ -143,6 +145,10 @@ public final class Callers {
         return customers.find(id, account, address);
     }
 
+    Found known(@Nullable Key id) {
+        return id == null ? Found.NOBODY : customers.known(id);
+    }
+
     CompletableFuture<Found> renewed(Key id) {
         return customers.renewed(id);
     }
@@ -270,7 +276,7 @@ public final class Callers {
                 null);
     }
 
-    boolean hasCustomers() {
+    public boolean hasCustomers() {
         return hasCustomers;
     }
 

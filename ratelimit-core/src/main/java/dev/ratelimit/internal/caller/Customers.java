@@ -61,6 +61,11 @@ public interface Customers {
      */
     CompletableFuture<Found> find(Key id, @Nullable Key account, Supplier<Key> address);
 
+    /** The latest answer that this instance has, however old. It asks nobody. */
+    default Found known(Key id) {
+        return Found.NOBODY;
+    }
+
     /** The latest answer that this instance has about any of the account's clients. */
     default @Nullable Customer latestIn(Key account) {
         return null;

@@ -306,16 +306,20 @@ public final class Admission {
         return Waiter.DONE;
     }
 
-    private CompletableFuture<Void> refuse(List<RuleDecision> decisions) {
+    /** Refuses the call for a reason that is no rule's, and refunds its earlier stages. No observer hears of it. */
+    public CompletableFuture<Void> turnAway(Decision refusal) {
         CompletableFuture<?> refunded = takeBack(notActedOn());
-        Decision refusal = RuleDecision.fold(decisions);
         decision = refusal;
         noteRefusal();
         if (!acting && ENDING.compareAndSet(this, null, Ending.FAILURE) && shadows != null) {
             shadows.drop(all -> true);
         }
-        return refunded.thenRun(() -> {
-            closeDeposits();
+        return refunded.thenRun(this::closeDeposits);
+    }
+
+    private CompletableFuture<Void> refuse(List<RuleDecision> decisions) {
+        Decision refusal = RuleDecision.fold(decisions);
+        return turnAway(refusal).thenRun(() -> {
             Observer observer = engine.observer();
             Origin from = origin.get();
             observer.called(refusal.outcome());

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.observe;
 
+import dev.ratelimit.Decision;
+
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import dev.ratelimit.internal.support.Threads;
@@ -29,6 +31,11 @@ public final class Listeners implements Observer {
 
     @Override
     public void decided(RuleDecision decision) {
+        tell(decision);
+    }
+
+    /** Also for a decision that no rule made. */
+    public void tell(Decision decision) {
         if (!listeners.get().isEmpty()) {
             tellAll(listener -> listener.onDecision(decision));
         }

@@ -144,6 +144,12 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     }
 
     @Override
+    public Found known(Key id) {
+        Answer last = answer(id.digest());
+        return new Found(last.customer, last.askedAt == null && !isAddress(id) ? Certainty.UNKNOWN : Certainty.KNOWN);
+    }
+
+    @Override
     public @Nullable Customer latestIn(Key account) {
         return accounts.latest(account);
     }

@@ -24,6 +24,7 @@ public record Settings(
         StoreSettings store,
         FleetSettings fleet,
         ResponseSettings response,
+        OverloadSettings overload,
         @Nullable String operatorRole,
         boolean openApi) {
 
@@ -50,6 +51,7 @@ public record Settings(
                 StoreSettings.read(properties, application),
                 FleetSettings.read(properties),
                 ResponseSettings.read(properties),
+                OverloadSettings.read(properties, rules.onlyPlans()),
                 role(properties.get("operator-role", "OPERATOR")),
                 properties.get("openapi.enabled", "true").flag());
         properties.refuseUnread();

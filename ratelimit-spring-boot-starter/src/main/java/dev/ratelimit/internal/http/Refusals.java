@@ -105,7 +105,10 @@ public final class Refusals {
             return switch (decision.outcome()) {
                 case BLOCKED -> "Requests from this address are blocked.";
                 case BANNED -> "This client is banned for a while.";
-                case UNAVAILABLE -> "The rate limit " + rule + " cannot be checked right now.";
+                case UNAVAILABLE ->
+                RuleDecision.deciding(decision) == null && decision.rule().equals("overload")
+                        ? "The server is overloaded."
+                        : "The rate limit " + rule + " cannot be checked right now.";
                 case PAUSED -> "Calls under the rate limit " + rule + " cannot be made right now.";
                 case NO_QUOTA -> "The rate limit " + rule + " allows this client no requests.";
                 case COST_TOO_HIGH ->

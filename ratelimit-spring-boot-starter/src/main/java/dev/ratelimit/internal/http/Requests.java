@@ -89,6 +89,12 @@ public final class Requests implements SmartInitializingSingleton {
                 || request.call().policy().rules().hasParamRuleWithoutPath();
     }
 
+    /** Whether it is a probe, or goes to this starter's endpoints. */
+    boolean isActuators(RequestSource request) {
+        PathContainer path = request.path();
+        return actuator.get().isProbe(path) || actuator.get().isControl(path);
+    }
+
     /** The pattern by which the request met its first rule. */
     public static Optional<String> rulePattern(Request request) {
         return request.route().matches().stream().findFirst().map(Request.Match::patternText);

@@ -1,5 +1,10 @@
 package dev.ratelimit.internal.route;
 
+import dev.ratelimit.internal.rules.PathList;
+import java.util.function.Predicate;
+import org.springframework.util.function.SingletonSupplier;
+import java.util.function.Supplier;
+
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
@@ -151,6 +156,29 @@ public final class Routes {
                 .map(Route::rule)
                 .distinct()
                 .toList();
+    }
+
+    /**
+     * Checks a list of patterns that is no rule's, and tests paths against it.
+     *
+     * @param tooHard the answer for a path that is too hard to match
+     */
+    public static Predicate<PathContainer> anyOf(Setting setting, Supplier<PathPatternParser> parser, boolean tooHard) {
+        List<String> texts = PathList.checked(setting, setting.items());
+        for (String text : texts) {
+            try {
+                if (!text.startsWith("/") || new PathTemplate(text, PathPatternParser.defaultInstance).capturesGroups()) {
+                    throw new IllegalArgumentException(text);
+                }
+            } catch (IllegalArgumentException e) {
+                throw setting.invalid(text, "Write Spring MVC path patterns, such as /api/** or /users/{id}.");
+            }
+        }
+        Supplier<List<PathTemplate>> templates = SingletonSupplier.of(() ->
+                texts.stream().map(text -> new PathTemplate(text, parser.get())).toList());
+        return path -> templates.get().stream()
+                .map(template -> template.test(path, new MatchBudget()))
+                .anyMatch(answer -> answer == PathTemplate.Answer.TOO_HARD ? tooHard : answer == PathTemplate.Answer.YES);
     }
 
     /** Whether one of the application's own patterns matches. One for which the path is too hard does not. */

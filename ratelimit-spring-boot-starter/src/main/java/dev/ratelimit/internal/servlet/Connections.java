@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.servlet;
 
+import java.util.concurrent.Executor;
+import java.util.stream.Stream;
+
 import dev.ratelimit.internal.support.SparseLog;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletRequestWrapper;
@@ -67,6 +70,24 @@ final class Connections {
         } catch (RuntimeException unknownKindOfSocket) {
             return false;
         }
+    }
+
+    /** What runs the requests that come the same way as this one; null if the server does not say. */
+    static @Nullable Executor executor(HttpServletRequest request) {
+        Object tomcat = follow(unwrap(request), "request getConnector getProtocolHandler getExecutor");
+        Object jetty = follow(unwrap(request), "getRequest getConnectionMetaData getConnector getExecutor");
+        // A pool of platform threads may hand requests on to virtual ones. A virtual pool has a cap, and so a queue, of its own.
+        Object virtual = follow(jetty, "getMaxAvailableThreads") == null ? null : follow(jetty, "getVirtualThreadsExecutor");
+        return (tomcat != null ? tomcat : virtual != null ? virtual : jetty) instanceof Executor found ? found : null;
+    }
+
+    /** How many requests it can run at once. */
+    static int threads(@Nullable Executor executor) {
+        return Stream.of("getMaximumPoolSize", "getMaxAvailableThreads", "getMaxThreads")
+                .map(name -> follow(executor, name) instanceof Integer threads ? threads : 0)
+                .filter(threads -> threads > 0)
+                .findFirst()
+                .orElse(Integer.MAX_VALUE);
     }
 
     /** A socket that is ready to be read, and has nothing to read, is at its end. */

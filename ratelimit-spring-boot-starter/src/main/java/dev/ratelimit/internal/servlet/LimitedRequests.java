@@ -42,7 +42,11 @@ public final class LimitedRequests implements CurrentRequest.Finder {
     }
 
     LimitedRequest begin(HttpServletRequest request, boolean filtered) {
-        return new LimitedRequest(requests, new ServletSource(request, requests.shared(), beans), filtered);
+        return new LimitedRequest(requests, source(request), filtered);
+    }
+
+    ServletSource source(HttpServletRequest request) {
+        return new ServletSource(request, requests.shared(), beans);
     }
 
     boolean enabled() {

@@ -67,8 +67,12 @@ public final class LimitedExchanges {
     }
 
     LimitedExchange begin(ServerWebExchange exchange, ContextView context) {
+        return new LimitedExchange(requests, source(exchange, context), exchange);
+    }
+
+    ExchangeSource source(ServerWebExchange exchange, ContextView context) {
         ServerHttpRequest arrived = Objects.requireNonNull(context.getOrDefault(ARRIVED, exchange.getRequest()));
-        return new LimitedExchange(requests, new ExchangeSource(exchange, arrived, requests.shared(), beans), exchange);
+        return new ExchangeSource(exchange, arrived, requests.shared(), beans);
     }
 
     /** The exchange to pass on. Its form is read only if a rule may ask for a parameter. */

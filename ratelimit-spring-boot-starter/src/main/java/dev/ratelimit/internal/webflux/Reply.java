@@ -116,7 +116,7 @@ final class Reply {
     }
 
     /** Reactor Netty's request says whether it became a WebSocket, and when that closes. Null on any other server. */
-    private static @Nullable Object ask(Object server, String getter) {
+    static @Nullable Object ask(Object server, String getter) {
         Method method = ReflectionUtils.findMethod(server.getClass(), getter);
         return method != null && method.trySetAccessible() ? ReflectionUtils.invokeMethod(method, server) : null;
     }
