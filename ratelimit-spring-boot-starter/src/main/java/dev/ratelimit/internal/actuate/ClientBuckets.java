@@ -31,14 +31,19 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
         return apply(Operation.PEEK, charges);
     }
 
-    /** Whether anything is spent under this very key, on any plan. */
-    boolean anySpent(Digest key, List<RuleCharge> charges) {
+    /** Whether anything is spent under this very key, on any plan. What has been read already may spare a round trip. */
+    boolean anySpent(Digest key, List<RuleCharge> charges, Map<Charge, Reading> read) {
         List<Charge> all = charges.stream()
                 .filter(charge -> charge.key().digest().equals(key))
                 .flatMap(charge -> charge.everyBucket().stream().map(spec -> new Charge(key, spec, 1)))
                 .distinct()
                 .toList();
-        return inspect(all).entrySet().stream()
+        return anySpent(key, read) || anySpent(key, inspect(all));
+    }
+
+    private static boolean anySpent(Digest key, Map<Charge, Reading> readings) {
+        return readings.entrySet().stream()
+                .filter(it -> it.getKey().owner().equals(key))
                 .anyMatch(it ->
                         it.getValue().remaining() < it.getKey().spec().limit().capacity());
     }

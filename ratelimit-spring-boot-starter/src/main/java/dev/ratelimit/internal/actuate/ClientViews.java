@@ -166,7 +166,7 @@ final class ClientViews {
                 || call.caller().certainty().isUnknown()
                 || policy.bans().containsKey(target.digest())
                 || !refusals.isEmpty()
-                || buckets.anySpent(target.digest(), charges);
+                || buckets.anySpent(target.digest(), charges, readings);
         return standing(
                 target,
                 call.caller(),
