@@ -126,7 +126,17 @@ class BodiesTest {
         assertThat(ONE.read(RULES + "api").get("counts").propertyNames())
                 .containsExactly("allowed", "refused", "wouldRefuse");
         assertThat(ONE.read(CLIENTS + "?client=nobody").propertyNames())
-                .containsExactly("client", "handle", "plan", "rules", "fleet", "recentRefusals");
+                .containsExactly(
+                        "client",
+                        "handle",
+                        "plan",
+                        "known",
+                        "similar",
+                        "rules",
+                        "ruledOut",
+                        "otherBans",
+                        "fleet",
+                        "recentRefusals");
     }
 
     @ParameterizedTest
