@@ -22,7 +22,7 @@ final class Reactive {
     static void endpoint() throws IOException {
         try (RedisProcess redis = RedisProcess.start()) {
             double[] medians = Http.race(
-                    server("/api/hello", GATEWAY + "enabled=false", "ratelimit.rules.api.path=/api/**"),
+                    server("/api/hello", GATEWAY + "enabled=false", GATEWAY + "redis.enabled=false", "ratelimit.rules.api.path=/api/**"),
                     new Setup("limiter off", OFF),
                     new Setup("redis", Starter.on(redis)),
                     tolerant(redis));
