@@ -61,6 +61,8 @@ final class StarterHints implements RuntimeHintsRegistrar {
             "org.springframework.security.web.server.authentication.AuthenticationWebFilter authenticationSuccessHandler authenticationFailureHandler",
             "org.springframework.security.web.server.authentication.logout.LogoutWebFilter logoutSuccessHandler",
             "java.lang.Object toString",
+            // PostgresFinder
+            "com.zaxxer.hikari.HikariDataSource getJdbcUrl getUsername getPassword",
             // ApacheRetries, CallersContext and OwnClient
             "org.apache.hc.client5.http.impl.classic.HttpClientBuilder retryStrategy",
             "org.springframework.web.context.request.RequestContextHolder getRequestAttributes setRequestAttributes",
@@ -120,7 +122,7 @@ final class StarterHints implements RuntimeHintsRegistrar {
                 .flatMap(named -> load(named, loader).stream())
                 .forEach(type -> {
                     hints.registerType(type);
-                    if (type.getName().endsWith("RedisConnectionDetails")) {
+                    if (type.getName().endsWith("ConnectionDetails")) {
                         new BindingReflectionHintsRegistrar().registerReflectionHints(hints, type);
                     }
                 });

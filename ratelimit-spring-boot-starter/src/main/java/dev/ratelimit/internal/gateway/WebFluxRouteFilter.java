@@ -1,5 +1,8 @@
 package dev.ratelimit.internal.gateway;
 
+import reactor.core.publisher.Mono;
+import org.springframework.web.server.ServerWebExchange;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.text.Setting;
@@ -17,6 +20,7 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.core.env.Environment;
 
 /** The filter for the WebFlux server. */
@@ -48,22 +52,9 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
         return List.of("rules");
     }
 
-    /** A refusal is an answer and no error, or one caller's flood would open a circuit breaker for all. */
-    @Override
+@Override
     public GatewayFilter apply(Config config) {
-        RouteRules named = new RouteRules(config.rules());
-        return (exchange, chain) -> {
-            LimitedExchange limited = LimitedExchange.of(exchange);
-            if (limited == null) {
-                return chain.filter(exchange);
-            }
-            Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-            Request.Route rules = named.metBy(limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
-            return limited.atRoute(exchange, rules).flatMap(admission -> {
-                Decision refusal = admission.refusal();
-                return refusal == null ? chain.filter(exchange) : rejections.answerInFilter(exchange, refusal);
-            });
-        };
+        return new Applied(new RouteRules(config.rules()), rejections);
     }
 
     static Stream<Setting> namesIn(Environment environment) {
@@ -75,5 +66,29 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
 
     private static Stream<Setting> namesIn(@Nullable String route, List<FilterDefinition> filters) {
         return filters.stream().flatMap(filter -> RouteRules.namedBy(route, filter.getName(), filter.getArgs()));
+    }
+
+private record Applied(RouteRules named, ReactiveRejections rejections) implements GatewayFilter {
+
+        /** A refusal is an answer and no error, or one caller's flood would open a circuit breaker for all. */
+        @Override
+        public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
+            LimitedExchange limited = LimitedExchange.of(exchange);
+            if (limited == null) {
+                return chain.filter(exchange);
+            }
+            Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+            Request.Route rules = named.metBy(limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
+            return limited.atRoute(exchange, rules).flatMap(admission -> {
+                Decision refusal = admission.refusal();
+                return refusal == null ? chain.filter(exchange) : rejections.answerInFilter(exchange, refusal);
+            });
+        }
+
+        /** Gateway's actuator lists a route's filters by this. */
+        @Override
+        public String toString() {
+            return RouteRules.FILTER + "=" + String.join(",", named.names());
+        }
     }
 }

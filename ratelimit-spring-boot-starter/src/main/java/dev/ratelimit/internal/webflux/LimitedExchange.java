@@ -75,7 +75,7 @@ public final class LimitedExchange implements ReactiveRequest {
     Mono<Admission> beforeSignIn() {
         List<Rule> guards = rules(request.route(), requests.stages()::guardsOwnSignIn);
         return guards.isEmpty()
-                ? step(Request::beforeSignIn)
+                ? stepNow(Request::beforeSignIn)
                 : source.fetch(guards).then(step(Request::beforeSignIn));
     }
 
@@ -87,27 +87,28 @@ public final class LimitedExchange implements ReactiveRequest {
         List<Rule> late = rules(request.route(), rule -> !stages.runsEarly(rule));
         boolean asked = !late.isEmpty()
                 || (!stages.callerIsKnownEarly() && (request.admission().mayBeBanned() || call().mayBeExempt()));
-        return asked ? source.fetch(late).then(step(Request::afterSignIn)) : step(Request::afterSignIn);
+        return asked ? source.fetch(late).then(step(Request::afterSignIn)) : stepNow(Request::afterSignIn);
     }
 
     /** Holds path rules to the path that was really routed by, after rewriting filters and forwards. */
-    Mono<Void> atHandler(ServerWebExchange wrapped, PathContainer path) {
+    <T> Mono<T> atHandler(ServerWebExchange wrapped, PathContainer path, Mono<T> handling) {
         source.follow(wrapped);
         boolean forwarded = dispatched;
         dispatched = true;
         Request.Route route = requests.rerouted(request, path, source.method());
         return route == null
-                ? Mono.empty()
+                ? handling
                 : source.fetch(rules(route, any -> true))
-                        .then(proceed(rerouted -> rerouted.atHandler(route, forwarded)));
+                        .then(proceed(rerouted -> rerouted.atHandler(route, forwarded)))
+                        .then(handling);
     }
 
     /** Applies the rules that a filter further in has named for the request. */
     public Mono<Admission> atRoute(ServerWebExchange wrapped, Request.Route route) {
         source.follow(wrapped);
         List<Rule> late = rules(route, rule -> !requests.stages().runsEarly(rule));
-        Mono<Admission> charged = step(routed -> routed.atHandler(route, false));
-        return late.isEmpty() && requests.stages().callerIsKnownEarly() ? charged : source.fetch(late).then(charged);
+        Function<Request, CompletableFuture<?>> charge = routed -> routed.atHandler(route, false);
+        return late.isEmpty() && requests.stages().callerIsKnownEarly() ? stepNow(charge) : source.fetch(late).then(step(charge));
     }
 
     void expect(HandlerMethod handler) {
@@ -192,22 +193,30 @@ public final class LimitedExchange implements ReactiveRequest {
                 : null;
     }
 
+private Mono<Admission> step(Function<Request, CompletableFuture<?>> step) {
+        return Mono.defer(() -> stepNow(step));
+    }
+
+    /** For a filter, whose result is subscribed to at once. Most steps have nothing to wait for, and then need no subscriber. */
     @SuppressWarnings("FutureReturnValueIgnored") // The sink hears of its end.
-    private Mono<Admission> step(Function<Request, CompletableFuture<?>> step) {
+    private Mono<Admission> stepNow(Function<Request, CompletableFuture<?>> step) {
+        CompletableFuture<Void> gone = new CompletableFuture<>();
+        CompletableFuture<?> taken = inTurn(() -> {
+            cancelled = gone;
+            return step.apply(request);
+        });
+        if (taken.isDone() && !taken.isCompletedExceptionally()) {
+            return Mono.just(request.admission());
+        }
         return Mono.create(sink -> {
-            CompletableFuture<Void> gone = new CompletableFuture<>();
             sink.onCancel(() -> gone.complete(null));
-            inTurn(() -> {
-                        cancelled = gone;
-                        return step.apply(request);
-                    })
-                    .whenComplete((done, failure) -> {
-                        if (failure == null) {
-                            sink.success(request.admission());
-                        } else {
-                            sink.error(failure);
-                        }
-                    });
+            taken.whenComplete((done, failure) -> {
+                if (failure == null) {
+                    sink.success(request.admission());
+                } else {
+                    sink.error(failure);
+                }
+            });
         });
     }
 

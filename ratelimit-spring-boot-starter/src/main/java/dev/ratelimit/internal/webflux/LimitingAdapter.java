@@ -72,10 +72,10 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
             return next.handle(exchange, handler).map(this::answeringRefusals);
         }
         PathContainer path = exchange.getRequest().getPath().pathWithinApplication();
-        return limited.atHandler(exchange, handler instanceof ResourceWebHandler ? RequestPaths.asFile(path) : path)
-                .then(Mono.defer(() -> handler instanceof HandlerMethod method
+        Mono<HandlerResult> handling = Mono.defer(() -> handler instanceof HandlerMethod method
                         ? charge(limited, exchange, method, next)
-                        : next.handle(exchange, handler)))
+                        : next.handle(exchange, handler));
+        return limited.atHandler(exchange, handler instanceof ResourceWebHandler ? RequestPaths.asFile(path) : path, handling)
                 .map(this::answeringRefusals);
     }
 

@@ -40,12 +40,17 @@ public final class RateLimitWebFilter implements WebFilter, Ordered {
             return exchanges
                     .keepingForm(limited, exchange)
                     .flatMap(kept -> rejections.unlessRefused(limited.beforeSignIn(), reply.watched(kept), chain))
-                    .onErrorResume(failure -> rejections.answerIfRefusal(exchange, failure))
-                    .doOnError(failure -> reply.failed())
+                    .onErrorResume(failure -> Mono.defer(() -> rejections.answerIfRefusal(exchange, failure)).doOnError(unanswered -> reply.failed()))
                     .then(Mono.defer(reply::complete))
                     .doOnCancel(reply::cancelled)
                     .contextWrite(own -> own.put(ReactiveRequest.class, limited));
         });
+    }
+
+    /** Spring asks for each request, to name the filter in stack traces. */
+    @Override
+    public String toString() {
+        return "ratelimit";
     }
 
     /** The second stage, for rules that need the authenticated caller. */
@@ -57,6 +62,11 @@ public final class RateLimitWebFilter implements WebFilter, Ordered {
             return limited == null
                     ? chain.filter(exchange)
                     : rejections.unlessRefused(limited.afterSignIn(exchange), exchange, chain);
+        }
+
+        @Override
+        public String toString() {
+            return "ratelimitAfterSecurity";
         }
     }
 }

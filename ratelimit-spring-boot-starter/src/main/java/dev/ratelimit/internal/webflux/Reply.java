@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.webflux;
 
+import dev.ratelimit.internal.engine.Request;
+
 import dev.ratelimit.internal.model.RuleSet;
 
 import dev.ratelimit.internal.engine.Admission;
@@ -57,7 +59,10 @@ final class Reply {
     ServerWebExchange watched(ServerWebExchange given) {
         RuleSet rules = limited.call().policy().rules();
  boolean mayHold = rules.hasPermitsOrExpressions() || rules.hasRefundWithoutPath()
-                || limited.request().route().matches().stream().anyMatch(match -> match.rule().count() != Rule.Count.ALL);
+                ;
+        for (Request.Match match : limited.request().route().matches()) {
+            mayHold |= match.rule().count() != Rule.Count.ALL;
+        }
         return mayHold ? given.mutate().response(new Watched(given.getResponse())).build() : given;
     }
 

@@ -78,7 +78,7 @@ class HintsTest {
     void everyListedMemberExistsAndIsKept() {
         for (String line : StarterHints.MEMBERS) {
             String[] words = line.split(" ");
-            if (!words[0].matches("(org.eclipse.jetty|reactor.netty)\\..*")) {
+            if (!words[0].matches("(org.eclipse.jetty|reactor.netty|com.zaxxer)\\..*")) {
                 Class<?> type = ClassUtils.resolveClassName(words[0], null);
                 assertThat(Stream.of(words).skip(1)).as(line).allMatch(member -> isKept(type, member));
             }
@@ -89,7 +89,7 @@ class HintsTest {
     @Test
     void noOtherClassReachesAMemberByName() throws IOException {
         Pattern byName = Pattern.compile("\\b(findMethod|findField|getDeclared(Method|Field|Constructor)|getMethodIfAvailable"
-                + "|ClassUtils\\.get(Static)?Method|(?<!Condition\\(\\)\\.)getMethods|DirectFieldAccessor|forBeanPropertyAccess|newProxyInstance"
+                + "|ClassUtils\\.get(Static)?Method|(?<!Condition\\(\\)\\.)getMethods|DirectFieldAccessor|forBeanPropertyAccess|BeanWrapperImpl|newProxyInstance"
                 + "|find(Virtual|Static|Getter)|Binder\\.get|SpelExpressionParser)\\(");
         Stream.Builder<String> users = Stream.builder();
         for (Path file : shipped("java")) {
@@ -102,7 +102,7 @@ class HintsTest {
                 .isSubsetOf(
                         "ApacheRetries", "Arrival", "ArrivalValve", "CallersContext", "Claims", "Connections",
                         "EndpointConfiguration", "LimitedMethod", "MissingProperties", "OwnClient",
-                        "SpringDataRedis", "StarterHints", "SubscribersWaiter", "LimitingAdapter", "Reply", "SecurityChains",
+                        "SpringDataRedis", "PostgresFinder", "StarterHints", "SubscribersWaiter", "LimitingAdapter", "Reply", "SecurityChains",
  // Gateway binds these properties itself, and so has their hints.
  "MvcRouteFilter", "WebFluxRouteFilter",
                         // It only asks whether a test's bean is a mock.
