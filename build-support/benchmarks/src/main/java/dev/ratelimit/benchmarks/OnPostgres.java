@@ -29,7 +29,7 @@ final class OnPostgres {
     private static final int ROUNDS = 5;
     // Even one key never runs out.
     private static final long COUNT = 100_000_000;
-    private static final String LIMIT = COUNT + "/30d";
+    private static final String LIMIT = COUNT + "/d";
 
     private OnPostgres() {}
 

@@ -71,7 +71,8 @@ class PostgresTest {
     @Test
     void theApplicationsMigrationsPoolAndTransactionsAreLeftAlone() throws SQLException {
         assertThat(ClassUtils.isPresent("org.redisson.Redisson", null)).isFalse();
-        // Flyway refuses to begin in a schema that is not empty, so the limiter's tables come first.
+        // Flyway refuses to begin in a schema that is not empty. So the limiter goes first, and Liquibase elsewhere.
+        POSTGRES.sql("CREATE SCHEMA authors AUTHORIZATION shop");
         try (ConfigurableApplicationContext first = run(Plain.class, "postgres", "10/month")) {
             assertThat(exactly(first)).isEqualTo(9);
         }
@@ -89,7 +90,7 @@ class PostgresTest {
                 assertThat(exactly(shop)).isEqualTo(7);
             }
         }
-        assertThat(POSTGRES.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"))
+        assertThat(POSTGRES.sql("SELECT tablename FROM pg_tables WHERE schemaname IN ('public', 'authors')"))
                 .contains("book", "author")
                 .noneMatch(table -> table.contains("ratelimit"));
     }
@@ -134,6 +135,7 @@ class PostgresTest {
                                 "spring.datasource.hikari.maximum-pool-size=2",
                                 "spring.jpa.hibernate.ddl-auto=validate",
                                 "spring.liquibase.analytics-enabled=false",
+                                "spring.liquibase.default-schema=authors",
                                 "ratelimit.store=" + store,
                                 "ratelimit.postgres.timeout=20s",
                                 "ratelimit.redis.timeout=20s",

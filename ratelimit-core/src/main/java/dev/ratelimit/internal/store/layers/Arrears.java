@@ -185,7 +185,7 @@ final class Arrears {
             } else if (!item.isRepeatable()) {
                 log.once(
                         "full",
-                        "More buckets were used while Redis was away than ratelimit.memory.max-buckets allows, so some calls will not be charged to their month.");
+                        "More buckets were used while the store was away than ratelimit.memory.max-buckets allows, so some calls will not be charged to their month.");
             }
         }
         sendLater();

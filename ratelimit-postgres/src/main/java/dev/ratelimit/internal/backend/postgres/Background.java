@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.backend.postgres;
 
+import java.time.Duration;
+
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Threads;
 import java.util.concurrent.ExecutionException;
@@ -20,7 +22,7 @@ final class Background implements AutoCloseable {
     private final ExecutorService thread = Threads.boundedPool("postgres-background", 1, MOST_WAITING);
 
     Background(PostgresTarget target) {
-        session = new Session(target, () -> {});
+        session = new Session(target, Duration.ZERO, () -> {});
         patienceNanos = target.patience().toNanos();
     }
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.backend.postgres;
 
+import java.time.Duration;
+
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
@@ -27,6 +29,8 @@ final class Batches implements AutoCloseable {
     private static final int MOST_WAITING = 10_000;
     // The first connection loads the driver's classes and may create the tables, which is no fault of the server's.
     private static final long FIRST_CONNECTION_MILLIS = 2000;
+    // A connection costs the server a process, and a refusal a line in its log.
+    private static final Duration BETWEEN_CONNECTIONS = Duration.ofMillis(250);
     private static final long SPARE_RETRY_MILLIS = 1000;
 
     private final BlockingDeque<Call<?>> waiting = new LinkedBlockingDeque<>();
@@ -61,7 +65,7 @@ final class Batches implements AutoCloseable {
     Batches(PostgresTarget target, StoreKeys names, @Nullable Clock clock, Runnable onReconnect) {
         this.names = names;
         this.clock = clock;
-        sessions = List.of(new Session(target, onReconnect), new Session(target, onReconnect));
+        sessions = List.of(new Session(target, BETWEEN_CONNECTIONS, onReconnect), new Session(target, BETWEEN_CONNECTIONS, onReconnect));
         workers = sessions.stream()
                 .map(session -> new Poller("postgres", woken -> serve(session)))
                 .toList();

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.backend.postgres;
 
+import java.time.Duration;
+
 import dev.ratelimit.internal.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -10,10 +12,8 @@ import org.jspecify.annotations.Nullable;
 /** One connection of the limiter's own, made when it is needed and dropped at any failure. One thread uses it. */
 final class Session implements AutoCloseable {
 
-    // A connection costs the server a process, and a refusal a line in its log.
-    private static final long BETWEEN_CONNECTIONS_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-
     private final PostgresTarget target;
+    private final Duration betweenConnections;
     private final Runnable onReconnect;
     private volatile @Nullable Connection connection;
     private volatile boolean closed;
@@ -21,7 +21,9 @@ final class Session implements AutoCloseable {
     private boolean wasOpen;
     private long triedAt;
 
-    Session(PostgresTarget target, Runnable onReconnect) {
+    /** For {@code betweenConnections} after a connection that came to nothing, work fails at once and for the same reason. */
+    Session(PostgresTarget target, Duration betweenConnections, Runnable onReconnect) {
+        this.betweenConnections = betweenConnections;
         this.target = target;
         this.onReconnect = onReconnect;
     }
@@ -32,7 +34,7 @@ final class Session implements AutoCloseable {
 
     /** Runs the work and commits it, or throws {@link StoreException}. The work may run twice, but commits once. */
     <T> T run(Function<Transaction, T> work) {
-        if (!isOpen() && lastFailure != null && System.nanoTime() - triedAt < BETWEEN_CONNECTIONS_NANOS) {
+        if (!isOpen() && lastFailure != null && System.nanoTime() - triedAt < betweenConnections.toNanos()) {
             throw lastFailure.asUnapplied();
         }
         for (boolean first = true; ; first = false) {

@@ -297,7 +297,7 @@ class PostgresStoreTest extends AllAlgorithmsContract {
         List<Charge> charges = List.of(new Charge(owner, spec, 1));
         StoreKeys keys = new StoreKeys(prefix);
         AtomicBoolean first = new AtomicBoolean(true);
-        try (Session paused = new Session(target(postgres.port(), Duration.ofSeconds(1)), () -> {})) {
+        try (Session paused = new Session(target(postgres.port(), Duration.ofSeconds(1)), Duration.ZERO, () -> {})) {
             paused.run(connected -> 0);
             paused.run(transaction -> {
                 Batch batch = new Batch(transaction, Set.copyOf(EncodedBuckets.keysOf(charges, keys)), keys, clock);
