@@ -80,13 +80,15 @@ class PostgresOutageTest {
 
     @Test
     void aCommittedMonthAndBanSurviveACrash() {
-        Client paying = Client.of(Site.newClient());
         Client guessing = Client.of(Site.newClient());
-        long left = eventually()
-                .until(() -> site.limiter().tryAcquire("month", paying, 7), it -> !it.degraded())
-                .remaining();
+        String paying = eventually()
+                .until(
+                        Site::newClient,
+                        id -> site.limiter()
+                                .tryAcquire("month", Client.of(id), 7)
+                                .allowed());
         postgres.restart();
-        assertThat(site.remaining("month", paying.id())).isEqualTo(left);
+        assertThat(site.remaining("month", paying)).isEqualTo(93);
 
         eventually().until(() -> site.limiter().tryAcquire("login", guessing), it -> !it.degraded() && !it.allowed());
         postgres.restart();
@@ -166,10 +168,13 @@ class PostgresOutageTest {
         try {
             postgres.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
             postgres.sql("SELECT pg_reload_conf()");
-            List<String> stuck = eventually().until(() -> {
-                site.limiter().tryAcquire("month", Client.of(Site.newClient()));
-                return postgres.sql(waiting);
-            }, sessions -> !sessions.isEmpty());
+            List<String> stuck = eventually()
+                    .until(
+                            () -> {
+                                site.limiter().tryAcquire("month", Client.of(Site.newClient()));
+                                return postgres.sql(waiting);
+                            },
+                            sessions -> !sessions.isEmpty());
 
             eventually().untilAsserted(() -> assertThat(postgres.sql(waiting)).doesNotContainAnyElementsOf(stuck));
         } finally {

@@ -104,6 +104,8 @@ class ToleranceTest extends TwoInstances {
             limiter.tryAcquire(rule, client).settle(0);
         }
         store.restart();
+        eventually(() ->
+                assertThat(limiter(second).peek("tokens", client).degraded()).isFalse());
 
         eventually(() -> assertThat(limiter(second).usage(client))
                 .filteredOn(usage -> usage.limit().endsWith("/month"))

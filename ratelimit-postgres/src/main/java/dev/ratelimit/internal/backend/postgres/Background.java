@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.backend.postgres;
 
-import java.time.Duration;
-
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Threads;
+import java.time.Duration;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.backend.postgres;
 
-import java.time.Duration;
-
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -65,7 +64,9 @@ final class Batches implements AutoCloseable {
     Batches(PostgresTarget target, StoreKeys names, @Nullable Clock clock, Runnable onReconnect) {
         this.names = names;
         this.clock = clock;
-        sessions = List.of(new Session(target, BETWEEN_CONNECTIONS, onReconnect), new Session(target, BETWEEN_CONNECTIONS, onReconnect));
+        sessions = List.of(
+                new Session(target, BETWEEN_CONNECTIONS, onReconnect),
+                new Session(target, BETWEEN_CONNECTIONS, onReconnect));
         workers = sessions.stream()
                 .map(session -> new Poller("postgres", woken -> serve(session)))
                 .toList();

@@ -1,11 +1,9 @@
 package dev.ratelimit.internal.backend.postgres;
 
-import java.time.Duration;
-
 import dev.ratelimit.internal.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -67,8 +65,6 @@ final class Session implements AutoCloseable {
         closed = true;
         drop();
     }
-
-
 
     private Connection connect() throws SQLException {
         triedAt = System.nanoTime();

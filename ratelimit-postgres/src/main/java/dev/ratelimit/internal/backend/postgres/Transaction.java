@@ -67,8 +67,13 @@ final class Transaction {
         // The planner would rather read a small table whole than look up a batch's keys.
         later("SET LOCAL enable_seqscan = " + (keys.size() < 2));
         clockStatement = statements.size();
-        later("SELECT " + NOW + ", count(pg_advisory_xact_lock(" + LOCK_SPACE + ", n)) FROM unnest(?::int[]) n", (Object)
-                keys.stream().mapToInt(Transaction::lockOf).sorted().distinct().toArray());
+        later(
+                "SELECT " + NOW + ", count(pg_advisory_xact_lock(" + LOCK_SPACE + ", n)) FROM unnest(?::int[]) n",
+                (Object) keys.stream()
+                        .mapToInt(Transaction::lockOf)
+                        .sorted()
+                        .distinct()
+                        .toArray());
     }
 
     /** When the locks were granted, or without any, when this was first asked. */
@@ -135,7 +140,8 @@ final class Transaction {
                 all.setObject(i + 1, arguments.get(i));
             }
             if (committing && durable) {
-                // The server waits for a missing standby beyond its own timeout, and even after the connection has gone.
+                // The server waits for a missing standby beyond its own timeout, and even after the connection has
+                // gone.
                 all.setQueryTimeout((int) target.patience().toSeconds());
             }
             all.execute();

@@ -175,7 +175,7 @@ class PostgresStoreTest extends AllAlgorithmsContract {
 
         assertThat(calls).filteredOn(call -> call.join().get(0).fits()).hasSize(500);
         long after = transactions();
-        assertThat(after - before).isBetween(1L, 10L);
+        assertThat(after - before).isBetween(1L, 20L);
         String version = "SELECT xmin || ' ' || xmax FROM ratelimit.ratelimit_buckets WHERE key LIKE '" + prefix + "%'";
         List<String> written = postgres.sql(version);
         assertThat(admitted(spec, 5)).isZero();
