@@ -51,7 +51,7 @@ public final class Admission {
     private final Policy policy;
     private final Waiter waiter;
     private final Supplier<Origin> origin;
-    private final StoreDeadline deadline = new StoreDeadline();
+    private final StoreDeadline deadline;
     private List<RuleDecision> passed = List.of();
     private int committed;
     private boolean acting;
@@ -73,6 +73,7 @@ public final class Admission {
         this.engine = engine;
         this.policy = policy;
         this.waiter = waiter;
+        deadline = new StoreDeadline(waiter);
         this.origin = origin;
     }
 

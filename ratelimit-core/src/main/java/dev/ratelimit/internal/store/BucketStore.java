@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.key.Digest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -13,6 +15,11 @@ public interface BucketStore extends AutoCloseable {
      * @param deadline the time on the {@link #waitClock} after which nobody waits, so that the call need not be sent
      */
     CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline);
+
+    /** The same, for a store whose calls share round trips: the waiter chooses when to {@linkplain Waiter#send send}. */
+    default CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
+        return apply(operation, charges, deadline);
+    }
 
     /** The same clock every time, in a store that can keep a call waiting. */
     default WaitClock waitClock() {

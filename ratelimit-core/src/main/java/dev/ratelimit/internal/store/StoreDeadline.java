@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import java.time.Clock;
 import java.time.Duration;
 
@@ -12,9 +14,23 @@ public final class StoreDeadline {
     /** For charges that no request waits for. They get the store's own answer however late it is, and no fallback. */
     public static final StoreDeadline BACKGROUND = new StoreDeadline();
 
-    private long answeredAtMillis;
+    private final Waiter waiter;
+ private long answeredAtMillis;
     private long storeNanos;
     private long allNanos;
+
+    public StoreDeadline() {
+        this(Waiter.BLOCKING);
+    }
+
+    public StoreDeadline(Waiter waiter) {
+        this.waiter = waiter;
+    }
+
+    /** How the request waits. */
+    public Waiter waiter() {
+        return waiter;
+    }
 
     /** A deadline that lies this far beyond the timeout. */
     public static StoreDeadline extendedBy(long nanos) {

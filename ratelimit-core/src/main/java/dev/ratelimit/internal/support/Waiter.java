@@ -27,6 +27,14 @@ public interface Waiter {
      */
     CompletableFuture<Boolean> sleep(long millis, CompletableFuture<?> cutShort, Runnable leave);
 
+    /**
+     * Sends a call that the store has queued. An event loop first takes up its other ready requests, so that their calls share the
+     * round trip.
+     */
+    default void send(Runnable sending) {
+        sending.run();
+    }
+
     /** Whether a step may as well block where it is, since this would. */
     default boolean blocks() {
         return true;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.reactor;
 
+import java.util.concurrent.RejectedExecutionException;
+
 import dev.ratelimit.internal.support.Waiter;
 import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
@@ -41,15 +43,31 @@ public record SubscribersWaiter(BooleanSupplier mayBlock, Supplier<CompletableFu
         return mayBlock.getAsBoolean();
     }
 
+    @Override
+    public void send(Runnable sending) {
+        Executor loop = blocks() ? null : currentLoop();
+        try {
+            (loop != null ? loop : (Executor) Runnable::run).execute(sending);
+        } catch (RejectedExecutionException shuttingDown) {
+            sending.run();
+        }
+    }
+
     private Waiter here() {
         CompletableFuture<?> gone = cancelled.get();
         if (blocks()) {
             return Waiter.blocking(gone::isDone);
-        } else if (CURRENT_LOOP != null && ReflectionUtils.invokeMethod(CURRENT_LOOP, null) instanceof Executor loop) {
+        }
+        Executor loop = currentLoop();
+        if (loop != null) {
             return Waiter.resumingOn(loop, gone);
         }
         return Waiter.resumingOn(
                 (Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic())::schedule,
                 gone);
+    }
+
+private static @Nullable Executor currentLoop() {
+        return CURRENT_LOOP == null ? null : (Executor) ReflectionUtils.invokeMethod(CURRENT_LOOP, null);
     }
 }

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.guard;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.store.BucketStore;
@@ -155,7 +157,7 @@ public final class GuardedStore implements Buckets, AutoCloseable {
                     overloadIfAnswering(call.tooLate().asUnapplied()));
         }
         CompletableFuture<List<Reading>> answer =
-                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy());
+                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline.waiter());
         if (!call.hasTime()) {
             return CompletableFuture.failedFuture(
                     overloadIfAnswering(call.tooLate()).pending(answer));
@@ -174,8 +176,8 @@ public final class GuardedStore implements Buckets, AutoCloseable {
     }
 
     private CompletableFuture<List<Reading>> send(
-            Operation operation, List<Charge> charges, TimedCall call, long sendBy) {
-        return store.apply(operation, charges, sendBy).thenApply(readings -> {
+            Operation operation, List<Charge> charges, TimedCall call, long sendBy, Waiter waiter) {
+ return store.apply(operation, charges, sendBy, waiter).thenApply(readings -> {
             breaker.answered(charges, call.isInTime());
             latencies.accept(call.elapsed());
             return readings;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
@@ -45,7 +47,7 @@ final class Coalescer {
     }
 
     /** Only calls of one lane share a round, or wait for one another. */
-    void submit(Object laneId, QueuedCall call) {
+    void submit(Object laneId, QueuedCall call, Waiter waiter) {
         if (unanswered.incrementAndGet() > MOST_CALLS) {
             unanswered.decrementAndGet();
             call.answer().completeExceptionally(StoreException.queueFull());
@@ -53,7 +55,12 @@ final class Coalescer {
         }
         Lane lane = lanes.computeIfAbsent(laneId, id -> new Lane());
         if (lane.add(call)) {
-            sendNext(lane);
+            // It takes a sender's place only then, or a busy event loop would hold up everyone's calls.
+            waiter.send(() -> {
+                if (lane.join()) {
+                    sendNext(lane);
+                }
+            });
         }
     }
 
@@ -120,10 +127,15 @@ final class Coalescer {
         private final Queue<QueuedCall> queue = new ArrayDeque<>(2);
         private int senders;
 
-        /** Whether the caller has become a sender, which it stays until {@link #next} is empty. */
+/** Whether it needs a sender. If all are under way, the first to be answered takes it. */
         synchronized boolean add(QueuedCall call) {
             queue.add(call);
-            if (senders == ROUNDS_IN_FLIGHT) {
+            return senders < ROUNDS_IN_FLIGHT;
+        }
+
+        /** Whether the caller has become a sender, which it stays until {@link #next} is empty. */
+        synchronized boolean join() {
+            if (senders == ROUNDS_IN_FLIGHT || queue.isEmpty()) {
                 return false;
             }
             senders++;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisErrors;
@@ -85,12 +87,17 @@ public final class RedisStore implements BucketStore {
 
     @Override
     public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+        return apply(operation, charges, deadline, Waiter.BLOCKING);
+    }
+
+    @Override
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
         if (spansOwners()) {
-            return submit(operation, charges, QueuedCall.ANY_SLOT, deadline);
+            return submit(operation, charges, QueuedCall.ANY_SLOT, deadline, waiter);
         }
         Digest owner = charges.get(0).owner();
         return charges.stream().allMatch(charge -> charge.owner().equals(owner))
-                ? submit(operation, charges, slot(owner), deadline)
+                ? submit(operation, charges, slot(owner), deadline, waiter)
                 : CompletableFuture.failedFuture(severalSlots);
     }
 
@@ -122,11 +129,11 @@ public final class RedisStore implements BucketStore {
     }
 
     private CompletableFuture<List<Reading>> submit(
-            Operation operation, List<Charge> charges, int slot, long deadline) {
+            Operation operation, List<Charge> charges, int slot, long deadline, Waiter waiter) {
         QueuedCall call = new QueuedCall(operation, charges, slot, deadline, new CompletableFuture<>());
         try {
             boolean hasSlots = slot != QueuedCall.ANY_SLOT;
-            coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call);
+            coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call, waiter);
         } catch (RuntimeException noMaster) {
             call.answer().completeExceptionally(RedisErrors.explain(noMaster));
         }

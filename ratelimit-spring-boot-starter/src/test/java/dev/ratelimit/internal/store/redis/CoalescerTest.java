@@ -1,6 +1,11 @@
 package dev.ratelimit.internal.store.redis;
 
+import dev.ratelimit.internal.support.Waiter;
+
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.Mockito.doAnswer;
+import static org.mockito.Mockito.mock;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
@@ -50,12 +55,33 @@ class CoalescerTest {
         assertThat(rounds).hasSize(4);
     }
 
+    @Test
+    void anEventLoopsCallsShareARoundAndHoldUpNobodyMeanwhile() {
+        List<Runnable> tasks = new ArrayList<>();
+        Waiter loop = mock(Waiter.class);
+        doAnswer(sent -> tasks.add(sent.getArgument(0))).when(loop).send(any());
+
+        QueuedCall first = submit(1, loop);
+        QueuedCall second = submit(1, loop);
+        assertThat(rounds).isEmpty();
+        tasks.forEach(Runnable::run);
+        assertThat(rounds).containsExactly(List.of(List.of(first, second)));
+
+        QueuedCall onABusyLoop = submit(1, loop);
+        QueuedCall elsewhere = submit(1);
+        assertThat(rounds.get(1)).containsExactly(List.of(onABusyLoop, elsewhere));
+    }
+
     private QueuedCall submit(int slot) {
+        return submit(slot, Waiter.BLOCKING);
+    }
+
+    private QueuedCall submit(int slot, Waiter waiter) {
         Charge charge =
                 new Charge(Key.SHARED.digest(), BucketSpec.of("rule", Algorithm.TOKEN_BUCKET, Limit.perMonth(1)), 1);
         QueuedCall call =
                 new QueuedCall(Operation.TAKE, List.of(charge), slot, clock.now() + 1, new CompletableFuture<>());
-        coalescer.submit("master", call);
+        coalescer.submit("master", call, waiter);
         return call;
     }
 
