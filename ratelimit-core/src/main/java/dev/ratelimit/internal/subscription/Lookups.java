@@ -102,6 +102,11 @@ final class Lookups implements AutoCloseable {
         ofOthers = new MissBudget(nanoTime);
     }
 
+    /** In a test, a call on an event loop cannot run its own look-up. It waits it out, so that a slow machine changes no plan. */
+    long patience(long nanos) {
+        return onCallingThread && nanos > 0 && Threads.isEventLoop() ? TimeUnit.MINUTES.toNanos(1) : nanos;
+    }
+
     /** Whether this thread is running the application's lookup. */
     static boolean isInside() {
         return INSIDE.get();

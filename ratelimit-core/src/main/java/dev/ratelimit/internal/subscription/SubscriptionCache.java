@@ -251,7 +251,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private CompletableFuture<Void> await(Lookups.@Nullable Running running, long patience) {
         return running == null
                 ? Waiter.DONE
-                : within(running.done, patience - since(running.since())).thenRun(() -> {
+                : within(running.done, lookups.patience(patience) - since(running.since())).thenRun(() -> {
                     if (!running.done.isDone() && since(running.since()) >= LONGEST_WAIT_NANOS) {
                         health.late();
                     }

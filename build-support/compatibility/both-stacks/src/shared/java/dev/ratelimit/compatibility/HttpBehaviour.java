@@ -1,5 +1,7 @@
 package dev.ratelimit.compatibility;
 
+import dev.ratelimit.Client;
+
 import static dev.ratelimit.compatibility.Instance.FORM;
 import static dev.ratelimit.compatibility.Instance.JSON;
 import static dev.ratelimit.compatibility.Instance.as;
@@ -51,6 +53,7 @@ abstract class HttpBehaviour {
     @BeforeEach
     void refill() {
         app.bean(RateLimiter.class).resetAll();
+        Wait.until("the lookup", () -> Stream.of("ann", "bob", "cy").allMatch(this::planIsKnown));
         Api.Pages.HANDLED.set(0);
         Api.Pages.held = new CompletableFuture<>();
     }
@@ -350,12 +353,28 @@ abstract class HttpBehaviour {
 
     private boolean waitsAndLeaves(WaitingRoom room) {
         try (Socket caller = app.open("/open/queue")) {
-            while (room.waiting() == 0 && caller.getInputStream().available() == 0) {
-                Thread.yield();
-            }
+            Wait.until("a wait or an answer", () -> room.waiting() == 1 || isAnswered(caller));
             return room.waiting() == 1;
         } catch (IOException e) {
             throw new AssertionError(e);
+        }
+    }
+
+    private static boolean isAnswered(Socket caller) {
+        try {
+            return caller.getInputStream().available() > 0;
+        } catch (IOException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    /** On a slow machine, a request could otherwise give up waiting for the lookup. */
+    private boolean planIsKnown(String client) {
+        try {
+            app.bean(RateLimiter.class).usage(Client.of(client));
+            return true;
+        } catch (IllegalStateException notYet) {
+            return false;
         }
     }
 

@@ -6,11 +6,12 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import reactor.blockhound.BlockHound;
 
 /** Fails a test in which the limiter blocked an event loop. What Spring and the application do there is their own affair. */
-final class Hound implements AfterEachCallback {
+final class Hound implements BeforeAllCallback, AfterEachCallback {
 
     private static final Queue<Error> CAUGHT = new ConcurrentLinkedQueue<>();
 
@@ -41,6 +42,12 @@ final class Hound implements AfterEachCallback {
             caught.add(next);
         }
         return caught;
+    }
+
+    @Override
+    public void beforeAll(ExtensionContext tests) {
+        // Other classes may block on purpose.
+        CAUGHT.clear();
     }
 
     @Override

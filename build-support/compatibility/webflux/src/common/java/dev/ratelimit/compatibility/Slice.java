@@ -61,10 +61,10 @@ abstract class Slice {
                     .build();
         }
 
-        /** Reactor forbids this on the thread that a mock request runs on. */
+        /** Reactor forbids blocking on the thread that a mock request runs on, and a real request would not wait this long. */
         @Bean
         SubscriptionLookup lookup() {
-            return id -> Mono.just(Subscription.of("paid")).hide().blockOptional();
+            return id -> Mono.just(Subscription.of("paid")).delayElement(Duration.ofMillis(1200)).blockOptional();
         }
     }
 

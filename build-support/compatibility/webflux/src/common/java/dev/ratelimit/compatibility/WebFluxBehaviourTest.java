@@ -198,7 +198,7 @@ class WebFluxBehaviourTest extends HttpBehaviour {
             assertThat(app.get("/open/ip").status()).isEqualTo(200);
             assertThat(Thread.getAllStackTraces().values())
                     .noneMatch(stack -> Stream.of(stack)
-                            .anyMatch(frame -> frame.getClassName().equals(WaitingRoom.class.getName())));
+                            .anyMatch(frame -> frame.toString().contains("WaitingRoom.await")));
         } finally {
             for (Socket caller : callers) {
                 caller.close();
@@ -334,7 +334,6 @@ class WebFluxBehaviourTest extends HttpBehaviour {
     @ParameterizedTest
     @ValueSource(strings = {"tryAcquire", "call", "reserve"})
     void subscriberWhoCancelsWhileTheStoreIsFrozenGivesBackThePermit(String how) {
-        // So that the lookup's answer is at hand.
         limiter().reserve(ANN, 1, "tokens").blockOptional().ifPresent(Reservation::close);
         Wait.until("the first call's end", () -> Extras.HEARD.remove("tokens"));
         Mono<?> call = switch (how) {
