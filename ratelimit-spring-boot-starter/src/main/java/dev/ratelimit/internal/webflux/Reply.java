@@ -6,6 +6,7 @@ import dev.ratelimit.internal.model.RuleSet;
 
 import dev.ratelimit.internal.engine.Admission;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.CompletableFuture;
 import dev.ratelimit.Decision;
 import org.springframework.http.HttpStatus;
@@ -22,7 +23,6 @@ import org.springframework.web.server.ServerWebExchange;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.http.HttpStatusCode;
 import java.lang.reflect.Method;
@@ -137,20 +137,24 @@ final class Reply {
             if (admission.hasEnded() || !admission.mayGiveBack()) {
                 return super.writeWith(body);
             }
-            Mono<DataBuffer> emptyEnd = Mono.defer(Reply.this::end).then(Mono.empty());
+            Mono<DataBuffer> ended = Mono.defer(Reply.this::end).then(Mono.empty());
             if (body instanceof Mono<? extends DataBuffer> whole) {
-                return super.writeWith(whole.flatMap(this::last).switchIfEmpty(emptyEnd));
+                return super.writeWith(Mono.<DataBuffer>from(whole).delayUntil(any -> ended).switchIfEmpty(ended));
             }
+            // A copy of the last byte waits, and no pooled buffer, which a cancellation would leak.
             AtomicLong left = new AtomicLong(getHeaders().getContentLength());
-            Flux<DataBuffer> parts = Flux.from(body);
-            return super.writeWith((left.get() <= 0
-                            ? parts
-                            : parts.concatMap(part -> left.addAndGet(-part.readableByteCount()) > 0 ? Mono.just(part) : last(part)))
-                    .concatWith(emptyEnd));
+            AtomicReference<byte @Nullable []> lastByte = new AtomicReference<>();
+            return super.writeWith(Flux.<DataBuffer>from(body)
+                    .doOnNext(part -> {
+                        if (part.readableByteCount() > 0 && left.addAndGet(-part.readableByteCount()) == 0) {
+                            lastByte.set(new byte[] {part.getByte(part.writePosition() - 1)});
+                            part.writePosition(part.writePosition() - 1);
+                        }
+                    })
+                    .concatWith(ended)
+                    .concatWith(Mono.fromSupplier(lastByte::get).map(bufferFactory()::wrap)));
         }
 
-        private Mono<DataBuffer> last(DataBuffer part) {
-            return end().doOnCancel(() -> DataBufferUtils.release(part)).thenReturn(part);
-        }
+
     }
 }

@@ -39,6 +39,8 @@ class Api {
 
     static final String SITE = "https://shop.example";
 
+    static final String WITH_CSRF = "/actuator/ratelimit/plans/free";
+
     record Order(String customer, int items) {}
 
     static List<String> properties(String... more) {

@@ -351,6 +351,16 @@ abstract class HttpBehaviour {
         assertThat(app.get("/actuator/ratelimitui/settings", as("ops")).body()).doesNotContain("OPERATOR");
     }
 
+    @Test
+    void dashboardsCsrfTokenLetsItWrite() {
+        Reply settings = app.get("/actuator/ratelimitui/settings", as("ops"));
+        String[] session = join(as("ops"), "Cookie", settings.header("Set-Cookie").replaceFirst(";.*", ""));
+        String token = settings.body().replaceFirst(".*\"token\":\"([^\"]+).*", "$1");
+
+        assertThat(app.send("DELETE", Api.WITH_CSRF, "", session).status()).isIn(401, 403);
+        assertThat(app.send("DELETE", Api.WITH_CSRF, "", join(session, "X-CSRF-TOKEN", token)).status()).isEqualTo(200);
+    }
+
     private boolean waitsAndLeaves(WaitingRoom room) {
         try (Socket caller = app.open("/open/queue")) {
             Wait.until("a wait or an answer", () -> room.waiting() == 1 || isAnswered(caller));

@@ -40,7 +40,7 @@ class OnWebFlux {
                 .exceptionHandling(
                         failures -> failures.authenticationEntryPoint(new HttpBasicServerAuthenticationEntryPoint()))
                 .cors(own -> own.configurationSource(cors))
-                .csrf(csrf -> csrf.requireCsrfProtectionMatcher(ServerWebExchangeMatchers.pathMatchers("/nowhere")))
+                .csrf(csrf -> csrf.requireCsrfProtectionMatcher(ServerWebExchangeMatchers.pathMatchers(Api.WITH_CSRF)))
                 .build();
     }
 
