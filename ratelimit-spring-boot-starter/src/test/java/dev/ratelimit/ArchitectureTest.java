@@ -255,10 +255,10 @@ class ArchitectureTest {
                         "RateLimitInterceptor",
                         "RateLimitExchangeFilter",
                         "RejectionWriter",
-"ReactiveRateLimiter",
-"ReactiveClientResolver",
-"ReactiveKeyResolver",
-"ReactiveRejectionWriter");
+                        "ReactiveRateLimiter",
+                        "ReactiveClientResolver",
+                        "ReactiveKeyResolver",
+                        "ReactiveRejectionWriter");
     }
 
     private static void assertKnowsOnly(String module, List<String> packages) {

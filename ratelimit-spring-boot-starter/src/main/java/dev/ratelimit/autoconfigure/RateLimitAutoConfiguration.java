@@ -1,20 +1,5 @@
 package dev.ratelimit.autoconfigure;
 
-import dev.ratelimit.internal.webflux.OverloadWebFilter;
-
-import dev.ratelimit.internal.gateway.GatewayConfiguration;
-import dev.ratelimit.internal.http.OverloadConfiguration;
-import dev.ratelimit.internal.servlet.OverloadFilter;
-
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.context.annotation.Configuration;
-import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
-import dev.ratelimit.reactive.ReactiveRateLimiter;
-import dev.ratelimit.internal.webflux.WebFluxConfiguration;
-
-import dev.ratelimit.internal.http.HttpConfiguration;
-import dev.ratelimit.internal.http.Stack;
-
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.actuate.ActuatorConfiguration;
@@ -37,17 +22,26 @@ import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.WaitingRoom;
+import dev.ratelimit.internal.gateway.GatewayConfiguration;
+import dev.ratelimit.internal.http.HttpConfiguration;
+import dev.ratelimit.internal.http.OverloadConfiguration;
+import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.observe.Listeners;
 import dev.ratelimit.internal.openapi.OpenApiConfiguration;
+import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
 import dev.ratelimit.internal.security.SecurityIdentity;
+import dev.ratelimit.internal.servlet.OverloadFilter;
 import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.usage.Usages;
+import dev.ratelimit.internal.webflux.OverloadWebFilter;
+import dev.ratelimit.internal.webflux.WebFluxConfiguration;
+import dev.ratelimit.reactive.ReactiveRateLimiter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
@@ -56,9 +50,11 @@ import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
@@ -97,8 +93,6 @@ public final class RateLimitAutoConfiguration {
     Settings ratelimitSettings(Environment environment) {
         return Settings.read(environment);
     }
-
-
 
     @Bean
     Stores ratelimitStores(Settings settings, FleetSize fleetSize, ApplicationContext context) {

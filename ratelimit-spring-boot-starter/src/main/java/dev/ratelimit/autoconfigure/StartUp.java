@@ -1,12 +1,11 @@
 package dev.ratelimit.autoconfigure;
 
-import dev.ratelimit.internal.http.Requests;
-
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.WaitingRoom;
+import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.model.RuleSet;

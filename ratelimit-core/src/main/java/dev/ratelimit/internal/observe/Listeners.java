@@ -1,16 +1,14 @@
 package dev.ratelimit.internal.observe;
 
 import dev.ratelimit.Decision;
-
-import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
-import dev.ratelimit.internal.support.Threads;
-
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Threads;
 import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

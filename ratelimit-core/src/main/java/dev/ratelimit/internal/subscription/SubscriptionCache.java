@@ -251,11 +251,12 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private CompletableFuture<Void> await(Lookups.@Nullable Running running, long patience) {
         return running == null
                 ? Waiter.DONE
-                : within(running.done, lookups.patience(patience) - since(running.since())).thenRun(() -> {
-                    if (!running.done.isDone() && since(running.since()) >= LONGEST_WAIT_NANOS) {
-                        health.late();
-                    }
-                });
+                : within(running.done, lookups.patience(patience) - since(running.since()))
+                        .thenRun(() -> {
+                            if (!running.done.isDone() && since(running.since()) >= LONGEST_WAIT_NANOS) {
+                                health.late();
+                            }
+                        });
     }
 
     private static CompletableFuture<Void> within(CompletableFuture<?> future, long nanos) {

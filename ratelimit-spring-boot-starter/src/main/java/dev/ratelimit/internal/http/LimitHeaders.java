@@ -1,10 +1,5 @@
 package dev.ratelimit.internal.http;
 
-import java.util.regex.Pattern;
-
-import java.util.Collection;
-import org.jspecify.annotations.Nullable;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
 import dev.ratelimit.internal.engine.RuleDecision;
@@ -16,10 +11,13 @@ import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.text.Periods;
 import java.time.Clock;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 
 /** The headers that tell a caller where they stand. */
@@ -77,8 +75,7 @@ public final class LimitHeaders {
         if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
             long jitter = ThreadLocalRandom.current().nextLong(jitterMillis + 1);
             // Rounded up, and never zero: told "0", a client retries at once.
-            response.set(
-                    HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis + jitter))));
+            response.set(HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis + jitter))));
         }
         // An application may throw a decision of its own making, which has no buckets to describe.
         RuleDecision deciding = RuleDecision.deciding(decision);
@@ -86,7 +83,7 @@ public final class LimitHeaders {
             return;
         }
         if (styles.contains(Style.X_RATELIMIT) && !isStricter(response, REMAINING, deciding)) {
- writeX(deciding, response);
+            writeX(deciding, response);
         }
         // The drafts advise against them on a redirect, where they could keep a client from following it.
         if (isIetf() && status / 100 != 3) {

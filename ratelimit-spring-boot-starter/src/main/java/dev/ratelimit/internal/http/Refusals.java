@@ -1,23 +1,22 @@
 package dev.ratelimit.internal.http;
 
-import org.springframework.core.annotation.AnnotatedElementUtils;
-import dev.ratelimit.internal.support.Causes;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletionException;
 import dev.ratelimit.Decision;
-import java.util.concurrent.ExecutionException;
-import org.springframework.http.HttpStatus;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.engine.RuleDecision;
-import java.util.Set;
-import java.lang.reflect.UndeclaredThrowableException;
-
+import dev.ratelimit.internal.support.Causes;
 import java.lang.reflect.Method;
-import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
 
 /** What the answer to a refusal says. */
 public final class Refusals {
@@ -39,7 +38,10 @@ public final class Refusals {
 
     /** Looks only through wrappers that frameworks add. An exception of the application's own is its own to answer. */
     public static @Nullable RateLimitExceededException in(Throwable failure) {
-        Throwable first = Causes.of(failure).dropWhile(cause -> isWrapper(cause.getClass())).findFirst().orElse(null);
+        Throwable first = Causes.of(failure)
+                .dropWhile(cause -> isWrapper(cause.getClass()))
+                .findFirst()
+                .orElse(null);
         return first instanceof RateLimitExceededException refusal ? refusal : null;
     }
 
@@ -47,8 +49,11 @@ public final class Refusals {
     public static Optional<Method> handlerIn(ExceptionHandlerMethodResolver methods) {
         return Optional.ofNullable(methods.resolveMethodByExceptionType(RateLimitExceededException.class))
                 .filter(method -> {
-                    ExceptionHandler mapping = AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
-                    Class<?>[] named = mapping == null || mapping.value().length == 0 ? method.getParameterTypes() : mapping.value();
+                    ExceptionHandler mapping =
+                            AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
+                    Class<?>[] named = mapping == null || mapping.value().length == 0
+                            ? method.getParameterTypes()
+                            : mapping.value();
                     return List.of(named).contains(RateLimitExceededException.class);
                 });
     }
@@ -58,7 +63,9 @@ public final class Refusals {
             case BLOCKED -> HttpStatus.FORBIDDEN;
             case UNAVAILABLE, PAUSED -> HttpStatus.SERVICE_UNAVAILABLE;
             default ->
-                Optional.ofNullable(RuleDecision.deciding(refusal)).filter(RuleDecision::shedsLoad).isPresent()
+                Optional.ofNullable(RuleDecision.deciding(refusal))
+                                .filter(RuleDecision::shedsLoad)
+                                .isPresent()
                         ? HttpStatus.SERVICE_UNAVAILABLE
                         : HttpStatus.TOO_MANY_REQUESTS;
         };
@@ -66,55 +73,55 @@ public final class Refusals {
 
     /** The default body, as RFC 9457 has it. Rule names and limits are ASCII and need no escaping, and nothing else varies. */
     public static String problem(Decision decision) {
-            HttpStatus status = status(decision);
-            String rules = decision.results().stream()
-                    .filter(result -> !result.allowed() && !result.rule().isEmpty())
-                    .map(result -> '"' + result.rule() + '"')
-                    .collect(Collectors.joining(","));
-            return "{\"type\":\"" + type(decision) + "\",\"title\":\"" + status.getReasonPhrase()
-                    + "\",\"status\":" + status.value() + ",\"detail\":\"" + detail(decision)
-                    + "\",\"violated-policies\":[" + rules + "]" + limit(decision) + "}";
+        HttpStatus status = status(decision);
+        String rules = decision.results().stream()
+                .filter(result -> !result.allowed() && !result.rule().isEmpty())
+                .map(result -> '"' + result.rule() + '"')
+                .collect(Collectors.joining(","));
+        return "{\"type\":\"" + type(decision) + "\",\"title\":\"" + status.getReasonPhrase()
+                + "\",\"status\":" + status.value() + ",\"detail\":\"" + detail(decision)
+                + "\",\"violated-policies\":[" + rules + "]" + limit(decision) + "}";
     }
 
     private static boolean isWrapper(@Nullable Class<?> type) {
         return type != null && (WRAPPERS.contains(type.getName()) || isWrapper(type.getSuperclass()));
     }
 
-        private static String limit(Decision decision) {
-            return Optional.ofNullable(RuleDecision.deciding(decision))
-                    .flatMap(RuleDecision::refusingLimit)
-                    .map(limit -> ",\"limit\":\"" + limit + '"')
-                    .orElse("");
-        }
+    private static String limit(Decision decision) {
+        return Optional.ofNullable(RuleDecision.deciding(decision))
+                .flatMap(RuleDecision::refusingLimit)
+                .map(limit -> ",\"limit\":\"" + limit + '"')
+                .orElse("");
+    }
 
-        private static String type(Decision decision) {
-            return switch (decision.outcome()) {
-                case BLOCKED -> "about:blank";
-                case BANNED -> TYPES + "abnormal-usage-detected";
-                case UNAVAILABLE, PAUSED -> TYPES + "temporary-reduced-capacity";
-                default ->
-                    TYPES
-                            + (status(decision) == HttpStatus.SERVICE_UNAVAILABLE
-                                    ? "temporary-reduced-capacity"
-                                    : "quota-exceeded");
-            };
-        }
+    private static String type(Decision decision) {
+        return switch (decision.outcome()) {
+            case BLOCKED -> "about:blank";
+            case BANNED -> TYPES + "abnormal-usage-detected";
+            case UNAVAILABLE, PAUSED -> TYPES + "temporary-reduced-capacity";
+            default ->
+                TYPES
+                        + (status(decision) == HttpStatus.SERVICE_UNAVAILABLE
+                                ? "temporary-reduced-capacity"
+                                : "quota-exceeded");
+        };
+    }
 
-        private static String detail(Decision decision) {
-            String rule = "'" + decision.rule() + "'";
-            return switch (decision.outcome()) {
-                case BLOCKED -> "Requests from this address are blocked.";
-                case BANNED -> "This client is banned for a while.";
-                case UNAVAILABLE ->
+    private static String detail(Decision decision) {
+        String rule = "'" + decision.rule() + "'";
+        return switch (decision.outcome()) {
+            case BLOCKED -> "Requests from this address are blocked.";
+            case BANNED -> "This client is banned for a while.";
+            case UNAVAILABLE ->
                 RuleDecision.deciding(decision) == null && decision.rule().equals("overload")
                         ? "The server is overloaded."
                         : "The rate limit " + rule + " cannot be checked right now.";
-                case PAUSED -> "Calls under the rate limit " + rule + " cannot be made right now.";
-                case NO_QUOTA -> "The rate limit " + rule + " allows this client no requests.";
-                case COST_TOO_HIGH ->
-                    "The cost of this request exceeds the capacity of the rate limit " + rule + ", which is "
-                            + decision.limit() + ". Waiting will not help.";
-                default -> "The rate limit " + rule + " is exceeded.";
-            };
-        }
+            case PAUSED -> "Calls under the rate limit " + rule + " cannot be made right now.";
+            case NO_QUOTA -> "The rate limit " + rule + " allows this client no requests.";
+            case COST_TOO_HIGH ->
+                "The cost of this request exceeds the capacity of the rate limit " + rule + ", which is "
+                        + decision.limit() + ". Waiting will not help.";
+            default -> "The rate limit " + rule + " is exceeded.";
+        };
+    }
 }

@@ -2,23 +2,22 @@ package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.engine.Engine;
-import org.springframework.http.HttpHeaders;
-import dev.ratelimit.internal.model.KeyPart;
-import java.util.List;
-import dev.ratelimit.internal.live.LivePolicy;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import org.springframework.http.server.PathContainer;
-import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.model.Rule.Route;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
-import org.springframework.beans.factory.SmartInitializingSingleton;
-import dev.ratelimit.internal.engine.Stages;
-import java.util.function.Supplier;
 import dev.ratelimit.internal.support.Waiter;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.PathContainer;
 
 /** Begins each request: picks the policy it reads, the rules it meets, and whether it is exempt. */
 public final class Requests implements SmartInitializingSingleton {
@@ -30,7 +29,13 @@ public final class Requests implements SmartInitializingSingleton {
     private final RouteCache routes;
     private final Supplier<ActuatorPaths> actuator;
 
-    Requests(Engine engine, LivePolicy policies, RequestSource.Shared shared, Stages stages, RouteCache routes, Supplier<ActuatorPaths> actuator) {
+    Requests(
+            Engine engine,
+            LivePolicy policies,
+            RequestSource.Shared shared,
+            Stages stages,
+            RouteCache routes,
+            Supplier<ActuatorPaths> actuator) {
         this.engine = engine;
         this.policies = policies;
         this.shared = shared;
@@ -77,7 +82,8 @@ public final class Requests implements SmartInitializingSingleton {
 
     /** The route of a request that has reached its handler by this path and method; null if it began with those. */
     public Request.@Nullable Route rerouted(Request request, PathContainer path, String method) {
-        return path.value().equals(request.route().path()) && method.equals(request.route().method())
+        return path.value().equals(request.route().path())
+                        && method.equals(request.route().method())
                 ? null
                 : route(request.call().policy(), path, method, request.isExempt());
     }
@@ -85,7 +91,8 @@ public final class Requests implements SmartInitializingSingleton {
     /** Which annotated methods a request will call is not known in advance, so any of their rules may ask. */
     public boolean mayReadParameters(Request request) {
         return shared.callers().options().key().source() == KeyPart.Source.PARAM
-                || request.route().matches().stream().anyMatch(match -> match.rule().readsParams())
+                || request.route().matches().stream()
+                        .anyMatch(match -> match.rule().readsParams())
                 || request.call().policy().rules().hasParamRuleWithoutPath();
     }
 
@@ -101,14 +108,17 @@ public final class Requests implements SmartInitializingSingleton {
     }
 
     private Request.Route route(Policy policy, PathContainer path, String method, boolean exempt) {
-        return new Request.Route(path.value(), method, exempt ? List.of() : RequestPaths.match(routes.of(policy.rules()), path, method));
+        return new Request.Route(
+                path.value(), method, exempt ? List.of() : RequestPaths.match(routes.of(policy.rules()), path, method));
     }
 
     /** Health probes and CORS preflights, unless they carry credentials: those could be guessed without limit. */
     private boolean isFreeOfCharge(RequestSource request, PathContainer path) {
         boolean free = switch (request.method()) {
             case "GET", "HEAD" -> actuator.get().isProbe(path);
-            case "OPTIONS" -> request.header(HttpHeaders.ORIGIN) != null && request.header(HttpHeaders.ACCESS_CONTROL_REQUEST_METHOD) != null;
+            case "OPTIONS" ->
+                request.header(HttpHeaders.ORIGIN) != null
+                        && request.header(HttpHeaders.ACCESS_CONTROL_REQUEST_METHOD) != null;
             default -> false;
         };
         KeyPart key = shared.callers().options().key();

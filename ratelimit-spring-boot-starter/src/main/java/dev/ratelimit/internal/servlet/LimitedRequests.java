@@ -1,10 +1,8 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.engine.Request;
-
-import dev.ratelimit.internal.http.Requests;
-
 import dev.ratelimit.internal.engine.CurrentRequest;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.http.Requests;
 import jakarta.servlet.http.HttpServletRequest;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.RequestContextHolder;

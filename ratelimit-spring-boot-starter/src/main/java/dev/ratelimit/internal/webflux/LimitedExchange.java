@@ -108,7 +108,9 @@ public final class LimitedExchange implements ReactiveRequest {
         source.follow(wrapped);
         List<Rule> late = rules(route, rule -> !requests.stages().runsEarly(rule));
         Function<Request, CompletableFuture<?>> charge = routed -> routed.atHandler(route, false);
-        return late.isEmpty() && requests.stages().callerIsKnownEarly() ? stepNow(charge) : source.fetch(late).then(step(charge));
+        return late.isEmpty() && requests.stages().callerIsKnownEarly()
+                ? stepNow(charge)
+                : source.fetch(late).then(step(charge));
     }
 
     void expect(HandlerMethod handler) {
@@ -193,7 +195,7 @@ public final class LimitedExchange implements ReactiveRequest {
                 : null;
     }
 
-private Mono<Admission> step(Function<Request, CompletableFuture<?>> step) {
+    private Mono<Admission> step(Function<Request, CompletableFuture<?>> step) {
         return Mono.defer(() -> stepNow(step));
     }
 

@@ -1,24 +1,23 @@
 package dev.ratelimit.internal.webflux;
 
-import org.springframework.context.ApplicationContext;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Identity;
-import java.util.List;
-import java.util.Objects;
-import dev.ratelimit.reactive.ReactiveClientResolver;
-import dev.ratelimit.reactive.ReactiveKeyResolver;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.model.Rule;
-import org.springframework.util.function.SingletonSupplier;
-import java.util.stream.Stream;
+import dev.ratelimit.reactive.ReactiveClientResolver;
+import dev.ratelimit.reactive.ReactiveKeyResolver;
+import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
-
-import reactor.core.publisher.Mono;
-import reactor.util.context.ContextView;
-import org.springframework.web.server.ServerWebExchange;
-import org.springframework.http.server.reactive.ServerHttpRequest;
+import java.util.stream.Stream;
+import org.springframework.context.ApplicationContext;
 import org.springframework.http.codec.FormHttpMessageReader;
 import org.springframework.http.codec.ServerCodecConfigurer;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import reactor.util.context.ContextView;
 
 /** Begins each WebFlux request. */
 public final class LimitedExchanges {
@@ -54,9 +53,11 @@ public final class LimitedExchanges {
     /** The request's call, once it can tell who is calling and whether each rule's condition holds. */
     public Mono<Call> identified(ServerWebExchange exchange) {
         return Mono.deferContextual(context -> {
-            LimitedExchange limited = Objects.requireNonNullElseGet(LimitedExchange.of(exchange), () -> begin(exchange, context));
+            LimitedExchange limited =
+                    Objects.requireNonNullElseGet(LimitedExchange.of(exchange), () -> begin(exchange, context));
             List<Rule> asking = limited.call().policy().rules().rules().stream()
-                    .filter(rule -> rule.countsByClient(requests.shared().callers().options().key()))
+                    .filter(rule -> rule.countsByClient(
+                            requests.shared().callers().options().key()))
                     .toList();
             return limited.identify(asking).then(Mono.fromSupplier(limited::call));
         });

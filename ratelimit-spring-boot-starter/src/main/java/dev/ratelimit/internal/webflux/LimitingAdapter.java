@@ -73,9 +73,10 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
         }
         PathContainer path = exchange.getRequest().getPath().pathWithinApplication();
         Mono<HandlerResult> handling = Mono.defer(() -> handler instanceof HandlerMethod method
-                        ? charge(limited, exchange, method, next)
-                        : next.handle(exchange, handler));
-        return limited.atHandler(exchange, handler instanceof ResourceWebHandler ? RequestPaths.asFile(path) : path, handling)
+                ? charge(limited, exchange, method, next)
+                : next.handle(exchange, handler));
+        return limited.atHandler(
+                        exchange, handler instanceof ResourceWebHandler ? RequestPaths.asFile(path) : path, handling)
                 .map(this::answeringRefusals);
     }
 

@@ -40,7 +40,8 @@ public final class RateLimitWebFilter implements WebFilter, Ordered {
             return exchanges
                     .keepingForm(limited, exchange)
                     .flatMap(kept -> rejections.unlessRefused(limited.beforeSignIn(), reply.watched(kept), chain))
-                    .onErrorResume(failure -> Mono.defer(() -> rejections.answerIfRefusal(exchange, failure)).doOnError(unanswered -> reply.failed()))
+                    .onErrorResume(failure -> Mono.defer(() -> rejections.answerIfRefusal(exchange, failure))
+                            .doOnError(unanswered -> reply.failed()))
                     .then(Mono.defer(reply::complete))
                     .doOnCancel(reply::cancelled)
                     .contextWrite(own -> own.put(ReactiveRequest.class, limited));

@@ -1,31 +1,28 @@
 package dev.ratelimit.internal.webflux;
 
-import dev.ratelimit.internal.engine.Request;
-
-import dev.ratelimit.internal.model.RuleSet;
-
+import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.http.LimitHeaders;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.support.Threads;
+import java.lang.reflect.Method;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.CompletableFuture;
-import dev.ratelimit.Decision;
-import org.springframework.http.HttpStatus;
-import dev.ratelimit.internal.http.LimitHeaders;
 import org.jspecify.annotations.Nullable;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.support.Threads;
-import java.util.concurrent.TimeUnit;
-
-import reactor.core.publisher.Mono;
-import reactor.core.publisher.Flux;
 import org.reactivestreams.Publisher;
-import org.springframework.web.server.ServerWebExchange;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
-import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.util.ReflectionUtils;
-import org.springframework.http.HttpStatusCode;
-import java.lang.reflect.Method;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /**
  * Follows a request's response. It writes the limit headers at the last moment, and ends the request just before the caller has
@@ -42,8 +39,6 @@ final class Reply {
     private final LimitHeaders headers;
     private volatile boolean endsAtCommit;
 
-
-
     Reply(LimitedExchange limited, ServerWebExchange exchange, LimitHeaders headers) {
         this.limited = limited;
         this.exchange = exchange;
@@ -58,19 +53,27 @@ final class Reply {
      */
     ServerWebExchange watched(ServerWebExchange given) {
         RuleSet rules = limited.call().policy().rules();
- boolean mayHold = rules.hasPermitsOrExpressions() || rules.hasRefundWithoutPath()
-                ;
+        boolean mayHold = rules.hasPermitsOrExpressions() || rules.hasRefundWithoutPath();
         for (Request.Match match : limited.request().route().matches()) {
             mayHold |= match.rule().count() != Rule.Count.ALL;
         }
-        return mayHold ? given.mutate().response(new Watched(given.getResponse())).build() : given;
+        return mayHold
+                ? given.mutate().response(new Watched(given.getResponse())).build()
+                : given;
     }
 
     /** The filters have completed. */
     Mono<Void> complete() {
-        Object server = admission.holdsPermits() && exchange.getRequest().getHeaders().getUpgrade() != null ? limited.source().serversOwn() : null;
-        if (server != null && Boolean.TRUE.equals(ask(server, "isWebsocket")) && ask(server, "onDispose") instanceof Mono<?> closed) {
-            closed.onErrorComplete().doFinally(signal -> limited.end(HttpStatus.SWITCHING_PROTOCOLS.value())).subscribe();
+        Object server =
+                admission.holdsPermits() && exchange.getRequest().getHeaders().getUpgrade() != null
+                        ? limited.source().serversOwn()
+                        : null;
+        if (server != null
+                && Boolean.TRUE.equals(ask(server, "isWebsocket"))
+                && ask(server, "onDispose") instanceof Mono<?> closed) {
+            closed.onErrorComplete()
+                    .doFinally(signal -> limited.end(HttpStatus.SWITCHING_PROTOCOLS.value()))
+                    .subscribe();
             return Mono.empty();
         }
         return end();
@@ -112,7 +115,9 @@ final class Reply {
 
     private Mono<Void> end() {
         CompletableFuture<?> ended = limited.end(status());
-        return ended.isDone() ? Mono.empty() : Mono.fromFuture(ended, true).onErrorComplete().then();
+        return ended.isDone()
+                ? Mono.empty()
+                : Mono.fromFuture(ended, true).onErrorComplete().then();
     }
 
     private int status() {
@@ -139,7 +144,8 @@ final class Reply {
             }
             Mono<DataBuffer> ended = Mono.defer(Reply.this::end).then(Mono.empty());
             if (body instanceof Mono<? extends DataBuffer> whole) {
-                return super.writeWith(Mono.<DataBuffer>from(whole).delayUntil(any -> ended).switchIfEmpty(ended));
+                return super.writeWith(
+                        Mono.<DataBuffer>from(whole).delayUntil(any -> ended).switchIfEmpty(ended));
             }
             // A copy of the last byte waits, and no pooled buffer, which a cancellation would leak.
             AtomicLong left = new AtomicLong(getHeaders().getContentLength());
@@ -154,7 +160,5 @@ final class Reply {
                     .concatWith(ended)
                     .concatWith(Mono.fromSupplier(lastByte::get).map(bufferFactory()::wrap)));
         }
-
-
     }
 }

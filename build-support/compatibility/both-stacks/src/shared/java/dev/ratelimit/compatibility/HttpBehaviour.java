@@ -1,12 +1,11 @@
 package dev.ratelimit.compatibility;
 
-import dev.ratelimit.Client;
-
 import static dev.ratelimit.compatibility.Instance.FORM;
 import static dev.ratelimit.compatibility.Instance.JSON;
 import static dev.ratelimit.compatibility.Instance.as;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.compatibility.Instance.Reply;
 import dev.ratelimit.internal.engine.WaitingRoom;
@@ -354,11 +353,14 @@ abstract class HttpBehaviour {
     @Test
     void dashboardsCsrfTokenLetsItWrite() {
         Reply settings = app.get("/actuator/ratelimitui/settings", as("ops"));
-        String[] session = join(as("ops"), "Cookie", settings.header("Set-Cookie").replaceFirst(";.*", ""));
+        String[] session =
+                join(as("ops"), "Cookie", settings.header("Set-Cookie").replaceFirst(";.*", ""));
         String token = settings.body().replaceFirst(".*\"token\":\"([^\"]+).*", "$1");
 
         assertThat(app.send("DELETE", Api.WITH_CSRF, "", session).status()).isIn(401, 403);
-        assertThat(app.send("DELETE", Api.WITH_CSRF, "", join(session, "X-CSRF-TOKEN", token)).status()).isEqualTo(200);
+        assertThat(app.send("DELETE", Api.WITH_CSRF, "", join(session, "X-CSRF-TOKEN", token))
+                        .status())
+                .isEqualTo(200);
     }
 
     private boolean waitsAndLeaves(WaitingRoom room) {

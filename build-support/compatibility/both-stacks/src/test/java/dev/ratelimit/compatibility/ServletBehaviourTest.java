@@ -45,7 +45,8 @@ class ServletBehaviourTest extends HttpBehaviour {
                     .httpBasic(Customizer.withDefaults())
                     .formLogin(Customizer.withDefaults())
                     .cors(own -> own.configurationSource(cors))
-                    .csrf(csrf -> csrf.requireCsrfProtectionMatcher(request -> request.getRequestURI().equals(Api.WITH_CSRF)))
+                    .csrf(csrf -> csrf.requireCsrfProtectionMatcher(
+                            request -> request.getRequestURI().equals(Api.WITH_CSRF)))
                     .build();
         }
 

@@ -64,7 +64,9 @@ abstract class Slice {
         /** Reactor forbids blocking on the thread that a mock request runs on, and a real request would not wait this long. */
         @Bean
         SubscriptionLookup lookup() {
-            return id -> Mono.just(Subscription.of("paid")).delayElement(Duration.ofMillis(1200)).blockOptional();
+            return id -> Mono.just(Subscription.of("paid"))
+                    .delayElement(Duration.ofMillis(1200))
+                    .blockOptional();
         }
     }
 

@@ -197,8 +197,8 @@ class WebFluxBehaviourTest extends HttpBehaviour {
 
             assertThat(app.get("/open/ip").status()).isEqualTo(200);
             assertThat(Thread.getAllStackTraces().values())
-                    .noneMatch(stack -> Stream.of(stack)
-                            .anyMatch(frame -> frame.toString().contains("WaitingRoom.await")));
+                    .noneMatch(stack ->
+                            Stream.of(stack).anyMatch(frame -> frame.toString().contains("WaitingRoom.await")));
         } finally {
             for (Socket caller : callers) {
                 caller.close();
