@@ -49,15 +49,18 @@ public final class RateLimitExchangeFilter implements ExchangeFilterFunction {
      * @param tenants names the tenant of a request that is about to be sent. If it throws, the request is not sent
      * @throws IllegalArgumentException if the name is blank. An unknown rule is reported by the first call
      */
-    public static RateLimitExchangeFilter of(ReactiveRateLimiter limiter, String rule, Function<ClientRequest, Client> tenants) {
-        return new RateLimitExchangeFilter(Objects.requireNonNull(limiter, "limiter"), new ProviderRule<>(rule, tenants));
+    public static RateLimitExchangeFilter of(
+            ReactiveRateLimiter limiter, String rule, Function<ClientRequest, Client> tenants) {
+        return new RateLimitExchangeFilter(
+                Objects.requireNonNull(limiter, "limiter"), new ProviderRule<>(rule, tenants));
     }
 
     @Override
     public Mono<ClientResponse> filter(ClientRequest request, ExchangeFunction next) {
         return Mono.defer(() -> {
             Client client = rule.tenantOf(request);
-            Mono<ClientResponse> call = Mono.defer(() -> next.exchange(request)).flatMap(response -> heed(response, client));
+            Mono<ClientResponse> call =
+                    Mono.defer(() -> next.exchange(request)).flatMap(response -> heed(response, client));
             return limiter.tryAcquire(rule.name(), client).flatMap(turn -> {
                 rule.check(turn);
                 return Permit.mayBeIn(turn) ? holding(turn, call) : call;
@@ -66,7 +69,8 @@ public final class RateLimitExchangeFilter implements ExchangeFilterFunction {
     }
 
     private Mono<ClientResponse> heed(ClientResponse response, Client client) {
-        ProviderRule.Pause pause = rule.pauseFor(response.statusCode().value(), response.headers().asHttpHeaders());
+        ProviderRule.Pause pause =
+                rule.pauseFor(response.statusCode().value(), response.headers().asHttpHeaders());
         if (pause == null) {
             return Mono.just(response);
         }

@@ -1,23 +1,17 @@
 package dev.ratelimit.web;
 
-import dev.ratelimit.internal.provider.ProviderRule;
-
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
-import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.provider.LimitedCalls;
+import dev.ratelimit.internal.provider.ProviderRule;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.URI;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Function;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
@@ -109,8 +103,6 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
             throw failure;
         }
     }
-
-
 
     private void pauseIfTold(Client client, ClientHttpResponse response) throws IOException {
         ProviderRule.Pause pause = rule.pauseFor(response.getStatusCode().value(), response.getHeaders());

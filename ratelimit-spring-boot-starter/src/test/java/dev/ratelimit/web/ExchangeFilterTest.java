@@ -95,7 +95,11 @@ class ExchangeFilterTest {
     void callsWaitForTheirTurns() {
         long start = System.nanoTime();
 
-        assertThat(Flux.range(0, 4).flatMap(each -> get("patient", "/200")).count().block()).isEqualTo(4);
+        assertThat(Flux.range(0, 4)
+                        .flatMap(each -> get("patient", "/200"))
+                        .count()
+                        .block())
+                .isEqualTo(4);
 
         assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(250));
     }
@@ -119,14 +123,18 @@ class ExchangeFilterTest {
                 .body("x".repeat(20_000))
                 .build());
 
-        Throwable cause = refusalOf(get(client("carrier").exchangeFunction(wordy), "/")).getCause();
+        Throwable cause =
+                refusalOf(get(client("carrier").exchangeFunction(wordy), "/")).getCause();
 
-        assertThat(((WebClientResponseException) cause).getResponseBodyAsByteArray()).hasSize(8192);
+        assertThat(((WebClientResponseException) cause).getResponseBodyAsByteArray())
+                .hasSize(8192);
     }
 
     @Test
     void anAnswerThatSpendsTheQuotaArrivesAndPauses() {
-        assertThat(get("carrier", "/200?x-ratelimit-remaining=0&x-ratelimit-reset=600").block()).isEqualTo("from the provider");
+        assertThat(get("carrier", "/200?x-ratelimit-remaining=0&x-ratelimit-reset=600")
+                        .block())
+                .isEqualTo("from the provider");
 
         assertThat(limiter.peek("carrier", ANY).outcome()).isEqualTo(Outcome.PAUSED);
     }
@@ -134,7 +142,8 @@ class ExchangeFilterTest {
     @Test
     void tenantsArePausedApart() {
         WebClient.Builder tenants = WebClient.builder()
-                .filter(RateLimitExchangeFilter.of(reactive, "tenants", request -> Client.of(request.url().getQuery())));
+                .filter(RateLimitExchangeFilter.of(
+                        reactive, "tenants", request -> Client.of(request.url().getQuery())));
 
         refusalOf(get(tenants, "/429/600?tenant=a"));
 
@@ -147,7 +156,13 @@ class ExchangeFilterTest {
         assertThat(get("single", "/200").repeat(19).count().block()).isEqualTo(20);
         assertThatThrownBy(get("single", "/500")::block).isInstanceOf(WebClientResponseException.class);
         assertThatThrownBy(get("single", "/hang-up")::block).isInstanceOf(WebClientRequestException.class);
-        client("single").build().get().uri(provider.url() + "/200").retrieve().toBodilessEntity().block();
+        client("single")
+                .build()
+                .get()
+                .uri(provider.url() + "/200")
+                .retrieve()
+                .toBodilessEntity()
+                .block();
 
         assertThat(limiter.peek("single", ANY).allowed()).isTrue();
     }
@@ -161,7 +176,8 @@ class ExchangeFilterTest {
                         .body(body -> body.concatWith(Flux.never()).doOnSubscribe(read -> waiting.set(true)))
                         .build()));
         for (ExchangeFunction stalled : stalling) {
-            Disposable call = get(client("single").exchangeFunction(stalled), "/").subscribe();
+            Disposable call =
+                    get(client("single").exchangeFunction(stalled), "/").subscribe();
             Wait.until("the call waits for the provider", () -> waiting.getAndSet(false));
             assertThat(limiter.peek("single", ANY).allowed()).isFalse();
 

@@ -45,7 +45,10 @@ final class Http {
             "ratelimit.client.unlisted=client");
 
     static final Program SERVLET = new Program(
-            System.getProperty("java.class.path"), Application.class.getName(), "/api/hello", "ratelimit.rules.api.path=/api/**");
+            System.getProperty("java.class.path"),
+            Application.class.getName(),
+            "/api/hello",
+            "ratelimit.rules.api.path=/api/**");
 
     /** An application, the path to load, and the properties that all its setups have. */
     record Program(String classPath, String main, String path, List<String> properties) {
@@ -93,7 +96,8 @@ final class Http {
 
     static void compare() throws IOException {
         try (RedisProcess redis = RedisProcess.start()) {
-            double[] medians = race(SERVLET,
+            double[] medians = race(
+                    SERVLET,
                     new Setup("limiter off", "ratelimit.enabled=false"),
                     new Setup("memory", "ratelimit.store=memory"),
                     new Setup("redis", Starter.on(redis)),
@@ -117,7 +121,8 @@ final class Http {
     }
 
     private static void reporting(String name, String store) throws IOException {
-        double[] medians = race(SERVLET,
+        double[] medians = race(
+                SERVLET,
                 new Setup(name + ", fleet off", store, "ratelimit.fleet.enabled=false"),
                 new Setup(name + ", fleet on", store, "ratelimit.redis.key-prefix=reporting"));
         Report.atLeast("percent kept with the fleet on " + name, 100 * medians[1] / medians[0], 97);
@@ -159,18 +164,21 @@ final class Http {
         return servers.stream().mapToLong(server -> server.read("/fallbacks")).sum();
     }
 
-private static Server start(Program program, Setup setup) throws IOException {
+    private static Server start(Program program, Setup setup) throws IOException {
         // The later class path takes the place of this JVM's.
         Stream<String> arguments = Stream.concat(
                 Stream.of("-cp", program.classPath(), "-Xms512m", "-Xmx512m", program.main()),
-                Stream.of(COMMON, program.properties(), setup.properties()).flatMap(List::stream).map(property -> "--" + property));
+                Stream.of(COMMON, program.properties(), setup.properties())
+                        .flatMap(List::stream)
+                        .map(property -> "--" + property));
         Process process = Benchmarks.java(arguments.toArray(String[]::new))
                 .redirectError(ProcessBuilder.Redirect.INHERIT)
                 .start();
         return new Server(
                 setup.name(),
                 process,
-                "http://127.0.0.1:" + Integer.parseInt(process.inputReader().readLine()), program.path());
+                "http://127.0.0.1:" + Integer.parseInt(process.inputReader().readLine()),
+                program.path());
     }
 
     @RestController
@@ -184,7 +192,9 @@ private static Server start(Program program, Setup setup) throws IOException {
 
         /** Prints its port once it listens. */
         public static void main(String[] args) {
-            System.out.println(SpringApplication.run(Application.class, args).getEnvironment().getProperty("local.server.port"));
+            System.out.println(SpringApplication.run(Application.class, args)
+                    .getEnvironment()
+                    .getProperty("local.server.port"));
         }
 
         /** The part of the cost that any limiter has which tells callers where they stand. */

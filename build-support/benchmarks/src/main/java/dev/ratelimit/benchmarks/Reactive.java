@@ -22,7 +22,11 @@ final class Reactive {
     static void endpoint() throws IOException {
         try (RedisProcess redis = RedisProcess.start()) {
             double[] medians = Http.race(
-                    server("/api/hello", GATEWAY + "enabled=false", GATEWAY + "redis.enabled=false", "ratelimit.rules.api.path=/api/**"),
+                    server(
+                            "/api/hello",
+                            GATEWAY + "enabled=false",
+                            GATEWAY + "redis.enabled=false",
+                            "ratelimit.rules.api.path=/api/**"),
                     new Setup("limiter off", OFF),
                     new Setup("redis", Starter.on(redis)),
                     tolerant(redis));
@@ -35,8 +39,8 @@ final class Reactive {
     static void gateway() throws IOException {
         Path folder = Files.createTempDirectory("backend");
         try (RedisProcess redis = RedisProcess.start();
-                NginxProcess backend =
-                        new NginxProcess(folder, "keepalive_requests 1000000000;", "access_log off; return 200 hello;")) {
+                NginxProcess backend = new NginxProcess(
+                        folder, "keepalive_requests 1000000000;", "access_log off; return 200 hello;")) {
             double[] medians = Http.race(
                     server(
                             "/proxied/hello",
@@ -52,7 +56,11 @@ final class Reactive {
                             FILTER + ".name=RequestRateLimiter",
                             FILTER + ".args.redis-rate-limiter.replenishRate=1",
                             FILTER + ".args.redis-rate-limiter.burstCapacity=" + Starter.LASTING_COUNT),
-                    new Setup("RateLimited, exact", Starter.on(redis), FILTER + "=RateLimited=api", "ratelimit.rules.api.cost=1"));
+                    new Setup(
+                            "RateLimited, exact",
+                            Starter.on(redis),
+                            FILTER + "=RateLimited=api",
+                            "ratelimit.rules.api.cost=1"));
             Report.figure("no limiter, times RedisRateLimiter", medians[0] / medians[1], "");
             Report.atLeast("exact, times RedisRateLimiter", medians[2] / medians[1], 1.5);
         } finally {
@@ -62,7 +70,8 @@ final class Reactive {
 
     private static Setup tolerant(RedisProcess redis) {
         return new Setup(
-                "redis, tolerance 5%", Starter.on(redis), "ratelimit.tolerance=5%", "ratelimit.redis.key-prefix=tolerant");
+                "redis, tolerance 5%",
+                Starter.on(redis), "ratelimit.tolerance=5%", "ratelimit.redis.key-prefix=tolerant");
     }
 
     private static Http.Program server(String path, String... properties) throws IOException {

@@ -1,8 +1,7 @@
 package dev.ratelimit.internal.store;
 
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -17,7 +16,8 @@ public interface BucketStore extends AutoCloseable {
     CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline);
 
     /** The same, for a store whose calls share round trips: the waiter chooses when to {@linkplain Waiter#send send}. */
-    default CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
+    default CompletableFuture<List<Reading>> apply(
+            Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
         return apply(operation, charges, deadline);
     }
 

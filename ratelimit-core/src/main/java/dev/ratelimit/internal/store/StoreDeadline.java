@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.support.Waiter;
-
 import java.time.Clock;
 import java.time.Duration;
 
@@ -15,7 +14,7 @@ public final class StoreDeadline {
     public static final StoreDeadline BACKGROUND = new StoreDeadline();
 
     private final Waiter waiter;
- private long answeredAtMillis;
+    private long answeredAtMillis;
     private long storeNanos;
     private long allNanos;
 

@@ -80,7 +80,8 @@ final class StarterHints implements RuntimeHintsRegistrar {
     @Override
     public void registerHints(RuntimeHints hints, @Nullable ClassLoader loader) {
         try {
-            for (Resource file : new PathMatchingResourcePatternResolver(loader).getResources("classpath*:" + ROOT + "**/*.*")) {
+            for (Resource file :
+                    new PathMatchingResourcePatternResolver(loader).getResources("classpath*:" + ROOT + "**/*.*")) {
                 String url = file.getURL().toString();
                 if (url.endsWith(".class")) {
                     register(new ClassReader(file.getContentAsByteArray()), hints.reflection(), loader);
@@ -97,7 +98,8 @@ final class StarterHints implements RuntimeHintsRegistrar {
                 .registerPattern("META-INF/maven/org.redisson/redisson/pom.properties");
         for (String line : MEMBERS) {
             List<String> words = List.of(line.split(" ", -1));
-            load(words.get(0), loader).ifPresent(type -> register(type, words.subList(1, words.size()), hints.reflection()));
+            load(words.get(0), loader)
+                    .ifPresent(type -> register(type, words.subList(1, words.size()), hints.reflection()));
         }
         BOUND_FROM_PROPERTIES.forEach(name -> load(name, loader)
                 .ifPresent(type -> BindableRuntimeHintsRegistrar.forTypes(type).registerHints(hints)));
@@ -114,7 +116,9 @@ final class StarterHints implements RuntimeHintsRegistrar {
             return;
         }
         load(name, loader)
-                .filter(type -> load(REPLY, loader).filter(reply -> reply.isAssignableFrom(type)).isPresent())
+                .filter(type -> load(REPLY, loader)
+                        .filter(reply -> reply.isAssignableFrom(type))
+                        .isPresent())
                 .ifPresent(reply -> new BindingReflectionHintsRegistrar().registerReflectionHints(hints, reply));
         // A library that the application may lack is looked for by the name of one of its classes.
         strings(own)
@@ -143,7 +147,8 @@ final class StarterHints implements RuntimeHintsRegistrar {
     private static Stream<String> strings(ClassReader reader) {
         char[] buffer = new char[reader.getMaxStringLength()];
         return IntStream.range(1, reader.getItemCount())
-                .filter(item -> reader.getItem(item) > 0 && reader.readByte(reader.getItem(item) - 1) == STRING_CONSTANT)
+                .filter(item ->
+                        reader.getItem(item) > 0 && reader.readByte(reader.getItem(item) - 1) == STRING_CONSTANT)
                 .mapToObj(item -> (String) reader.readConst(item, buffer));
     }
 

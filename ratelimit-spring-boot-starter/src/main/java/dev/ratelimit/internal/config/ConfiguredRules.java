@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.config;
 
-import dev.ratelimit.internal.text.Setting;
-import java.util.function.Supplier;
-
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
@@ -11,10 +8,12 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;
+import dev.ratelimit.internal.text.Setting;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -85,7 +84,10 @@ public final class ConfiguredRules {
         List<String> declared = declared(from).stream().map(RuleSpec::name).toList();
         Set<String> used = namedElsewhere.get().map(name -> idOf(name, rules)).collect(Collectors.toSet());
         for (Rule rule : rules.rules()) {
-            if (!rule.hasPath() && !rule.programmatic() && !used.contains(rule.id()) && !declared.contains(rule.name())) {
+            if (!rule.hasPath()
+                    && !rule.programmatic()
+                    && !used.contains(rule.id())
+                    && !declared.contains(rule.name())) {
                 throw new InvalidSettingException(
                         "ratelimit.rules." + rule.name() + " has no path, and no @RateLimited has that name.",
                         "Give it a path, or set programmatic: true if code uses it through RateLimiter."

@@ -34,7 +34,7 @@ public final class GatewayConfiguration {
         }
     }
 
-@Configuration(proxyBeanMethods = false)
+    @Configuration(proxyBeanMethods = false)
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
     @ConditionalOnClass(name = "org.springframework.cloud.gateway.config.GatewayAutoConfiguration")
     static class OnWebFlux {

@@ -36,8 +36,10 @@ public final class MvcRouteFilter extends SimpleFilterSupplier {
             if (limited == null) {
                 return next.handle(request);
             }
-            String route = request.attribute(MvcUtils.GATEWAY_ROUTE_ID_ATTR).orElse("").toString();
-            Waiter.join(limited.atHandler(named.metBy(limited, route, () -> MvcUtils.getUriTemplateVariables(request)), false));
+            String route =
+                    request.attribute(MvcUtils.GATEWAY_ROUTE_ID_ATTR).orElse("").toString();
+            Waiter.join(limited.atHandler(
+                    named.metBy(limited, route, () -> MvcUtils.getUriTemplateVariables(request)), false));
             Decision refusal = limited.admission().refusal();
             return refusal == null ? next.handle(request) : refuse(refusal);
         };

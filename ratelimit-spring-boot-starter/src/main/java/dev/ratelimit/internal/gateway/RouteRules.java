@@ -3,12 +3,10 @@ package dev.ratelimit.internal.gateway;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.support.SparseLog;
-import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +24,9 @@ record RouteRules(List<String> names) {
             return Stream.empty();
         }
         Setting all = new Setting(
-                "The filter " + FILTER + (route == null ? "" : " of the route '" + route + "'"), Setting.Layer.PROPERTIES, List.copyOf(arguments.values()));
+                "The filter " + FILTER + (route == null ? "" : " of the route '" + route + "'"),
+                Setting.Layer.PROPERTIES,
+                List.copyOf(arguments.values()));
         return all.someItems().stream().map(name -> new Setting(all.where(), all.layer(), name));
     }
 

@@ -1,15 +1,11 @@
 package dev.ratelimit.internal.gateway;
 
-import reactor.core.publisher.Mono;
-import org.springframework.web.server.ServerWebExchange;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.internal.webflux.LimitedExchange;
 import dev.ratelimit.internal.webflux.ReactiveRejections;
 import java.util.List;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aot.hint.annotation.RegisterReflectionForBinding;
@@ -17,11 +13,13 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.filter.FilterDefinition;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
-import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.core.env.Environment;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /** The filter for the WebFlux server. */
 @RegisterReflectionForBinding(WebFluxRouteFilter.Config.class)
@@ -52,13 +50,14 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
         return List.of("rules");
     }
 
-@Override
+    @Override
     public GatewayFilter apply(Config config) {
         return new Applied(new RouteRules(config.rules()), rejections);
     }
 
     static Stream<Setting> namesIn(Environment environment) {
-        GatewayProperties gateway = Binder.get(environment).bindOrCreate(GatewayProperties.PREFIX, GatewayProperties.class);
+        GatewayProperties gateway =
+                Binder.get(environment).bindOrCreate(GatewayProperties.PREFIX, GatewayProperties.class);
         return Stream.concat(
                 namesIn(null, gateway.getDefaultFilters()),
                 gateway.getRoutes().stream().flatMap(route -> namesIn(route.getId(), route.getFilters())));
@@ -68,7 +67,7 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
         return filters.stream().flatMap(filter -> RouteRules.namedBy(route, filter.getName(), filter.getArgs()));
     }
 
-private record Applied(RouteRules named, ReactiveRejections rejections) implements GatewayFilter {
+    private record Applied(RouteRules named, ReactiveRejections rejections) implements GatewayFilter {
 
         /** A refusal is an answer and no error, or one caller's flood would open a circuit breaker for all. */
         @Override
@@ -78,7 +77,8 @@ private record Applied(RouteRules named, ReactiveRejections rejections) implemen
                 return chain.filter(exchange);
             }
             Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-            Request.Route rules = named.metBy(limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
+            Request.Route rules = named.metBy(
+                    limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
             return limited.atRoute(exchange, rules).flatMap(admission -> {
                 Decision refusal = admission.refusal();
                 return refusal == null ? chain.filter(exchange) : rejections.answerInFilter(exchange, refusal);

@@ -2,13 +2,12 @@ package dev.ratelimit.internal.provider;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.RuleDecision;
-
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The permit of a call that has been answered. Spring closes no response that an outer interceptor drops by throwing,
@@ -16,8 +15,7 @@ import java.util.concurrent.TimeUnit;
  */
 public final class Permit {
 
-    private static final Executor IN_A_SECOND =
-            CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
+    private static final Executor IN_A_SECOND = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
 
     // A client opens the body at once, but may then take its time over each part.
     private static final int SECONDS_TO_OPEN = 2;

@@ -1,18 +1,17 @@
 package dev.ratelimit.internal.provider;
 
 import dev.ratelimit.Client;
-import java.util.function.Consumer;
 import dev.ratelimit.Decision;
-import java.time.Duration;
-import java.util.function.Function;
-import org.springframework.http.HttpHeaders;
-import java.time.Instant;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimitExceededException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
 
 /**
  * The rule that stands for a provider's limit, and all that is decided about a call under it.
@@ -60,7 +59,7 @@ public final class ProviderRule<R> {
         }
     }
 
-/** Null unless the head of an answer says to wait. */
+    /** Null unless the head of an answer says to wait. */
     public @Nullable Pause pauseFor(int status, HttpHeaders headers) {
         boolean refused = REFUSALS.contains(status);
         Instant now = Instant.now();
@@ -71,7 +70,8 @@ public final class ProviderRule<R> {
         if (wait == null || (!refused && wait.compareTo(ROUNDING) <= 0)) {
             return null;
         }
-        return new Pause(wait, refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null);
+        return new Pause(
+                wait, refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null);
     }
 
     /**

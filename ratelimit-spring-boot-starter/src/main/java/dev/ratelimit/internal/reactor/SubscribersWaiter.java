@@ -1,11 +1,10 @@
 package dev.ratelimit.internal.reactor;
 
-import java.util.concurrent.RejectedExecutionException;
-
 import dev.ratelimit.internal.support.Waiter;
 import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +66,7 @@ public record SubscribersWaiter(BooleanSupplier mayBlock, Supplier<CompletableFu
                 gone);
     }
 
-private static @Nullable Executor currentLoop() {
+    private static @Nullable Executor currentLoop() {
         return CURRENT_LOOP == null ? null : (Executor) ReflectionUtils.invokeMethod(CURRENT_LOOP, null);
     }
 }

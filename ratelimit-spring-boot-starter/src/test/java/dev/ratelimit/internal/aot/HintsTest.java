@@ -8,28 +8,28 @@ import static org.springframework.aot.hint.predicate.RuntimeHintsPredicates.reso
 
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.aspect.Declarations;
+import dev.ratelimit.internal.redis.RedisLink;
 import java.io.File;
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.springframework.aot.generate.GenerationContext;
 import org.springframework.aot.hint.RuntimeHints;
 import org.springframework.aot.hint.RuntimeHintsRegistrar;
-import org.springframework.aot.generate.GenerationContext;
-import java.lang.reflect.Method;
-import java.util.ArrayList;
-import reactor.core.scheduler.NonBlocking;
-import dev.ratelimit.internal.redis.RedisLink;
 import org.springframework.beans.factory.aot.AotServices;
 import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.core.io.support.SpringFactoriesLoader;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
+import reactor.core.scheduler.NonBlocking;
 
 class HintsTest {
 
@@ -40,7 +40,8 @@ class HintsTest {
     static void register() {
         // Some libraries of these tests are incomplete, and their own hints cannot be loaded.
         SpringFactoriesLoader.forResourceLocation(AotServices.FACTORIES_RESOURCE_LOCATION)
-                .load(RuntimeHintsRegistrar.class, (type, name, failure) -> {}).stream()
+                .load(RuntimeHintsRegistrar.class, (type, name, failure) -> {})
+                .stream()
                 .filter(StarterHints.class::isInstance)
                 .forEach(registrar -> registrar.registerHints(HINTS, HintsTest.class.getClassLoader()));
     }
@@ -48,13 +49,15 @@ class HintsTest {
     @Test
     void everyShippedFileIsKept() throws IOException {
         List<String> files = shipped("resources").stream()
-                .map(file -> file.toString().replace(File.separatorChar, '/').replaceFirst(".*/src/main/resources/", ""))
+                .map(file ->
+                        file.toString().replace(File.separatorChar, '/').replaceFirst(".*/src/main/resources/", ""))
                 .filter(name -> !name.startsWith("META-INF/"))
                 .toList();
 
         assertThat(files).anyMatch(name -> name.endsWith("calls.lua")).anyMatch(name -> name.endsWith("index.html"));
         assertThat(files).allMatch(name -> resource().forResource(name).test(HINTS));
-        assertThat(resource().forResource("META-INF/maven/org.redisson/redisson/pom.properties")).accepts(HINTS);
+        assertThat(resource().forResource("META-INF/maven/org.redisson/redisson/pom.properties"))
+                .accepts(HINTS);
         assertThat(resource().forResource("dev/ratelimit/Client.class")).rejects(HINTS);
     }
 
@@ -65,7 +68,8 @@ class HintsTest {
         assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.PlanView", "limit"))
                 .accepts(HINTS);
         Class<?> nested = Class.forName("dev.ratelimit.autoconfigure.SpringDataRedis$Sentinel");
-        assertThat(reflection().onConstructorInvocation(nested.getDeclaredConstructors()[0])).accepts(HINTS);
+        assertThat(reflection().onConstructorInvocation(nested.getDeclaredConstructors()[0]))
+                .accepts(HINTS);
     }
 
     @Test
@@ -88,9 +92,10 @@ class HintsTest {
     /** If this fails, give the new use its hint, and then list it here. */
     @Test
     void noOtherClassReachesAMemberByName() throws IOException {
-        Pattern byName = Pattern.compile("\\b(findMethod|findField|getDeclared(Method|Field|Constructor)|getMethodIfAvailable"
-                + "|ClassUtils\\.get(Static)?Method|(?<!Condition\\(\\)\\.)getMethods|DirectFieldAccessor|forBeanPropertyAccess|BeanWrapperImpl|newProxyInstance"
-                + "|find(Virtual|Static|Getter)|Binder\\.get|SpelExpressionParser)\\(");
+        Pattern byName =
+                Pattern.compile("\\b(findMethod|findField|getDeclared(Method|Field|Constructor)|getMethodIfAvailable"
+                        + "|ClassUtils\\.get(Static)?Method|(?<!Condition\\(\\)\\.)getMethods|DirectFieldAccessor|forBeanPropertyAccess|BeanWrapperImpl|newProxyInstance"
+                        + "|find(Virtual|Static|Getter)|Binder\\.get|SpelExpressionParser)\\(");
         Stream.Builder<String> users = Stream.builder();
         for (Path file : shipped("java")) {
             if (byName.matcher(Files.readString(file)).find()) {
@@ -100,11 +105,26 @@ class HintsTest {
 
         assertThat(users.build())
                 .isSubsetOf(
-                        "ApacheRetries", "Arrival", "ArrivalValve", "CallersContext", "Claims", "Connections",
-                        "EndpointConfiguration", "LimitedMethod", "MissingProperties", "OwnClient",
-                        "SpringDataRedis", "PostgresFinder", "StarterHints", "SubscribersWaiter", "LimitingAdapter", "Reply", "SecurityChains",
- // Gateway binds these properties itself, and so has their hints.
- "MvcRouteFilter", "WebFluxRouteFilter",
+                        "ApacheRetries",
+                        "Arrival",
+                        "ArrivalValve",
+                        "CallersContext",
+                        "Claims",
+                        "Connections",
+                        "EndpointConfiguration",
+                        "LimitedMethod",
+                        "MissingProperties",
+                        "OwnClient",
+                        "SpringDataRedis",
+                        "PostgresFinder",
+                        "StarterHints",
+                        "SubscribersWaiter",
+                        "LimitingAdapter",
+                        "Reply",
+                        "SecurityChains",
+                        // Gateway binds these properties itself, and so has their hints.
+                        "MvcRouteFilter",
+                        "WebFluxRouteFilter",
                         // It only asks whether a test's bean is a mock.
                         "ProxyAudit");
     }
@@ -129,8 +149,12 @@ class HintsTest {
                 .filter(method -> method.getName().equals(member))
                 .toList();
         return methods.isEmpty()
-                ? reflection().onFieldAccess(ReflectionUtils.findField(type, member)).test(HINTS)
-                : methods.stream().allMatch(method -> reflection().onMethodInvocation(method).test(HINTS));
+                ? reflection()
+                        .onFieldAccess(ReflectionUtils.findField(type, member))
+                        .test(HINTS)
+                : methods.stream()
+                        .allMatch(method ->
+                                reflection().onMethodInvocation(method).test(HINTS));
     }
 
     private static List<Path> shipped(String kind) throws IOException {

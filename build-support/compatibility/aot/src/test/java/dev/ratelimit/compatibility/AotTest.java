@@ -8,9 +8,9 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.charset.StandardCharsets;
 import java.util.Base64;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -53,12 +53,14 @@ class AotTest {
 
     @Test
     void noConfigurationClassIsReadAtRunTime() {
-        assertThat(context.containsBean(AnnotationConfigUtils.CONFIGURATION_ANNOTATION_PROCESSOR_BEAN_NAME)).isFalse();
+        assertThat(context.containsBean(AnnotationConfigUtils.CONFIGURATION_ANNOTATION_PROCESSOR_BEAN_NAME))
+                .isFalse();
     }
 
     @Test
     void aPathRuleCountsOnRedis() throws Exception {
-        assertThat(get("/api/hello").headers().allValues("X-RateLimit-Remaining")).containsExactly("1");
+        assertThat(get("/api/hello").headers().allValues("X-RateLimit-Remaining"))
+                .containsExactly("1");
         assertThat(get("/api/hello").statusCode()).isEqualTo(200);
         assertThat(get("/api/hello").statusCode()).isEqualTo(429);
         assertThat(redis.command("KEYS", "*:api:tb:*")).asList().hasSize(1);
@@ -97,6 +99,7 @@ class AotTest {
         URI uri = URI.create("http://127.0.0.1:" + context.getEnvironment().getProperty("local.server.port") + path);
         String user = "Basic " + Base64.getEncoder().encodeToString("user:secret".getBytes(StandardCharsets.UTF_8));
         return HTTP.send(
-                HttpRequest.newBuilder(uri).header("Authorization", user).build(), HttpResponse.BodyHandlers.ofString());
+                HttpRequest.newBuilder(uri).header("Authorization", user).build(),
+                HttpResponse.BodyHandlers.ofString());
     }
 }

@@ -32,7 +32,8 @@ class GatewayTest {
 
     private static final boolean MVC = ClassUtils.isPresent("jakarta.servlet.Filter", null);
     private static final String ROUTES = "spring.cloud.gateway.server." + (MVC ? "webmvc" : "webflux") + ".routes";
-    private static final HttpClient HTTP = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private static final HttpClient HTTP =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private static final Queue<String> REACHED = new ConcurrentLinkedQueue<>();
     private static final CompletableFuture<Void> SLOW_ANSWER = new CompletableFuture<>();
     private static final ExecutorService BACKEND_THREADS = Executors.newCachedThreadPool();
@@ -129,7 +130,10 @@ class GatewayTest {
         assertThat(reply.headers().allValues("X-RateLimit-Limit")).containsExactly("10");
         assertThat(remaining(reply)).containsExactly("9");
         assertThat(reply.headers().allValues("X-RateLimit-Reset")).hasSize(1).doesNotContain("77");
-        assertThat(reply.headers().allValues("RateLimit")).singleElement().asString().startsWith("\"wide\";r=9");
+        assertThat(reply.headers().allValues("RateLimit"))
+                .singleElement()
+                .asString()
+                .startsWith("\"wide\";r=9");
         assertThat(reply.headers().allValues("RateLimit-Policy")).containsExactly("\"wide\";q=10;w=3600");
     }
 
@@ -165,7 +169,8 @@ class GatewayTest {
 
     @Test
     void theBackendsStatusSaysHowARequestEnded() {
-        assertThat(statuses("status", "/status/broken", "/status/fine", "/status/fine")).containsExactly(500, 200, 429);
+        assertThat(statuses("status", "/status/broken", "/status/fine", "/status/fine"))
+                .containsExactly(500, 200, 429);
     }
 
     @Test
@@ -189,7 +194,8 @@ class GatewayTest {
             String[] parts = routes.get(i).split(" ");
             String route = ROUTES + "[" + i + "].";
             properties.add(route + "id=route-" + i);
-            properties.add(route + "uri=http://127.0.0.1:" + backend.getAddress().getPort());
+            properties.add(
+                    route + "uri=http://127.0.0.1:" + backend.getAddress().getPort());
             properties.add(route + "predicates[0]=Path=" + parts[0]);
             for (int filter = 1; filter < parts.length; filter++) {
                 properties.add(route + "filters[" + (filter - 1) + "]=" + parts[filter]);

@@ -24,7 +24,9 @@ public class ReactiveServer {
 
     /** Prints its port once it listens. */
     public static void main(String[] args) {
-        System.out.println(SpringApplication.run(ReactiveServer.class, args).getEnvironment().getProperty("local.server.port"));
+        System.out.println(SpringApplication.run(ReactiveServer.class, args)
+                .getEnvironment()
+                .getProperty("local.server.port"));
     }
 
     /** For Gateway's own limiter. */

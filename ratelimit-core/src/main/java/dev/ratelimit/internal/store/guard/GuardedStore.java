@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.store.guard;
 
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.store.BucketStore;
@@ -13,6 +11,7 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
@@ -156,8 +155,8 @@ public final class GuardedStore implements Buckets, AutoCloseable {
             return CompletableFuture.failedFuture(
                     overloadIfAnswering(call.tooLate().asUnapplied()));
         }
-        CompletableFuture<List<Reading>> answer =
-                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline.waiter());
+        CompletableFuture<List<Reading>> answer = send(
+                operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline.waiter());
         if (!call.hasTime()) {
             return CompletableFuture.failedFuture(
                     overloadIfAnswering(call.tooLate()).pending(answer));
@@ -177,7 +176,7 @@ public final class GuardedStore implements Buckets, AutoCloseable {
 
     private CompletableFuture<List<Reading>> send(
             Operation operation, List<Charge> charges, TimedCall call, long sendBy, Waiter waiter) {
- return store.apply(operation, charges, sendBy, waiter).thenApply(readings -> {
+        return store.apply(operation, charges, sendBy, waiter).thenApply(readings -> {
             breaker.answered(charges, call.isInTime());
             latencies.accept(call.elapsed());
             return readings;

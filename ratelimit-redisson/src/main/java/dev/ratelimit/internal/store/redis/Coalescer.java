@@ -1,11 +1,10 @@
 package dev.ratelimit.internal.store.redis;
 
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.redis.RedisErrors;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -127,7 +126,7 @@ final class Coalescer {
         private final Queue<QueuedCall> queue = new ArrayDeque<>(2);
         private int senders;
 
-/** Whether it needs a sender. If all are under way, the first to be answered takes it. */
+        /** Whether it needs a sender. If all are under way, the first to be answered takes it. */
         synchronized boolean add(QueuedCall call) {
             queue.add(call);
             return senders < ROUNDS_IN_FLIGHT;

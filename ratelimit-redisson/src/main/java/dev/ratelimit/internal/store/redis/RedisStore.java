@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.store.redis;
 
-import dev.ratelimit.internal.support.Waiter;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.LuaScript;
 import dev.ratelimit.internal.redis.RedisErrors;
@@ -14,6 +12,7 @@ import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.Waiter;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -91,7 +90,8 @@ public final class RedisStore implements BucketStore {
     }
 
     @Override
-    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
+    public CompletableFuture<List<Reading>> apply(
+            Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
         if (spansOwners()) {
             return submit(operation, charges, QueuedCall.ANY_SLOT, deadline, waiter);
         }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.store.redis;
 
-import dev.ratelimit.internal.support.Waiter;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.Mockito.doAnswer;
@@ -16,6 +14,7 @@ import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
