@@ -65,14 +65,15 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /**
      * @param askedAt when the lookup that gave it began; null if none has ever answered
      * @param failedAt when a later lookup began that failed, if one did
+ * @param upToDateAt until when it takes in every refresh: when it was asked for, or read from the store, which notes them
      */
     private record Answer(
             @Nullable Subscription subscription,
             @Nullable Customer customer,
             @Nullable Long askedAt,
             @Nullable Long failedAt,
-            long answeredAt) {
-        static final Answer NONE = new Answer(null, null, null, null, 0);
+            long answeredAt, long upToDateAt) {
+        static final Answer NONE = new Answer(null, null, null, null, 0, 0);
 
         @Nullable
         Key account(@Nullable Key offered) {
@@ -136,9 +137,10 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         Key from = address.get();
         // The application's lookup may use a limited bean, which must neither wait for it nor start another.
         boolean mayAsk = !Lookups.isInside();
-        CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
+        long readAt = nanoTime.getAsLong();
+ CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
                 ? shared.read(digest, last.askedAt == null ? formerMonths.get() : List.of())
-                        .thenCompose(stored -> recall(digest, stored.orElse(null), account))
+                        .thenCompose(stored -> recall(digest, stored.orElse(null), account, readAt))
                 : Waiter.DONE;
         return within(recalled, SHORT_WAIT_NANOS).thenCompose(any -> lookUp(id, account, from, mayAsk, recalled));
     }
@@ -300,11 +302,12 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
 
     /** Also if a refresh may have been missed since. */
     private boolean hasExpired(Answer answer) {
-        return answer.askedAt == null || since(answer.askedAt) >= keepNanos || answer.isBefore(noticesMissedAt);
+        Long missed = noticesMissedAt;
+ return answer.askedAt == null || since(answer.askedAt) >= keepNanos || (missed != null && missed - answer.upToDateAt >= 0);
     }
 
     /** Takes another instance's answer, once it is known whether its account has changed since. */
-    private CompletableFuture<Void> recall(Digest id, SharedAnswers.@Nullable Stored stored, @Nullable Key offered) {
+    private CompletableFuture<Void> recall(Digest id, SharedAnswers.@Nullable Stored stored, @Nullable Key offered, long readAt) {
         if (stored != null && stored.text().isEmpty()) {
             servedBefore.put(id, true);
         }
@@ -314,7 +317,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             return offered == null ? Waiter.DONE : accounts.recall(offered);
         }
         long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
-        Answer theirs = answered(id, subscription, answer(id), askedAt);
+        Answer theirs = answered(id, subscription, answer(id), askedAt, readAt);
         Key account = theirs.account(offered);
         return (account == null ? Waiter.DONE : accounts.recall(account)).thenRun(() -> {
             Answer last = answer(id);
@@ -363,8 +366,8 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             Subscription found = lookup.find(id.values().get(0).text()).orElse(null);
             Answer last = answer(digest);
             Answer next = found == null
-                    ? new Answer(null, null, askedAt, null, nanoTime.getAsLong())
-                    : answered(digest, found, last, askedAt);
+                    ? new Answer(null, null, askedAt, null, nanoTime.getAsLong(), askedAt)
+                    : answered(digest, found, last, askedAt, askedAt);
             keep(digest, next);
             refreshedAt.asMap().computeIfPresent(digest, (same, at) -> next.isBefore(at) ? at : null);
             health.answered(since(queued) < LONGEST_WAIT_NANOS);
@@ -374,7 +377,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         } catch (Exception | AssertionError | LinkageError e) {
             health.failed(e);
             Answer last = answer(digest);
-            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt));
+            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt, last.upToDateAt));
         }
     }
 
@@ -399,9 +402,9 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         return shared.write(id, text, TimeUnit.NANOSECONDS.toMillis(since(askedAt)));
     }
 
-    private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt) {
+    private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt, long upToDateAt) {
         Customer customer = subscription.equals(last.subscription) ? last.customer : terms.apply(id, subscription);
-        return new Answer(subscription, customer, askedAt, null, nanoTime.getAsLong());
+        return new Answer(subscription, customer, askedAt, null, nanoTime.getAsLong(), upToDateAt);
     }
 
     private void keep(Digest id, Answer answer) {
