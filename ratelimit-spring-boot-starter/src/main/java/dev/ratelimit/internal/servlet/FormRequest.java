@@ -101,7 +101,8 @@ final class FormRequest extends HttpServletRequestWrapper {
      * A container throws for malformed parameters only at the first read, and then gives what it could parse. So the rule
      * counts by a second read, and the exception is kept for the application's first.
      */
-    static @Nullable String parameterForRule(ServletRequest request, String name) {
+    static @Nullable String parameterForRule(ServletRequest wrapped, String name) {
+        ServletRequest request = asForwarded(wrapped);
         Optional<FormRequest> form = Optional.ofNullable((FormRequest) request.getAttribute(ATTRIBUTE));
         try {
             form.ifPresent(FormRequest::keep);
@@ -166,6 +167,16 @@ final class FormRequest extends HttpServletRequestWrapper {
     @Override
     public AsyncContext startAsync() {
         return body == null ? super.startAsync() : startAsync(this, response);
+    }
+
+    /** Spring Cloud Gateway hides a form's fields and leaves the query encoded, but its backend gets both as they came. */
+    private static ServletRequest asForwarded(ServletRequest request) {
+        for (ServletRequest each = request; each instanceof ServletRequestWrapper wrapper; each = wrapper.getRequest()) {
+            if (each.getClass().getName().startsWith("org.springframework.cloud.gateway.server.mvc.filter.FormFilter")) {
+                return wrapper.getRequest();
+            }
+        }
+        return request;
     }
 
     private synchronized void keep() {

@@ -54,6 +54,7 @@ class GatewayTest {
                         "/b/** StripPrefix=1 RateLimited=api",
                         "/both/** RateLimited=wide,narrow RateLimited=wide",
                         "/tenant/{id} RateLimited=tenant",
+                        "/login RateLimited=login",
                         "/limited/** RateLimited=wide",
                         "/slow/** RateLimited=alone",
                         "/status/** RateLimited=served",
@@ -71,6 +72,8 @@ class GatewayTest {
                 "ratelimit.rules.narrow.limit=1/h",
                 "ratelimit.rules.tenant.limit=1/h",
                 "ratelimit.rules.tenant.key=path:id",
+                "ratelimit.rules.login.limit=1/h",
+                "ratelimit.rules.login.key=param:user",
                 "ratelimit.rules.alone.limit=1 concurrent",
                 "ratelimit.rules.served.limit=1/h",
                 "ratelimit.rules.served.count=successes");
@@ -121,6 +124,14 @@ class GatewayTest {
     @Test
     void aKeyMayBeAVariableOfTheRoutesPath() {
         assertThat(statuses("any", "/tenant/x", "/tenant/y", "/tenant/x")).containsExactly(200, 200, 429);
+    }
+
+    @Test
+    void aKeyMayBeAFieldOfAFormThatTheBackendStillGets() throws Exception {
+        assertThat(post("/login", "user=ann&password=1").body()).isEqualTo("user=ann&password=1");
+        assertThat(post("/login", "user=bob&password=1").statusCode()).isEqualTo(200);
+        assertThat(post("/login", "user=ann&password=2").statusCode()).isEqualTo(429);
+        assertThat(post("/login?user=%61nn", "password=3").statusCode()).isEqualTo(429);
     }
 
     @Test
@@ -228,7 +239,8 @@ class GatewayTest {
                     status = 429;
                 }
             }
-            byte[] body = path.getBytes(StandardCharsets.UTF_8);
+            byte[] posted = exchange.getRequestBody().readAllBytes();
+            byte[] body = posted.length > 0 ? posted : path.getBytes(StandardCharsets.UTF_8);
             exchange.sendResponseHeaders(status, body.length);
             exchange.getResponseBody().write(body);
             exchange.close();
@@ -248,9 +260,19 @@ class GatewayTest {
         return send(key, path).join();
     }
 
-    private static CompletableFuture<HttpResponse<String>> send(String key, String path) {
-        URI uri = URI.create("http://127.0.0.1:" + gateway.getEnvironment().getProperty("local.server.port") + path);
-        return HTTP.sendAsync(
-                HttpRequest.newBuilder(uri).header("X-API-Key", key).build(), HttpResponse.BodyHandlers.ofString());
+private static CompletableFuture<HttpResponse<String>> send(String key, String path) {
+        return HTTP.sendAsync(to(path).header("X-API-Key", key).build(), HttpResponse.BodyHandlers.ofString());
+    }
+
+    private static HttpResponse<String> post(String path, String form) throws Exception {
+        HttpRequest request = to(path).header("Content-Type", "application/x-www-form-urlencoded")
+                .POST(HttpRequest.BodyPublishers.ofString(form))
+                .build();
+        return HTTP.send(request, HttpResponse.BodyHandlers.ofString());
+    }
+
+    private static HttpRequest.Builder to(String path) {
+        String port = gateway.getEnvironment().getProperty("local.server.port");
+        return HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path));
     }
 }
