@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.aspect;
 
+import java.util.Optional;
+
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.model.Field;
@@ -103,7 +105,14 @@ public final class Declarations implements ConfiguredRules.Annotations {
         }
     }
 
-    /** The ids of the rules that a method's annotations name. */
+    /** Names a method under this rule that is no handler, and does its work as it is called. */
+public synchronized Optional<String> plainServiceMethod(String ruleId) {
+ return limited.values().stream().flatMap(Collection::stream)
+  .filter(method -> !method.mapped() && method.returns() == Returns.AT_ONCE)
+  .filter(method -> method.declarations().stream().anyMatch(declaration -> declaration.spec().id().equals(ruleId)))
+  .map(method -> Declaration.describe(method.method())).findFirst(); }
+
+/** The ids of the rules that a method's annotations name. */
     public Stream<String> ruleIds(Method method, Class<?> targetClass) {
         return Stream.ofNullable(find(method, targetClass))
                 .flatMap(found -> found.declarations().stream())

@@ -138,7 +138,7 @@ public final class ConfiguredRules {
         settings.specs().stream()
                 .filter(spec -> spec.get(Field.PATH).isPresent())
                 .forEach(spec -> LOG.warn(
-                        "The path of rule '{}' has no effect, because this is not a servlet application.",
+                        "The path of rule '{}' has no effect, because this is not a web application.",
                         spec.name()));
     }
 

@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.webflux;
 
+import dev.ratelimit.internal.text.InvalidSettingException;
+import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.config.RuleCheck;
+
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Identity;
@@ -62,8 +66,17 @@ public final class WebFluxConfiguration {
                 secured, Stack.has(Stack::clients, context), settings.client().clients());
     }
 
-    @Bean
-    Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
+    /** The caller is in Reactor's context, which only a reactive method can read. */
+@Bean
+RuleCheck ratelimitCallerCheck(Settings settings, Declarations declarations) {
+ return rule -> {
+  boolean byCaller = rule.key().stream().anyMatch(part -> part.source() != KeyPart.Source.GLOBAL && part.source() != KeyPart.Source.EXPRESSION);
+  if (settings.enabled() && byCaller) {
+   declarations.plainServiceMethod(rule.id()).ifPresent(method -> {
+    throw new InvalidSettingException("Rule '" + rule.name() + "' counts by the caller, whom " + method + " cannot see in WebFlux, so all callers would share one bucket.",
+      "Have it return a Mono or a Flux, or make it a suspend function. Or count by an argument, as in key = \"#customerId\", or write key = \"global\"."); }); } }; }
+
+@Bean Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
         // The factory's package differs between Boot 3.5 and 4.
         boolean netty = context.containsBean("nettyReactiveWebServerFactory");
         Addresses addresses = new Addresses(
