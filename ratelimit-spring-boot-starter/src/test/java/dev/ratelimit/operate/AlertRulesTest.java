@@ -25,7 +25,7 @@ class AlertRulesTest {
                         "ratelimit.rules.pay.programmatic=true",
                         "ratelimit.rules.pay.plans.free=0",
                         "ratelimit.rules.pay.ban=1h",
-"ratelimit.overload.enabled=true",
+                        "ratelimit.overload.enabled=true",
                         "ratelimit.rules.pay.on-store-failure=closed")) {
             String scrape = one.app().get("/actuator/prometheus").body();
 

@@ -1,14 +1,13 @@
 package dev.ratelimit.operate;
 
-import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Mode;
-
 import static dev.ratelimit.operate.Instance.RULES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
+import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.testing.Browser;
 import dev.ratelimit.testing.NginxProcess;
 import java.nio.file.Path;
@@ -133,7 +132,9 @@ class DashboardAccessTest {
 
             browser.click("Overview").click("Change mode").waitFor(".preview", "Switched off");
             browser.driver().executeCdpCommand("Network.clearBrowserCookies", Map.of());
-            browser.click("Apply").waitFor("dialog", "You are not signed in.").waitFor("#notices", "You are not signed in.");
+            browser.click("Apply")
+                    .waitFor("dialog", "You are not signed in.")
+                    .waitFor("#notices", "You are not signed in.");
             assertThat(app.bean(LivePolicy.class).switches().mode()).isEqualTo(Mode.OFF);
         }
     }

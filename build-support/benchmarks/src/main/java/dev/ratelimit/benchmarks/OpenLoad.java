@@ -240,7 +240,8 @@ final class OpenLoad {
     }
 
     private void read(Call call, SelectionKey key) throws IOException {
-        String reply = call.reply.append(ISO_8859_1.decode(buffer.flip())).toString().toLowerCase(Locale.ROOT);
+        String reply =
+                call.reply.append(ISO_8859_1.decode(buffer.flip())).toString().toLowerCase(Locale.ROOT);
         int head = reply.indexOf("\r\n\r\n");
         Matcher length = LENGTH.matcher(reply);
         boolean stream = !length.find();
@@ -260,7 +261,8 @@ final class OpenLoad {
         }
         if (retries && call.status == 503 && !call.isRetry) {
             Matcher after = RETRY_AFTER.matcher(reply);
-            Call again = new Call(now() + (after.find() ? Integer.parseInt(after.group(1)) : 1), call.path, call.caller);
+            Call again =
+                    new Call(now() + (after.find() ? Integer.parseInt(after.group(1)) : 1), call.path, call.caller);
             again.isRetry = true;
             due.add(again);
         }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.caller;
 
-import dev.ratelimit.internal.caller.Customers.Customer;
-
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.Client;

@@ -65,14 +65,15 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /**
      * @param askedAt when the lookup that gave it began; null if none has ever answered
      * @param failedAt when a later lookup began that failed, if one did
- * @param upToDateAt until when it takes in every refresh: when it was asked for, or read from the store, which notes them
+     * @param upToDateAt until when it takes in every refresh: when it was asked for, or read from the store, which notes them
      */
     private record Answer(
             @Nullable Subscription subscription,
             @Nullable Customer customer,
             @Nullable Long askedAt,
             @Nullable Long failedAt,
-            long answeredAt, long upToDateAt) {
+            long answeredAt,
+            long upToDateAt) {
         static final Answer NONE = new Answer(null, null, null, null, 0, 0);
 
         @Nullable
@@ -138,7 +139,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         // The application's lookup may use a limited bean, which must neither wait for it nor start another.
         boolean mayAsk = !Lookups.isInside();
         long readAt = nanoTime.getAsLong();
- CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
+        CompletableFuture<Void> recalled = patience(digest, last) > 0 && lookups.running(digest) == null
                 ? shared.read(digest, last.askedAt == null ? formerMonths.get() : List.of())
                         .thenCompose(stored -> recall(digest, stored.orElse(null), account, readAt))
                 : Waiter.DONE;
@@ -303,11 +304,14 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /** Also if a refresh may have been missed since. */
     private boolean hasExpired(Answer answer) {
         Long missed = noticesMissedAt;
- return answer.askedAt == null || since(answer.askedAt) >= keepNanos || (missed != null && missed - answer.upToDateAt >= 0);
+        return answer.askedAt == null
+                || since(answer.askedAt) >= keepNanos
+                || (missed != null && missed - answer.upToDateAt >= 0);
     }
 
     /** Takes another instance's answer, once it is known whether its account has changed since. */
-    private CompletableFuture<Void> recall(Digest id, SharedAnswers.@Nullable Stored stored, @Nullable Key offered, long readAt) {
+    private CompletableFuture<Void> recall(
+            Digest id, SharedAnswers.@Nullable Stored stored, @Nullable Key offered, long readAt) {
         if (stored != null && stored.text().isEmpty()) {
             servedBefore.put(id, true);
         }
@@ -377,7 +381,10 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         } catch (Exception | AssertionError | LinkageError e) {
             health.failed(e);
             Answer last = answer(digest);
-            keep(digest, new Answer(last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt, last.upToDateAt));
+            keep(
+                    digest,
+                    new Answer(
+                            last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt, last.upToDateAt));
         }
     }
 

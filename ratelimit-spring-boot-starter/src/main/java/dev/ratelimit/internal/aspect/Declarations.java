@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.aspect;
 
-import java.util.Optional;
-
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.model.Field;
@@ -22,6 +20,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -106,13 +105,17 @@ public final class Declarations implements ConfiguredRules.Annotations {
     }
 
     /** Names a method under this rule that is no handler, and does its work as it is called. */
-public synchronized Optional<String> plainServiceMethod(String ruleId) {
- return limited.values().stream().flatMap(Collection::stream)
-  .filter(method -> !method.mapped() && method.returns() == Returns.AT_ONCE)
-  .filter(method -> method.declarations().stream().anyMatch(declaration -> declaration.spec().id().equals(ruleId)))
-  .map(method -> Declaration.describe(method.method())).findFirst(); }
+    public synchronized Optional<String> plainServiceMethod(String ruleId) {
+        return limited.values().stream()
+                .flatMap(Collection::stream)
+                .filter(method -> !method.mapped() && method.returns() == Returns.AT_ONCE)
+                .filter(method -> method.declarations().stream()
+                        .anyMatch(declaration -> declaration.spec().id().equals(ruleId)))
+                .map(method -> Declaration.describe(method.method()))
+                .findFirst();
+    }
 
-/** The ids of the rules that a method's annotations name. */
+    /** The ids of the rules that a method's annotations name. */
     public Stream<String> ruleIds(Method method, Class<?> targetClass) {
         return Stream.ofNullable(find(method, targetClass))
                 .flatMap(found -> found.declarations().stream())

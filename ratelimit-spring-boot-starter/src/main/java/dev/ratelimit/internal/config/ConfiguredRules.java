@@ -138,8 +138,7 @@ public final class ConfiguredRules {
         settings.specs().stream()
                 .filter(spec -> spec.get(Field.PATH).isPresent())
                 .forEach(spec -> LOG.warn(
-                        "The path of rule '{}' has no effect, because this is not a web application.",
-                        spec.name()));
+                        "The path of rule '{}' has no effect, because this is not a web application.", spec.name()));
     }
 
     /** Finds settings that are legal, but almost surely do not mean what their author thinks. */

@@ -130,7 +130,8 @@ public final class Triage {
 
     /** Whether a reply lasts as long as its caller likes, so that its latency says nothing. */
     public static boolean isStream(@Nullable String contentType, @Nullable Object handler) {
-        Type returned = handler instanceof HandlerMethod method ? method.getMethod().getGenericReturnType() : null;
+        Type returned =
+                handler instanceof HandlerMethod method ? method.getMethod().getGenericReturnType() : null;
         return (contentType != null && STREAM_TYPES.matcher(contentType).lookingAt())
                 || (returned != null
                         && STREAM_HANDLERS.matcher(returned.getTypeName()).find());
@@ -143,7 +144,8 @@ public final class Triage {
 
     private Turn turn(Ticket ticket, Standing caller, RequestSource request) {
         PathContainer path = request.path();
-        Standing standing = critical.test(path) ? caller.critical() : sheddable.test(path) ? caller.sheddable() : caller;
+        Standing standing =
+                critical.test(path) ? caller.critical() : sheddable.test(path) ? caller.sheddable() : caller;
         return new Turn(overload.turn(ticket, standing), standing);
     }
 

@@ -1,16 +1,12 @@
 package dev.ratelimit.internal.route;
 
-import dev.ratelimit.internal.rules.PathList;
-import java.util.function.Predicate;
-import org.springframework.util.function.SingletonSupplier;
-import java.util.function.Supplier;
-
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.route.PathTemplate.MatchBudget;
+import dev.ratelimit.internal.rules.PathList;
 import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -18,9 +14,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
@@ -167,7 +166,8 @@ public final class Routes {
         List<String> texts = PathList.checked(setting, setting.items());
         for (String text : texts) {
             try {
-                if (!text.startsWith("/") || new PathTemplate(text, PathPatternParser.defaultInstance).capturesGroups()) {
+                if (!text.startsWith("/")
+                        || new PathTemplate(text, PathPatternParser.defaultInstance).capturesGroups()) {
                     throw new IllegalArgumentException(text);
                 }
             } catch (IllegalArgumentException e) {
@@ -178,7 +178,8 @@ public final class Routes {
                 texts.stream().map(text -> new PathTemplate(text, parser.get())).toList());
         return path -> templates.get().stream()
                 .map(template -> template.test(path, new MatchBudget()))
-                .anyMatch(answer -> answer == PathTemplate.Answer.TOO_HARD ? tooHard : answer == PathTemplate.Answer.YES);
+                .anyMatch(
+                        answer -> answer == PathTemplate.Answer.TOO_HARD ? tooHard : answer == PathTemplate.Answer.YES);
     }
 
     /** Whether one of the application's own patterns matches. One for which the path is too hard does not. */

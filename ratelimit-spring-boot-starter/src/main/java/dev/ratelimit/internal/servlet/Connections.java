@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.servlet;
 
-import java.util.concurrent.Executor;
-import java.util.stream.Stream;
-
 import dev.ratelimit.internal.support.SparseLog;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletRequestWrapper;
@@ -15,7 +12,9 @@ import java.lang.reflect.UndeclaredThrowableException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
@@ -76,8 +75,10 @@ final class Connections {
     static @Nullable Executor executor(HttpServletRequest request) {
         Object tomcat = follow(unwrap(request), "request getConnector getProtocolHandler getExecutor");
         Object jetty = follow(unwrap(request), "getRequest getConnectionMetaData getConnector getExecutor");
-        // A pool of platform threads may hand requests on to virtual ones. A virtual pool has a cap, and so a queue, of its own.
-        Object virtual = follow(jetty, "getMaxAvailableThreads") == null ? null : follow(jetty, "getVirtualThreadsExecutor");
+        // A pool of platform threads may hand requests on to virtual ones. A virtual pool has a cap, and so a queue, of
+        // its own.
+        Object virtual =
+                follow(jetty, "getMaxAvailableThreads") == null ? null : follow(jetty, "getVirtualThreadsExecutor");
         return (tomcat != null ? tomcat : virtual != null ? virtual : jetty) instanceof Executor found ? found : null;
     }
 

@@ -1,12 +1,9 @@
 package dev.ratelimit.internal.webflux;
 
-import dev.ratelimit.internal.text.InvalidSettingException;
-import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.config.RuleCheck;
-
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.http.Addresses;
@@ -17,8 +14,10 @@ import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.http.usage.UsageAnswers;
 import dev.ratelimit.internal.http.usage.UsagePath;
+import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.usage.Usages;
 import java.util.Objects;
 import org.springframework.beans.factory.ObjectProvider;
@@ -67,16 +66,25 @@ public final class WebFluxConfiguration {
     }
 
     /** The caller is in Reactor's context, which only a reactive method can read. */
-@Bean
-RuleCheck ratelimitCallerCheck(Settings settings, Declarations declarations) {
- return rule -> {
-  boolean byCaller = rule.key().stream().anyMatch(part -> part.source() != KeyPart.Source.GLOBAL && part.source() != KeyPart.Source.EXPRESSION);
-  if (settings.enabled() && byCaller) {
-   declarations.plainServiceMethod(rule.id()).ifPresent(method -> {
-    throw new InvalidSettingException("Rule '" + rule.name() + "' counts by the caller, whom " + method + " cannot see in WebFlux, so all callers would share one bucket.",
-      "Have it return a Mono or a Flux, or make it a suspend function. Or count by an argument, as in key = \"#customerId\", or write key = \"global\"."); }); } }; }
+    @Bean
+    RuleCheck ratelimitCallerCheck(Settings settings, Declarations declarations) {
+        return rule -> {
+            boolean byCaller = rule.key().stream()
+                    .anyMatch(part ->
+                            part.source() != KeyPart.Source.GLOBAL && part.source() != KeyPart.Source.EXPRESSION);
+            if (settings.enabled() && byCaller) {
+                declarations.plainServiceMethod(rule.id()).ifPresent(method -> {
+                    throw new InvalidSettingException(
+                            "Rule '" + rule.name() + "' counts by the caller, whom " + method
+                                    + " cannot see in WebFlux, so all callers would share one bucket.",
+                            "Have it return a Mono or a Flux, or make it a suspend function. Or count by an argument, as in key = \"#customerId\", or write key = \"global\".");
+                });
+            }
+        };
+    }
 
-@Bean Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
+    @Bean
+    Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
         // The factory's package differs between Boot 3.5 and 4.
         boolean netty = context.containsBean("nettyReactiveWebServerFactory");
         Addresses addresses = new Addresses(

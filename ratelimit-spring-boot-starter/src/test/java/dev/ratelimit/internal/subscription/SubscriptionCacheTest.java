@@ -1,15 +1,12 @@
 package dev.ratelimit.internal.subscription;
 
-import java.util.ArrayList;
-import dev.ratelimit.internal.caller.Customers;
-import dev.ratelimit.internal.key.Digest;
-import java.util.Optional;
-import dev.ratelimit.Subscription;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.Subscription;
 import dev.ratelimit.app.Parallel;
+import dev.ratelimit.internal.caller.Customers;
 import dev.ratelimit.internal.caller.Customers.Customer;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Plan;
@@ -18,7 +15,9 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.support.Notices;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
@@ -75,24 +74,46 @@ class SubscriptionCacheTest {
     }
 
     @Test
-void anotherInstancesAnswerIsGoodUnlessNoticesWereMissedSinceItWasRead() {
- List<Runnable> gaps = new ArrayList<>();
- Notices notices = new Notices() { @Override public void onGap(Runnable handler) { gaps.add(handler); } };
- SharedAnswers shared = new SharedAnswers() {
-  @Override public CompletableFuture<Optional<Stored>> read(Digest client, List<String> months) {
-   return CompletableFuture.completedFuture(Optional.of(new Stored(SubscriptionFormat.encode(Subscription.of("paid")), 10_000, null))); } };
- database.put("ann", "paid");
- try (SubscriptionCache fresh = new SubscriptionCache(database, (id, subscription) -> new OnPlan(subscription.plan()), Duration.ofMinutes(1), notices, shared, List::of, new LookupHealth(nanos::get), nanos::incrementAndGet, true)) {
-  // An instance begins to get notices just after it has started.
-  gaps.forEach(Runnable::run);
-  assertThat(fresh.find(id("ann"), null, () -> Key.SHARED).join()).isEqualTo(new Customers.Found(new OnPlan("paid"), Customers.Certainty.KNOWN));
-  assertThat(database.queries).isEmpty();
+    void anotherInstancesAnswerIsGoodUnlessNoticesWereMissedSinceItWasRead() {
+        List<Runnable> gaps = new ArrayList<>();
+        Notices notices = new Notices() {
+            @Override
+            public void onGap(Runnable handler) {
+                gaps.add(handler);
+            }
+        };
+        SharedAnswers shared = new SharedAnswers() {
+            @Override
+            public CompletableFuture<Optional<Stored>> read(Digest client, List<String> months) {
+                return CompletableFuture.completedFuture(
+                        Optional.of(new Stored(SubscriptionFormat.encode(Subscription.of("paid")), 10_000, null)));
+            }
+        };
+        database.put("ann", "paid");
+        try (SubscriptionCache fresh = new SubscriptionCache(
+                database,
+                (id, subscription) -> new OnPlan(subscription.plan()),
+                Duration.ofMinutes(1),
+                notices,
+                shared,
+                List::of,
+                new LookupHealth(nanos::get),
+                nanos::incrementAndGet,
+                true)) {
+            // An instance begins to get notices just after it has started.
+            gaps.forEach(Runnable::run);
+            assertThat(fresh.find(id("ann"), null, () -> Key.SHARED).join())
+                    .isEqualTo(new Customers.Found(new OnPlan("paid"), Customers.Certainty.KNOWN));
+            assertThat(database.queries).isEmpty();
 
-  gaps.forEach(Runnable::run);
-  fresh.find(id("ann"), null, () -> Key.SHARED).join();
-  assertThat(database.queries).containsExactly("ann"); } }
+            gaps.forEach(Runnable::run);
+            fresh.find(id("ann"), null, () -> Key.SHARED).join();
+            assertThat(database.queries).containsExactly("ann");
+        }
+    }
 
-@Test void forgettingDropsCustomersAndStrangersAlike() {
+    @Test
+    void forgettingDropsCustomersAndStrangersAlike() {
         known("ann", "free");
         assertThat(plan("bob")).isEqualTo(NOBODY);
         database.put("ann", "paid");

@@ -16,16 +16,23 @@ class PlainMethodsTest {
 
     static class Exports {
         @RateLimited(value = "export", limit = "5/min")
-        public String export() { return "export"; }
+        public String export() {
+            return "export";
+        }
     }
 
     @Test
     void serviceMethodThatCannotSeeItsCallerStopsStartUp() {
-        runner.run(context -> assertThat(context).getFailure().rootCause().hasMessageContaining("Exports.export() cannot see in WebFlux"));
+        runner.run(context -> assertThat(context)
+                .getFailure()
+                .rootCause()
+                .hasMessageContaining("Exports.export() cannot see in WebFlux"));
     }
 
     @Test
     void itStartsOnceItsKeyNeedsNoCaller() {
-        runner.withPropertyValues("ratelimit.rules.export.key=global").run(context -> assertThat(context.getBean(Exports.class).export()).isEqualTo("export"));
+        runner.withPropertyValues("ratelimit.rules.export.key=global")
+                .run(context ->
+                        assertThat(context.getBean(Exports.class).export()).isEqualTo("export"));
     }
 }
