@@ -15,6 +15,9 @@ ratelimit:
   plan-extends:
     pro: paid
   usage-path: /api/usage
+  overload:
+    enabled: true
+    exclude: /try/overload, /try/stock/unprotected   # so that the page can show the difference
   client:
     key: header:X-API-Key
     unlisted: anonymous

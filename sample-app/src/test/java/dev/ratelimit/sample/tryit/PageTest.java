@@ -183,6 +183,19 @@ class PageTest {
         }
     }
 
+    /** How much is served depends on the machine, so this checks only that every second is accounted for. */
+    @Test
+    void theShopFloodsItselfAndThePageDrawsEachSecond() {
+        open().resize(1280, 1900)
+                .click("Overload it with protection")
+                .waitFor("#protected", "Running")
+                .waitFor("#protected", "% of paid requests were served")
+                .screenshot("try-overload");
+
+        assertThat(browser.driver().findElements(By.cssSelector("#protected .seconds i.shed")))
+                .hasSize(10);
+    }
+
     private Browser open() {
         return browser.resize(1280, 1450).dark(false).open(url("")).waitFor("#place", "Request 10 of 10");
     }
