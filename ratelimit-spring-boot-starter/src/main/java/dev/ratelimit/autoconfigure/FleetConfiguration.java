@@ -11,6 +11,7 @@ import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Self;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
+import dev.ratelimit.internal.overload.Monitor;
 import dev.ratelimit.internal.store.guard.GuardedStore;
 import dev.ratelimit.internal.support.FleetSize;
 import java.util.Map;
@@ -41,6 +42,7 @@ class FleetConfiguration {
             LivePolicy policy,
             StoreStatus store,
             FleetSize fleetSize,
+            Optional<Monitor> overload,
             ApplicationContext context) {
         Self self = new Self(policy::configured);
         String application = settings.store().unnamed()
@@ -56,7 +58,8 @@ class FleetConfiguration {
                     self.fingerprint(),
                     own.getOrDefault(Switches.MODE, ""),
                     own.getOrDefault(Switches.SCALE, ""),
-                    application);
+                    application,
+                    overload.map(Monitor::report).orElse(""));
         };
         Backend backend = stores.backend();
         FleetStore shared = settings.fleet().enabled() ? backend.fleet().orElse(null) : null;

@@ -128,8 +128,14 @@ class OverloadTest {
             assertThat(Stream.of("/other", "/actuator/health", "/actuator/ratelimit"))
                     .allMatch(path -> app.get("/shop" + path).status() == 200);
             assertThat(log.getAll())
-                    .contains("has begun to shed requests. GET /books/{id} has lately taken")
+                    .contains("has begun to shed requests. When it began, GET /books/{id} took")
                     .doesNotContain("secret-of-ann");
+
+            assertThat(app.get("/shop/actuator/ratelimit")
+                            .json()
+                            .at("/instances/0/overload")
+                            .asString())
+                    .contains("1 paid", "1 critical", "Limited: GET /books/{id}.");
 
             stuck.add(reachesDatabase(app, "/shop/books/excluded"));
             for (String mode : List.of("shadow", "off")) {
@@ -171,7 +177,8 @@ class OverloadTest {
 
     @Test
     void mistakesStopStartUp() {
-        assertThatThrownBy(() -> Setup.with().set("ratelimit.overload.shadow=true").start())
+        assertThatThrownBy(
+                        () -> Setup.with().set("ratelimit.overload.shadow=true").start())
                 .hasStackTraceContaining("overload protection is off unless it is enabled");
         assertThatThrownBy(() -> Setup.with()
                         .set("ratelimit.overload.enabled=true", "ratelimit.overload.plans=gold")
@@ -189,7 +196,9 @@ class OverloadTest {
         // A route is trusted to be late once it has been known for two seconds.
         long trusted = System.nanoTime() + 2_000_000_000L;
         List<CompletableFuture<Reply>> stuck = new ArrayList<>();
-        Wait.until("the route is known", () -> app.get(context + "/books/0").status() == 200 && System.nanoTime() > trusted);
+        Wait.until(
+                "the route is known",
+                () -> app.get(context + "/books/0").status() == 200 && System.nanoTime() > trusted);
         shop.database = new CompletableFuture<>();
         Wait.until("the route is limited", () -> {
             if (stuck.size() < MOST_STUCK) {

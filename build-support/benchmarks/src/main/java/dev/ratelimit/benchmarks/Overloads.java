@@ -66,7 +66,8 @@ final class Overloads implements AutoCloseable {
             properties.add("server.jetty.threads.max=" + (OverloadedServer.THREADS + 2));
         }
         jvm = new ServerJvm(Stream.concat(
-                        Stream.of("-Xmx512m", "-Dcsp.sentinel.log.output.type=console", OverloadedServer.class.getName()),
+                        Stream.of(
+                                "-Xmx512m", "-Dcsp.sentinel.log.output.type=console", OverloadedServer.class.getName()),
                         properties.stream().map(property -> "--" + property))
                 .toArray(String[]::new));
         port = URI.create(jvm.url()).getPort();
@@ -112,7 +113,9 @@ final class Overloads implements AutoCloseable {
 
     static void idle() throws IOException {
         double[] medians = Http.race(
-                Http.SERVLET, new Http.Setup("without it"), new Http.Setup("with it", "ratelimit.overload.enabled=true"));
+                Http.SERVLET,
+                new Http.Setup("without it"),
+                new Http.Setup("with it", "ratelimit.overload.enabled=true"));
         Report.atLeast("percent kept with overload protection", 100 * medians[1] / medians[0], 98);
     }
 
@@ -133,7 +136,11 @@ final class Overloads implements AutoCloseable {
                     System.out.println(" " + name + " " + part.name);
                     part.run.accept(it);
                 }
-                it.jvm.output().lines().filter(line -> line.startsWith("WARN Monitor")).forEach(System.out::println);
+                it.jvm
+                        .output()
+                        .lines()
+                        .filter(line -> line.startsWith("WARN Monitor"))
+                        .forEach(System.out::println);
             }
         }
     }
@@ -176,12 +183,23 @@ final class Overloads implements AutoCloseable {
                 .run();
         figure("served a second, from 3 s on", load.of(WORK, LEAD + 3, end).goodput());
         double healthy = load.of(WORK, 0, LEAD).p99Millis();
-        figure("p99 of the served, from 3 s on, ms", load.of(WORK, LEAD + 3, end).p99Millis());
+        figure(
+                "p99 of the served, from 3 s on, ms",
+                load.of(WORK, LEAD + 3, end).p99Millis());
         atMost("times the healthy p99", load.of(WORK, LEAD + 3, end).p99Millis() / healthy, 4);
-        atLeast("percent of paid served, first 5 s", load.of(PAID, LEAD, LEAD + 5).percentServed(), 95);
-        atLeast("percent of paid served, after 5 s", load.of(PAID, LEAD + 5, end).percentServed(), 99.5);
+        atLeast(
+                "percent of paid served, first 5 s",
+                load.of(PAID, LEAD, LEAD + 5).percentServed(),
+                95);
+        atLeast(
+                "percent of paid served, after 5 s",
+                load.of(PAID, LEAD + 5, end).percentServed(),
+                99.5);
         if (bottleneck.equals("pool")) {
-            atLeast("percent of another route served", load.of("/cached .*", LEAD, end).percentServed(), 99);
+            atLeast(
+                    "percent of another route served",
+                    load.of("/cached .*", LEAD, end).percentServed(),
+                    99);
         }
         atMost("slowest probe, ms", load.of("/health .*", LEAD, end).slowestMillis(), 1000);
         if (ours) {
@@ -196,8 +214,14 @@ final class Overloads implements AutoCloseable {
                 .flow(path, "heavy", 1, 2, 0, LEAD)
                 .flow(path, "heavy", 1, perSecond, LEAD, end)
                 .run();
-        atLeast("percent of the others served", load.of("/work free.*", LEAD, end).percentServed(), 99);
-        atLeast("percent of the critical path served", load.of("/checkout .*", LEAD, end).percentServed(), 99);
+        atLeast(
+                "percent of the others served",
+                load.of("/work free.*", LEAD, end).percentServed(),
+                99);
+        atLeast(
+                "percent of the critical path served",
+                load.of("/checkout .*", LEAD, end).percentServed(),
+                99);
     }
 
     /** The pool goes from 10 to 5 connections that take twice as long, which leaves 50 requests a second. */
@@ -219,7 +243,10 @@ final class Overloads implements AutoCloseable {
                 .run();
         figure("served a second, from 3 s on", load.of(WORK, LEAD + 3, end).goodput());
         atLeast("percent of paid served", load.of(PAID, LEAD, end + 9).percentServed(), 99.5);
-        atMost("shed from 3 s after the last retry", load.of(WORK, end + 8, end + 9).shed(), 0);
+        atMost(
+                "shed from 3 s after the last retry",
+                load.of(WORK, end + 8, end + 9).shed(),
+                0);
     }
 
     private void tenMinutes() {

@@ -19,6 +19,7 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
      * @param mode empty unless it is set for this instance alone
      * @param scale likewise
      * @param application what it is an instance of; empty if its key prefix already says so
+     * @param overload whom it is shedding and why; empty if nobody
      */
     public record Status(
             String release,
@@ -27,10 +28,11 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
             String fingerprint,
             String mode,
             String scale,
-            String application) {
+            String application,
+            String overload) {
 
         public String line() {
-            return Row.join(release, storeState, degraded, fingerprint, mode, scale, application);
+            return Row.join(release, storeState, degraded, fingerprint, mode, scale, application, overload);
         }
     }
 
@@ -45,7 +47,8 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
                 fields.get(5),
                 fields.get(6),
                 fields.get(7),
-                fields.size() > 8 ? fields.get(8) : "");
+                fields.size() > 8 ? fields.get(8) : "",
+                fields.size() > 9 ? fields.get(9) : "");
         return new Member(id, status, seen, nowMillis - seen);
     }
 

@@ -17,7 +17,19 @@ final class Crowd {
     private final Arrival[] arrivals = new Arrival[ARRIVALS];
     private long count;
 
-    private record Usage(double seconds, double at) {
+    // The last request's caller and delay, and the delay of the last that was someone else's.
+    private Object lastCaller = "";
+    private double lastDelay;
+    private double otherDelay;
+    private double otherAt = -1;
+
+    private static final class Usage {
+        double seconds;
+        double at;
+
+        /** How much longer the caller's requests take than other callers' at the same time. */
+        double extra;
+
         double now(double now) {
             return seconds * Math.exp((at - now) / USAGE_MEMORY);
         }
@@ -35,12 +47,31 @@ final class Crowd {
     void charge(Standing standing, double seconds, double now) {
         if (!usages.containsKey(standing.caller()) && !standing.caller().equals(standing.sponsor())) {
             // A new id starts where its address stands, so that changing ids gains nothing.
-            usages.put(standing.caller(), new Usage(usage(standing, now), now));
+            add(standing.caller(), usage(standing, now), now);
             add(standing.sponsor(), seconds, now);
         }
         add(standing.caller(), seconds, now);
         while (usages.size() > MOST_CALLERS) {
             usages.remove(usages.keySet().iterator().next());
+        }
+    }
+
+    /** What the caller's requests cost beyond their route's baseline, as when they ask for more rows than others do. */
+    double extra(Standing standing, Route route) {
+        Usage usage = usages.get(standing.caller());
+        return usage != null && usage.extra > 2 * (route.baseline() + route.spread()) ? usage.extra : 0;
+    }
+
+    void served(Standing standing, double delay, double now) {
+        if (!standing.caller().equals(lastCaller)) {
+            otherDelay = lastDelay;
+            otherAt = now;
+        }
+        lastCaller = standing.caller();
+        lastDelay = delay;
+        Usage usage = usages.get(standing.caller());
+        if (usage != null) {
+            usage.extra += ((now - otherAt < 1 ? delay - otherDelay : 0) - usage.extra) / 4;
         }
     }
 
@@ -84,7 +115,8 @@ final class Crowd {
     }
 
     private void add(Object caller, double seconds, double now) {
-        Usage before = usages.get(caller);
-        usages.put(caller, new Usage(Math.max(0, (before == null ? 0 : before.now(now)) + seconds), now));
+        Usage usage = usages.computeIfAbsent(caller, first -> new Usage());
+        usage.seconds = Math.max(0, usage.now(now) + seconds);
+        usage.at = now;
     }
 }

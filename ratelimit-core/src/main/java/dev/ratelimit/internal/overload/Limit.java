@@ -26,6 +26,8 @@ final class Limit {
 
     final List<Route> routes = new ArrayList<>();
 
+    final double beganAt;
+
     private int inFlight;
     private double value;
     private double capacity;
@@ -33,17 +35,23 @@ final class Limit {
     private double typical;
     private double delay;
     private double servedAt;
+    private long served;
     private double writtenOffAt;
     private double longestStall = 2;
 
     private Round round;
     private Phase phase = Phase.SERVING;
     private boolean tested;
+    private boolean doubled;
     private double experimentAt;
 
     // The work that was being done just before the experiment, and the most of late, by the baselines as they are.
     private double workBefore;
     private double mostWork;
+    private double mostLoad;
+
+    /** The value after the last experiment. */
+    private double trusted;
 
     private enum Phase {
         SERVING,
@@ -61,6 +69,7 @@ final class Limit {
     /** Starts from what the routes have shown that they can serve. */
     Limit(List<Route> limited, boolean starved, double now) {
         round = new Round(now);
+        beganAt = now;
         servedAt = now;
         limited.forEach(route -> add(route, now));
         double requests = 0;
@@ -71,6 +80,8 @@ final class Limit {
         typical = Math.max(1e-4, typical / requests);
         capacity = Math.max(starved ? Math.max(1, inFlight) : 1, capacity);
         value = above(capacity);
+        trusted = value;
+        proven = capacity;
         experimentAt = now + 1;
     }
 
@@ -106,7 +117,12 @@ final class Limit {
         return now - servedAt > seconds + 2 * typical;
     }
 
-    /** The most capacity of the last few seconds, so that a dip does not turn good claims away. */
+    /** Whether next to nothing has been served since there has been a limit. */
+    boolean isQuiet(double now) {
+        return served <= 0.1 * (now - beganAt) * proven / typical;
+    }
+
+    /** A capacity that falls only slowly, so that a dip does not turn good claims away. */
     double proven() {
         return Math.max(proven, capacity);
     }
@@ -122,33 +138,35 @@ final class Limit {
 
     void remove(Route route, double now) {
         advance(now);
-        route.limited = false;
+        route.release();
         routes.remove(route);
         inFlight -= route.inFlight;
         begin(Phase.SERVING, now);
         value = above(capacity);
     }
 
-    void admitted(double now) {
+    void admitted(Ticket ticket, double now) {
         advance(now);
         inFlight++;
-        round.admitted();
+        round.admitted(ticket.cost);
     }
 
-    void left(Ticket ticket, double now) {
+    /** {@code extra} is what the request cost beyond its route's baseline. */
+    void left(Ticket ticket, double extra, double now) {
         advance(now);
         inFlight -= ticket.route.counts(ticket.since) ? 1 : 0;
         boolean ofRound = ticket.since >= round.start && ticket.route.counts(ticket.since);
         if (ofRound) {
-            round.left(now - ticket.since);
+            round.left(now - ticket.since, ticket.cost);
         }
         double baseline = ticket.route.baseline();
         if (ticket.latency >= 0 && baseline > 0) {
             servedAt = now;
-            typical += (baseline - typical) / 50;
-            delay += (ticket.latency - baseline - delay) / 20;
+            served++;
+            typical += (baseline + extra - typical) / 50;
+            delay += (ticket.latency - baseline - extra - delay) / 20;
             if (ofRound || phase == Phase.SERVING) {
-                round.served(ticket.route, Math.max(1e-6, ticket.latency));
+                round.served(ticket.route, baseline + extra, Math.max(1e-6, ticket.latency));
             }
         }
         if (phase == Phase.DRAINING && !isFull()) {
@@ -160,7 +178,8 @@ final class Limit {
     private double span() {
         double sum = 0;
         for (Route route : routes) {
-            sum += route.inFlight * (route.baseline() + route.spread() * route.spread() / Math.max(1e-6, route.baseline()));
+            sum += route.inFlight
+                    * (route.baseline() + route.spread() * route.spread() / Math.max(1e-6, route.baseline()));
         }
         return Math.min(1, Math.max(typical, sum / Math.max(1, inFlight)));
     }
@@ -180,10 +199,10 @@ final class Limit {
         }
     }
 
-    /** {@code starved} is whether requests are waiting for the server's threads. */
-    void tick(double now, double elapsed, Experiments allowed, boolean starved) {
+    /** What is served says what can be only under pressure, which may also come from the server's own queue. */
+    void tick(double now, double elapsed, Experiments allowed, boolean refusing) {
         advance(now);
-        proven = Math.max(capacity, proven * (1 - elapsed / PROVEN_MEMORY));
+        proven += (capacity - proven) * elapsed / (capacity > proven ? 1 : PROVEN_MEMORY);
         double seconds = round.seconds();
         int enough = seconds < 0.4 ? 30 : seconds < 2 ? 6 : 2;
         if (phase == Phase.DRAINING || round.served() < enough || seconds < SHORTEST_ROUND) {
@@ -194,33 +213,41 @@ final class Limit {
                 conclude(now);
             }
         } else if (seconds > 2 * span() && (round.error() < 2 * WANTED_ERROR || seconds > LONGEST_ROUND / 2)) {
-            adapt(now, allowed, starved);
+            adapt(now, allowed, refusing);
         }
     }
 
-    private void adapt(double now, Experiments allowed, boolean starved) {
+    private void adapt(double now, Experiments allowed, boolean refusing) {
         double stretch = round.seenStretch();
         // Each way to tell errs low at times: the first while the load grows, and the second while it drains.
         double work = Math.max(round.work(), Math.min(round.load() / stretch, 1.5 * round.work()));
         boolean full = round.fullness() > 0.5;
-        boolean farTooHigh = stretch > 1.5 && (above(work) * (1 + 2 * round.error()) < 0.7 * value || stretch > 4 * above(1));
+        // Small cuts add up too.
+        boolean farTooHigh = stretch > 1.5
+                && (above(work) * (1 + 2 * round.error()) < 0.7 * value
+                        || value < 0.6 * trusted
+                        || stretch > 4 * above(1));
         mostWork = Math.max(work, 0.9 * mostWork);
+        mostLoad = Math.max(round.load(), 0.9 * mostLoad);
+        boolean doubling = false;
         if (full && farTooHigh && allowed != Experiments.NONE) {
             // Either there is less capacity or the work is slower, and cutting on in the second case would never end.
             capacity = work;
             experiment(work, now);
             return;
-        } else if (full && stretch + round.error() < 1.15) {
-            // Nothing queues, so there is room for more.
+        } else if (full && stretch + round.error() < 1.15 && !(doubled && work < 1.2 * capacity)) {
+            // Nothing queues, so there is room for more. Unless more has not helped, and the baselines hide a queue.
+            doubling = true;
             capacity = Math.max(capacity, work);
             value = Math.max(value, 2 * Math.min(value, round.load()));
             experimentAt = Math.max(experimentAt, now + round.seconds());
-        } else if (full || starved || work > capacity) {
+        } else if (round.fullness() > 0.8 || refusing || work > capacity) {
             capacity += (work - capacity) * Math.min(0.5, WANTED_ERROR / round.error());
             value = above(capacity);
         }
+        doubled = doubling;
         if (now > experimentAt && allowed == Experiments.REGULAR && (full || !tested)) {
-            experiment(Math.min(capacity, round.load()), now);
+            experiment(Math.min(capacity, Math.min(round.load(), 1.1 * round.work())), now);
         } else {
             begin(Phase.SERVING, now);
         }
@@ -235,23 +262,24 @@ final class Limit {
 
     private void conclude(double now) {
         double stretch = round.stretch();
-        boolean moved = Math.abs(Math.log(stretch)) > Math.max(0.15, 2 * round.error());
-        double weight = moved ? 1 : 0.3;
+        // If fewer in flight did as much as more had, this was not yet few enough to have no queue.
+        boolean kept = round.load() / stretch > 0.75 * workBefore;
+        boolean moved = Math.abs(Math.log(stretch)) > Math.max(0.15, (stretch < 1 ? 1.5 : 2) * round.error());
+        double weight = moved ? 1 : stretch > 1 ? 0.7 : 0.3;
         double factor = 1 + weight * (stretch - 1);
         round.rebase(routes, weight);
         typical *= factor;
         capacity = Math.max(factor > 1.5 ? mostWork : workBefore, round.load() / stretch) * factor;
-        capacity = Math.min(capacity, 3 * round.load());
+        capacity = Math.min(capacity, Math.max(mostLoad, 2 * round.load()));
         mostWork = 0;
         proven *= Math.min(1, factor);
         tested = !moved;
-        // If fewer in flight did as much as more had, this was not yet few enough to have no queue.
-        boolean again = moved && value > 1 && round.load() / stretch > 0.75 * workBefore;
-        experimentAt = now + REST * round.seconds() / (moved ? 4 : 1);
-        if (again) {
+        experimentAt = now + Math.min(30, REST * round.seconds()) / (Math.abs(Math.log(stretch)) > 0.1 ? 6 : 1);
+        if (moved && kept && value > 1) {
             experiment(Math.min(capacity, round.load() * factor / stretch), now);
         } else {
             value = above(capacity);
+            trusted = value;
             begin(Phase.SERVING, now);
         }
     }

@@ -31,7 +31,7 @@ final class Line {
             .thenComparingLong(ticket -> ticket.number));
 
     private boolean shedding;
-    private boolean refused;
+    private double refusedAt = -1;
     private double calmAt;
 
     /** The share of the last half second or so in which there was no room. */
@@ -44,6 +44,10 @@ final class Line {
 
     boolean isShedding() {
         return shedding;
+    }
+
+    boolean isRefusing(double now) {
+        return now - refusedAt < GRACE / 2;
     }
 
     boolean isNeeded() {
@@ -62,7 +66,8 @@ final class Line {
     void weigh(Ticket ticket, Standing standing, double now, double forThread) {
         ticket.standing = standing;
         ticket.rank = standing.rank();
-        ticket.cost = ticket.route.baseline() > 0 ? ticket.route.baseline() : limit.typical();
+        ticket.cost = (ticket.route.baseline() > 0 ? ticket.route.baseline() : limit.typical())
+                + crowd.extra(standing, ticket.route);
         ticket.usage = crowd.usage(standing, now) + ticket.cost;
         ticket.since = now - forThread;
         crowd.charge(standing, ticket.cost, now);
@@ -86,16 +91,22 @@ final class Line {
     }
 
     void refused(Ticket ticket, Standing standing, double now) {
-        refused = true;
+        refusedAt = now;
         crowd.charge(standing, -ticket.cost, now);
     }
 
     /** Null if nobody waits, or there is no room. */
     @Nullable
     Ticket next() {
-        return byArrival.isEmpty() || limit.isFull()
-                ? null
-                : shedding ? byClaim.first() : byArrival.iterator().next();
+        if (byArrival.isEmpty() || limit.isFull()) {
+            return null;
+        } else if (!shedding) {
+            return byArrival.iterator().next();
+        }
+        // Costly requests that queued inside would hold up everyone behind them, so they get only what is idle.
+        Ticket first = byClaim.first();
+        boolean costly = first.cost > 2.5 * limit.typical() && first.patience < GRACE;
+        return costly && limit.inFlight() > limit.capacity() ? null : first;
     }
 
     /** The worst claim, if it will not be served in time or its thread is needed to refuse others and answer probes. */
@@ -119,19 +130,21 @@ final class Line {
      * @param lenience how many times the usual backlog it takes for shedding to begin
      */
     List<Ticket> tick(double now, double elapsed, double forThread, double lenience) {
-        boolean pressed = limit.isFull() || forThread > 0 || refused;
-        refused = false;
+        boolean pressed = limit.isFull() || size() > 0 || forThread > 0 || now - refusedAt < GRACE;
         pressure += ((pressed ? 1 : 0) - pressure) * Math.min(1, elapsed / GRACE);
         if (pressure < (shedding ? 0.15 : 0.5)) {
             shedding = false;
             calmAt = now;
         }
         double waited = size() == 0 ? 0 : now - byArrival.iterator().next().since;
-        boolean behind = waited > LONGEST_WAIT * lenience || backlog(forThread) > LONGEST_BACKLOG * lenience;
+        boolean behind = waited > LONGEST_WAIT * lenience
+                || (backlog(forThread) > LONGEST_BACKLOG * lenience && (lenience == 1 || waited > LONGEST_WAIT));
         if (!shedding && (forThread > LONG_FOR_THREAD * lenience || (behind && now - calmAt > GRACE))) {
             shedding = true;
             // Working it out for each of thousands would hold up the server, and most of those are about to go.
-            byClaim.stream().limit(Crowd.ARRIVALS).forEach(ticket -> ticket.patience = patience(ticket, now - forThread));
+            byClaim.stream()
+                    .limit(Crowd.ARRIVALS)
+                    .forEach(ticket -> ticket.patience = patience(ticket, now - forThread));
         }
         return shedding
                 ? byArrival.stream()

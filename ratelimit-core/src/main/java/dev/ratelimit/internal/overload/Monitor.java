@@ -58,9 +58,6 @@ public final class Monitor implements AutoCloseable {
         }
     }
 
-    /** What an instance is shedding. The texts hold route patterns, plans and masked ids, and nothing else of a request. */
-    public record Report(boolean shadow, long seconds, String whom, String why) {}
-
     public Monitor(LongSupplier nanoTime, BooleanSupplier shadow) {
         this.nanoTime = nanoTime;
         overload = new Overload(nanoTime, shadow, new Overload.Listener() {
@@ -90,12 +87,13 @@ public final class Monitor implements AutoCloseable {
         counters.add(counter);
     }
 
-    /** Null unless the instance is shedding. */
-    public synchronized @Nullable Report report() {
+    /** Whom the instance is shedding and why, by route patterns, plans and masked ids. Empty if nobody. */
+    public synchronized String report() {
         Episode current = episode;
         return current == null
-                ? null
-                : new Report(current.shadow, seconds(current), current.whom(), current.why);
+                ? ""
+                : (current.shadow ? "Would have shed" : "Shed") + " in " + seconds(current) + " s: " + current.whom()
+                        + ". " + current.why;
     }
 
     /** In earnest, and not as a shadow. */
@@ -164,7 +162,7 @@ public final class Monitor implements AutoCloseable {
         List<String> routes = seen.routes();
         return String.format(
                 Locale.ROOT,
-                "%s has lately taken %.0f ms, and usually takes %.0f ms. Requests waited %.0f ms for a thread, and the backlog was %.1f s. Limited: %s%s.",
+                "When it began, %s took %.0f ms against its usual %.0f ms, requests waited %.0f ms for a thread, and the backlog was %.1f s. Limited: %s%s.",
                 routes.get(0),
                 seen.latency() * 1e3,
                 seen.baseline() * 1e3,

@@ -35,7 +35,6 @@ public final class Overload {
     private static final double STANDING_QUEUE = 0.25;
     private static final double MOST_THREADS = 0.85;
     private static final double WARM_UP = 5;
-    private static final double AFTER_POLLS = 5;
     private static final int FEWEST_SIGNING_IN = 16;
 
     private static final CompletableFuture<Boolean> GO = CompletableFuture.completedFuture(true);
@@ -62,7 +61,6 @@ public final class Overload {
     private double tickedAt;
     private double pausedAt = -1;
     private double warmAt;
-    private double openUntil;
 
     interface Listener {
         /** A request has been refused, or would have been. */
@@ -187,10 +185,10 @@ public final class Overload {
             at = now;
             double elapsed = Math.max(1e-6, now - tickedAt);
             tickedAt = now;
-            symptoms.tick(now, elapsed, line != null);
+            symptoms.tick(now, elapsed);
             if (line != null) {
                 steer(line, elapsed);
-            } else if (now >= openUntil) {
+            } else {
                 beginIfNeeded();
             }
             busy = line != null || !symptoms.routes().isEmpty();
@@ -275,19 +273,26 @@ public final class Overload {
         for (Route route : starvedByOthers ? symptoms.onThreads() : symptoms.routes()) {
             if (!route.limited && (starvedByOthers || route.isSurelyLate())) {
                 limit.add(route, now);
+            } else if (route.limited && route.isCleared(now - limit.beganAt)) {
+                release(route, current);
             }
         }
         Experiments allowed = current.isShedding() ? Experiments.REGULAR : Experiments.WITH_REASON;
-        limit.tick(now, elapsed, shadow.getAsBoolean() ? Experiments.NONE : allowed, forThread > 0);
+        limit.tick(now, elapsed, shadow.getAsBoolean() ? Experiments.NONE : allowed, current.isRefusing(now));
         if (threadsHeld - current.size() < MOST_THREADS * threads) {
             limit.writeOffIfStuck(now);
         }
         boolean wasShedding = current.isShedding();
-        // Code that has yet to be loaded and compiled is slow for a while, whatever the load.
-        List<Ticket> expired = current.tick(now, elapsed, forThread, now < warmAt ? 3 : 1);
-        cause = current.isShedding() && !wasShedding ? evidence() : cause;
         // Requests that hold no thread and do not end are more likely long polls than a queue.
-        boolean polls = limit.isStalled(now, 1) && threadsHeld - current.size() < limit.inFlight() / 2;
+        boolean quiet = limit.isQuiet(now) && threadsHeld - current.size() < limit.inFlight() / 2;
+        if (quiet && now - limit.beganAt > 1 + limit.typical()) {
+            limit.routes.forEach(Route::wentQuiet);
+        }
+        // Code that has yet to be loaded and compiled is slow for a while, whatever the load.
+        boolean lenient = now < warmAt || quiet;
+        List<Ticket> expired = current.tick(now, elapsed, forThread, lenient ? 3 : 1);
+        cause = current.isShedding() && !wasShedding ? evidence() : cause;
+        boolean polls = limit.routes.stream().allMatch(Route::isPoll);
         if (polls || !current.isNeeded() || shadow.getAsBoolean()) {
             current.waiting().forEach(this::admit);
         } else {
@@ -296,9 +301,8 @@ public final class Overload {
             refuseHopeless(current);
         }
         if (polls || !current.isNeeded()) {
-            limit.routes.forEach(route -> route.limited = false);
+            limit.routes.forEach(Route::release);
             line = null;
-            openUntil = polls ? now + AFTER_POLLS : 0;
         }
     }
 
@@ -340,7 +344,7 @@ public final class Overload {
         ticket.route.inFlight++;
         symptoms.admitted(ticket);
         if (line != null && ticket.route.limited) {
-            line.limit.admitted(now);
+            line.limit.admitted(ticket, now);
         }
     }
 
@@ -349,6 +353,9 @@ public final class Overload {
         double latency = now - ticket.since;
         Route real = timed || pattern != null ? table.learn(route, ticket.method, ticket.path, pattern) : route;
         route.inFlight -= route.counts(ticket.since) ? 1 : 0;
+        if (timed) {
+            real.completed();
+        }
         if (timed && ticket.since > pausedAt) {
             real.served(latency, now, line != null);
             ticket.latency = real.equals(route) ? latency : -1;
@@ -358,17 +365,31 @@ public final class Overload {
             return;
         }
         Limit limit = current.limit;
-        if (route.limited) {
-            limit.left(ticket, now);
-        }
+        double extra = 0;
         if (ticket.standing != null) {
+            if (ticket.latency >= 0) {
+                current.crowd.served(ticket.standing, latency - route.baseline(), now);
+            }
+            extra = Math.min(current.crowd.extra(ticket.standing, route), Math.max(0, latency - route.baseline()));
             current.crowd.charge(ticket.standing, latency - ticket.cost, now);
         }
-        boolean shares = ticket.latency >= 0 && route.isJudged() ? route.sharesQueue(latency, limit.delay()) : route.limited;
+        if (route.limited) {
+            limit.left(ticket, extra, now);
+        }
+        if (ticket.latency < 0 || !route.isJudged()) {
+            return;
+        }
+        boolean shares = route.sharesQueue(latency, limit.delay());
         if (shares && !route.limited) {
             limit.add(route, now);
-        } else if (!shares && route.limited && !route.isLate() && limit.routes.size() > 1) {
-            limit.remove(route, now);
+        } else if (!shares && route.limited && !route.isLate()) {
+            release(route, current);
+        }
+    }
+
+    private void release(Route route, Line current) {
+        if (current.limit.routes.size() > 1) {
+            current.limit.remove(route, now);
             current.waiting().stream().filter(each -> each.route.equals(route)).forEach(this::admit);
         }
     }

@@ -13,6 +13,7 @@ final class Round {
 
     private final Map<Route, double[]> byRoute = new HashMap<>();
     private int running;
+    private double runningCosts;
     private int served;
     private double latencies;
     private double baselines;
@@ -38,26 +39,28 @@ final class Round {
         at = now;
     }
 
-    void admitted() {
+    void admitted(double cost) {
         running++;
+        runningCosts += cost;
     }
 
-    void left(double age) {
+    void left(double age, double cost) {
+        runningCosts = Math.max(0, runningCosts - cost);
         running = Math.max(0, running - 1);
         ages = Math.max(0, ages - age);
     }
 
-    void served(Route route, double latency) {
+    void served(Route route, double baseline, double latency) {
         served++;
         latencies += latency;
-        baselines += route.baseline();
+        baselines += baseline;
         squares += latency * latency;
-        products += latency * route.baseline();
-        baselineSquares += route.baseline() * route.baseline();
+        products += latency * baseline;
+        baselineSquares += baseline * baseline;
         variances += route.spread() * route.spread();
         double[] own = byRoute.computeIfAbsent(route, any -> new double[2]);
         own[0]++;
-        own[1] += latency;
+        own[1] += latency - (baseline - route.baseline());
     }
 
     int served() {
@@ -119,6 +122,8 @@ final class Round {
     }
 
     private double variation() {
-        return error() * Math.sqrt(served);
+        // Those that have ended may all be alike because the others have not.
+        boolean stragglers = running > 0 && ages > runningCosts * seenStretch();
+        return Math.max(stragglers ? 1 : 0, error() * Math.sqrt(served));
     }
 }

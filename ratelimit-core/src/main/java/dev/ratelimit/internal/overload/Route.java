@@ -22,6 +22,9 @@ final class Route {
     /** Whether its requests count towards the limit, and may have to wait. */
     boolean limited;
 
+    /** Whether that is on slight evidence. */
+    boolean suspect;
+
     /** Whether its requests have been seen to give up their threads. */
     boolean async;
 
@@ -34,11 +37,13 @@ final class Route {
     private int samples;
     private boolean young = true;
     private int slowInARow;
+    private int promptRepliesOwed;
     private double bornAt;
     private double learntAt;
     private double writtenOffAt = -1;
     private double onTimeAt;
     private int lateness;
+    private double lateFor;
 
     private int arrived;
     private int served;
@@ -48,8 +53,10 @@ final class Route {
     // Since the limit was set: its own delays, and those of the limited routes at the same moments.
     private double compared;
     private double ownDelays;
+    private double ownSquares;
     private double othersDelays;
     private boolean knownBefore;
+    private boolean shares;
 
     Route(String name) {
         this.name = name;
@@ -69,28 +76,44 @@ final class Route {
         return recent;
     }
 
-    /** How many requests were in flight, on average, before it became late. */
+    /** How many requests were in flight, on average, before it became late. A new route's rate is not known yet. */
     double usualLoad() {
-        return usualRate * baseline;
+        return young ? Math.max(usualRate * baseline, inFlight / 4.0) : usualRate * baseline;
+    }
+
+    /**
+     * How many late requests it takes to suspect a queue. With no more arrivals than usual, they may be slower work, and
+     * a queue would grow slowly enough to wait and see.
+     */
+    double tolerablePile() {
+        double usual = usualLoad();
+        return isSurging() ? 1.5 * usual : (lateFor < 10 * baseline ? 5 : 7) * usual + 2 * Math.sqrt(usual);
     }
 
     boolean isJudged() {
-        return samples > 0 && baseline < LONGEST_BASELINE && !isPoll();
+        return samples >= 3 && baseline < LONGEST_BASELINE && !isPoll();
     }
 
     /** Such requests cost the server next to nothing while they last. */
     boolean isPoll() {
-        return async && (samples == 0 || (slowInARow < YOUNG / 2 ? Math.max(baseline, recent) : baseline) > LONGEST_BASELINE / 3);
+        return async
+                && (promptRepliesOwed > 0
+                        || samples < 3
+                        || (slowInARow < YOUNG / 2 ? Math.max(baseline, recent) : baseline) > LONGEST_BASELINE / 3);
     }
 
     /** Whatever the shape of the latencies, fewer than half of them can exceed twice their mean. */
     double lateAfter() {
+        if (isFlooded()) {
+            // Every millisecond lets more in. So this is sooner, and in return three in four have to be late.
+            return 1.25 * baseline + SLACK / 2;
+        }
         return baseline + Math.min(baseline, Math.max(baseline / 2, 2 * deviation)) + SLACK;
     }
 
     /** Verdicts must come in the order of arrival. In that of completion, a burst's slow requests come in a row. */
     void judge(boolean late) {
-        lateness = Math.max(0, Math.min(MOST_LATENESS, lateness + (late ? 1 : -1)));
+        lateness = Math.max(0, Math.min(MOST_LATENESS, lateness + (late ? 1 : isFlooded() ? -3 : -1)));
     }
 
     /**
@@ -98,7 +121,7 @@ final class Route {
      * its baseline starts too low. It is late only once it has no quick ones.
      */
     int evidence() {
-        return young && slowInARow < YOUNG / 3 && spread() > baseline / 10 ? 0 : Math.max(0, lateness - LATE_FROM + 1);
+        return young && slowInARow < YOUNG && spread() > baseline / 10 ? 0 : Math.max(0, lateness - LATE_FROM + 1);
     }
 
     boolean isLate() {
@@ -112,7 +135,33 @@ final class Route {
 
     /** Whether more requests are arriving than it has been serving, and not by chance. */
     boolean isSurging() {
-        return arrivalRate > 1.25 * usualRate + 2 * Math.sqrt(usualRate / arrivalMemory());
+        double chance = (lateFor < 1 + 2 * baseline ? 2 : 4) * Math.sqrt(usualRate / arrivalMemory());
+        return arrivalRate > 1.25 * usualRate + chance + 2 / arrivalMemory();
+    }
+
+    /** How many times the usual number of requests are arriving. */
+    double surge() {
+        return arrivalRate / Math.max(1, usualRate);
+    }
+
+    /** Whether it was limited on slight evidence, and has had time to give more, and has not. */
+    boolean isCleared(double sinceLimited) {
+        return suspect && !shares && !isLate() && sinceLimited > 0.2 + 2 * lateAfter();
+    }
+
+    /** Whether far more are in flight than even this surge would explain. */
+    boolean isBusierThan(double surge) {
+        return inFlight > 2 * surge * usualLoad() + 4;
+    }
+
+    /** Its requests have stopped ending. It is taken for a long poll until many in a row have been prompt. */
+    void wentQuiet() {
+        promptRepliesOwed = YOUNG;
+    }
+
+    void release() {
+        limited = false;
+        suspect = false;
     }
 
     void writeOff(double now) {
@@ -125,20 +174,25 @@ final class Route {
         return admittedAt >= writtenOffAt;
     }
 
+    void completed() {
+        served++;
+    }
+
     void arrived() {
         arrived++;
     }
 
     /** Under a limit only experiments move a known baseline, or it would drift up with the queue. */
     void served(double latency, double now, boolean underLimit) {
-        served++;
+        promptRepliesOwed =
+                (promptRepliesOwed > 0 && latency > LONGEST_BASELINE) ? YOUNG : Math.max(0, promptRepliesOwed - 1);
         recent += (latency - recent) / Math.min(samples + 1, YOUNG);
         slowInARow = latency > baseline ? slowInARow + 1 : 0;
         boolean steady = evidence() == 0 && slowInARow < YOUNG / 2;
         onTimeAt = steady ? now : onTimeAt;
-        if (underLimit && (knownBefore || (limited && samples >= YOUNG / 3))) {
+        if (limited && (knownBefore || samples >= YOUNG / 3)) {
             return;
-        } else if (samples == 0 || recent < baseline / 3) {
+        } else if (samples == 0 || recent < baseline / 5) {
             // Or the code has warmed up, or a dependency has recovered.
             baseline = recent;
             deviation = Math.min(deviation, recent);
@@ -146,10 +200,14 @@ final class Route {
             bornAt = now - latency;
         }
         young = isYoung(now);
-        double weight = young || samples < YOUNG ? 1.0 / Math.min(samples + 1, 100) : Math.min(1.0 / YOUNG, (now - learntAt) / BASELINE_MEMORY);
+        double weight = ((young || samples < YOUNG) && !(underLimit && knownBefore))
+                ? 1.0 / Math.min(samples + 1, 100)
+                : Math.min(1.0 / YOUNG, (now - learntAt) / BASELINE_MEMORY);
         if (steady || now - onTimeAt > SLOWER_FOR_GOOD) {
             // On a route that has few requests, the first that meet a queue would otherwise hide it.
-            double sample = samples >= YOUNG / 6 && slowInARow > 0 && !young && samples < YOUNG ? Math.min(latency, 2 * lateAfter()) : latency;
+            double sample = (samples >= YOUNG / 6 && samples < YOUNG && slowInARow > 0 && !young)
+                    ? Math.min(latency, 2 * lateAfter())
+                    : latency;
             baseline += weight * (sample - baseline);
             deviation += weight * (Math.abs(sample - baseline) - deviation);
             samples = Math.min(samples + 1, 300);
@@ -165,12 +223,14 @@ final class Route {
     }
 
     /** Says whether there is anything left to keep track of. */
-    boolean tick(double now, double elapsed, boolean underLimit) {
+    boolean tick(double now, double elapsed) {
         young = isYoung(now);
         arrivalRate += (arrived / elapsed - arrivalRate) * Math.min(1, elapsed / arrivalMemory());
-        if (evidence() == 0 && !underLimit) {
+        if (evidence() == 0) {
             usualRate += (served / elapsed - usualRate) * Math.min(1, elapsed / RATE_MEMORY);
         }
+        shares |= limited && isSurelyLate();
+        lateFor = evidence() == 0 ? 0 : lateFor + elapsed;
         arrived = 0;
         served = 0;
         if (inFlight == 0 && arrivalRate < 0.01) {
@@ -181,9 +241,11 @@ final class Route {
 
     void beginComparing() {
         compared = 0;
+        shares = false;
         ownDelays = 0;
+        ownSquares = 0;
         othersDelays = 0;
-        knownBefore = samples >= YOUNG / 5;
+        knownBefore = samples >= YOUNG / 5 && !young;
     }
 
     /**
@@ -194,17 +256,25 @@ final class Route {
         double kept = 1 - 1 / COMPARISON_MEMORY;
         compared = compared * kept + 1;
         ownDelays = ownDelays * kept + latency - baseline;
+        ownSquares = ownSquares * kept + (latency - baseline) * (latency - baseline);
         othersDelays = othersDelays * kept + othersDelay;
         double own = ownDelays / compared;
         double threshold = 0.4 * othersDelays / compared;
-        double doubt = 4 * spread() * Math.sqrt(1 / compared + 1.0 / samples);
+        double seen = Math.sqrt(Math.max(0, ownSquares / compared - own * own));
+        double doubt = 4 * Math.max(spread(), seen / 2) * Math.sqrt(1 / compared + 1.0 / samples);
         if (compared < 2.5 || threshold < SLACK / 5) {
             return limited;
         } else if (!knownBefore) {
-            // Its baseline may include the wait.
+            // Its baseline may include the wait, so only being quicker than that wait says anything.
             return limited && recent > threshold;
         }
-        return limited ? own + (compared > 100 ? doubt / 4 : doubt) > threshold : own - doubt > threshold;
+        // A delay far beyond the others' has a cause of its own.
+        shares |= own - doubt > threshold && own < 10 * threshold;
+        return shares || (limited && own + (compared > 100 ? doubt / 4 : doubt) > threshold);
+    }
+
+    private boolean isFlooded() {
+        return !limited && surge() > 4 && inFlight > 100;
     }
 
     private boolean isYoung(double now) {

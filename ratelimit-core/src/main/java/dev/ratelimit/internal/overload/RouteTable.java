@@ -14,7 +14,8 @@ final class RouteTable {
     static final int MOST_ROUTES = 1000;
 
     private static final int MOST_GUESSED_SEGMENTS = 3;
-    private static final Set<String> METHODS = Set.of("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY");
+    private static final Set<String> METHODS =
+            Set.of("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY");
     private static final String ANY = "*";
     private static final String REST = "**";
 
@@ -27,7 +28,6 @@ final class RouteTable {
 
         @Nullable
         Route route;
-
     }
 
     Route find(String method, String path) {
@@ -37,7 +37,9 @@ final class RouteTable {
 
     /** The route of a request that has been served. Without a pattern, segments that have digits are taken for ids. */
     Route learn(Route found, String method, String path, @Nullable String pattern) {
-        if (size >= MOST_ROUTES || !METHODS.contains(method) || (pattern == null ? !found.equals(other) : isNamed(found, method, pattern))) {
+        if (size >= MOST_ROUTES
+                || !METHODS.contains(method)
+                || (pattern == null ? !found.equals(other) : isNamed(found, method, pattern))) {
             return found;
         }
         Node node = byMethod.computeIfAbsent(method, any -> new Node());

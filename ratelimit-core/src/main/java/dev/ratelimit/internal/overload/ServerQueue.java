@@ -17,7 +17,7 @@ final class ServerQueue {
     private final Queue<Double> sentAt = new ConcurrentLinkedQueue<>();
     private volatile @Nullable Executor executor;
 
-    void watch(Executor next) {
+    void watch(@Nullable Executor next) {
         executor = next;
         sentAt.clear();
     }

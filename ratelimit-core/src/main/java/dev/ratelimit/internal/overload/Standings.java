@@ -54,7 +54,13 @@ public final class Standings {
 
     /** For a request that cannot be let as far as sign-in. */
     public Standing ofStranger(Call call) {
-        return new Standing(LAST, "unknown", "", call.address().toString(), call.address().digest(), call.address().digest());
+        return new Standing(
+                LAST,
+                "unknown",
+                "",
+                call.address().toString(),
+                call.address().digest(),
+                call.address().digest());
     }
 
     /** Has the lookup asked about a caller who is being served, so that their plan is known when it matters. */

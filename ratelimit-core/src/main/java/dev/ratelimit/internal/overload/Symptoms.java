@@ -27,7 +27,7 @@ final class Symptoms {
         }
     }
 
-    void tick(double now, double elapsed, boolean underLimit) {
+    void tick(double now, double elapsed) {
         active.entrySet().removeIf(each -> {
             Route route = each.getKey();
             Queue<Ticket> young = each.getValue();
@@ -38,7 +38,7 @@ final class Symptoms {
                     route.judge(ticket.isAdmitted() || ticket.latency > allowed);
                 }
             }
-            return !route.tick(now, elapsed, underLimit) && young.isEmpty();
+            return !route.tick(now, elapsed) && young.isEmpty();
         });
     }
 
@@ -48,28 +48,31 @@ final class Symptoms {
         int pile = 0;
         double tolerable = SMALLEST_PILE;
         double quickest = Double.MAX_VALUE;
-        boolean surging = false;
+        double surge = 1;
         for (Route route : routes()) {
             if (route.isLate()) {
                 evidence += route.evidence();
                 pile += route.inFlight;
                 quickest = Math.min(quickest, route.baseline());
-                surging |= route.isSurging();
-                // With no more arrivals than usual, the pile may be slower work, and it grows slowly enough to see.
-                double usual = route.usualLoad();
-                tolerable += route.isSurging() ? 1.5 * usual : 5 * usual + 2 * Math.sqrt(usual);
+                surge = Math.max(surge, route.surge());
+                tolerable += route.tolerablePile();
             }
         }
         if (evidence < ENOUGH_EVIDENCE) {
             return List.of();
         }
         // A slow route that has just become busy may be the cause, long before it can be late itself.
-        double slow = surging ? Double.MAX_VALUE : 2 * quickest;
+        double slow = 2 * quickest;
+        double explained = surge;
         List<Route> blamed = routes().stream()
                 .filter(route -> route.isLate()
-                        || (route.isJudged() && route.baseline() > slow && route.inFlight > 2 * route.usualLoad() + 4))
+                        || (route.isJudged() && route.baseline() > slow && route.isBusierThan(explained)))
                 .toList();
-        return pile > tolerable || fewThreads || !blamed.stream().allMatch(Route::isLate) ? blamed : List.of();
+        if (pile <= tolerable && !fewThreads && blamed.stream().allMatch(Route::isLate)) {
+            return List.of();
+        }
+        blamed.forEach(route -> route.suspect = route.isLate() && !route.isSurelyLate());
+        return blamed;
     }
 
     /** Those that take up the server's threads. It would gain nothing to refuse the much quicker ones. */

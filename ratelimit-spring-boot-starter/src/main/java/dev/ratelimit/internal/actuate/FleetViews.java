@@ -78,7 +78,8 @@ final class FleetViews {
             String fingerprint,
             boolean otherRules,
             String lastSeen,
-            boolean silent)
+            boolean silent,
+            @Nullable String overload)
             implements View {}
 
     record Traffic(String start, long stepSeconds, List<Long> allowed, List<Long> refused, List<Long> wouldRefuse)
@@ -190,7 +191,8 @@ final class FleetViews {
                 status.fingerprint(),
                 !status.fingerprint().equals(usualFingerprint),
                 time(member.lastSeenMillis()),
-                member.isSilent());
+                member.isSilent(),
+                member.isSilent() ? null : orNull(status.overload()));
     }
 
     static String time(long millis) {

@@ -42,7 +42,8 @@ public final class OverloadConfiguration {
     @Bean(initMethod = "start")
     Monitor ratelimitOverload(Settings settings, LivePolicy policy) {
         return new Monitor(
-                System::nanoTime, () -> settings.overload().shadow() || policy.get().mode() != Mode.ENFORCE);
+                System::nanoTime,
+                () -> settings.overload().shadow() || policy.get().mode() != Mode.ENFORCE);
     }
 
     @Bean
@@ -54,7 +55,12 @@ public final class OverloadConfiguration {
             Listeners listeners,
             ApplicationContext context) {
         return new Triage(
-                settings.overload(), monitor.overload(), requests, policy, listeners::tell, RouteCache.parserOf(context));
+                settings.overload(),
+                monitor.overload(),
+                requests,
+                policy,
+                listeners::tell,
+                RouteCache.parserOf(context));
     }
 
     /** A server that is stopping complains of any task that it is given. */

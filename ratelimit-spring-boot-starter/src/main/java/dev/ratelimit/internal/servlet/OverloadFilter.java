@@ -20,6 +20,7 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -65,7 +66,8 @@ public final class OverloadFilter implements Filter {
         }
         ServletSource source = requests.source(request);
         String uri = request.getRequestURI();
-        Ticket ticket = triage.arrive(uri.substring(Math.min(uri.length(), request.getContextPath().length())), source);
+        Ticket ticket = triage.arrive(
+                uri.substring(Math.min(uri.length(), request.getContextPath().length())), source);
         if (ticket == null) {
             chain.doFilter(request, response);
             return;
@@ -205,7 +207,7 @@ public final class OverloadFilter implements Filter {
         @Bean
         AfterSignIn ratelimitOverloadAfterSignIn(
                 FilterRegistrationBean<OverloadFilter> first, AfterSecurityFilter rules) {
-            return new AfterSignIn(java.util.Objects.requireNonNull(first.getFilter()), rules.getOrder());
+            return new AfterSignIn(Objects.requireNonNull(first.getFilter()), rules.getOrder());
         }
     }
 }

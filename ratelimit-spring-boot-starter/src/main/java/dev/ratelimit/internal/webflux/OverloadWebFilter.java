@@ -52,7 +52,8 @@ public final class OverloadWebFilter implements WebFilter, Ordered {
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         return Mono.deferContextual(context -> {
             ExchangeSource source = exchanges.source(exchange, context);
-            Ticket ticket = exchanges.limit(exchange) ? triage.arrive(source.path().value(), source) : null;
+            Ticket ticket =
+                    exchanges.limit(exchange) ? triage.arrive(source.path().value(), source) : null;
             if (ticket == null) {
                 return chain.filter(exchange);
             } else if (!watching) {
@@ -74,8 +75,8 @@ public final class OverloadWebFilter implements WebFilter, Ordered {
                         }
                         return turn == null ? chain.filter(exchange) : await(turn, source, exchange, chain);
                     })
-                    .doFinally(signal ->
-                            overload.end(ticket, signal == SignalType.ON_COMPLETE && isTimed(exchange), pattern(exchange)));
+                    .doFinally(signal -> overload.end(
+                            ticket, signal == SignalType.ON_COMPLETE && isTimed(exchange), pattern(exchange)));
         });
     }
 

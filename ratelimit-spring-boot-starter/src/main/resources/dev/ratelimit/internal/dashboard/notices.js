@@ -5,6 +5,7 @@ import { h } from './dom.js';
 import { heardFrom, isPartial, reach } from './fleet.js';
 import { capital, clock } from './format.js';
 import { modeOf } from './instances.js';
+import { overloadNotice } from './overload.js';
 import { action, code, notice } from './parts.js';
 import { state, storeName } from './state.js';
 import { changeMode } from './switches.js';
@@ -32,6 +33,7 @@ function problems(overview) {
   return [
     !enabled && notice('bad', 'Nothing is limited.', [code('ratelimit.enabled'), ' is false.']),
     store.state !== 'up' && outage(overview),
+    overloadNotice(overview),
     store.overrides && notice('warn', 'Live changes cannot be read, so some may be missing here.', store.overrides),
     store.lookup && notice('warn', 'Customers’ plans cannot be looked up.', store.lookup),
     fleet.state === 'cut-off' && (isPartial(overview) || store.state === 'up') && partial(overview),

@@ -95,6 +95,7 @@ export interface Instance {
   otherRules: boolean;
   lastSeen: string;
   silent: boolean;
+  overload?: string;
   /** Added by the page: its mode, as it has said itself while it could not report. */
   inForce?: string;
 }

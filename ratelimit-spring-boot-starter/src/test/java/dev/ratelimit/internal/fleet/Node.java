@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
 /** One instance's part of the fleet, whose seconds pass when a test says so. */
 final class Node {
 
-    static final Member.Status STATUS = new Member.Status("1.0", "up", false, "abc", "", "", "");
+    static final Member.Status STATUS = new Member.Status("1.0", "up", false, "abc", "", "", "", "");
 
     final Recorder recorder;
     final FleetStore records;

@@ -80,7 +80,10 @@ final class Simulation {
     double slowness = 1;
     boolean shadow;
     boolean retries;
-    int fixedLimit;
+
+    /** As on WebFlux. */
+    boolean allAsync;
+
     int wouldShed;
     double longestProbe;
 
@@ -93,7 +96,6 @@ final class Simulation {
     private int freeThreads;
     private boolean dispatching;
     private int inPool;
-    private int inFlight;
     private double computed;
     private double computedAt;
     private long version;
@@ -156,8 +158,8 @@ final class Simulation {
     }
 
     List<Call> calls(String flow, double from, double to) {
-        return calls.stream()
-                .filter(call -> call.due >= from && call.due < to && call.flow.name.matches(flow))
+        return between(from, to).stream()
+                .filter(call -> call.flow.name.equals(flow))
                 .toList();
     }
 
@@ -213,11 +215,10 @@ final class Simulation {
             }
         };
         onThread(() -> {
-            if (fixedLimit > 0) {
-                decided.accept(inFlight < fixedLimit);
-                return;
-            }
             call.ticket = overload.arrive("GET", flow.path);
+            if (allAsync) {
+                overload.leftThread(call.ticket);
+            }
             Object caller = flow.caller.apply(random);
             if (call.ticket.isAdmitted()) {
                 work(call);
@@ -235,7 +236,6 @@ final class Simulation {
     }
 
     private void work(Call call) {
-        inFlight++;
         call.work = call.flow.seconds * shape.draw(random);
         switch (call.flow.uses) {
             case NOTHING -> at(now + call.work * slowness, () -> done(call));
@@ -250,9 +250,7 @@ final class Simulation {
                 compute();
             }
             case ASYNC -> {
-                if (call.ticket != null) {
-                    overload.leftThread(call.ticket);
-                }
+                overload.leftThread(call.ticket);
                 freeThread();
                 at(now + call.work * slowness, () -> done(call));
             }
@@ -289,11 +287,8 @@ final class Simulation {
     }
 
     private void done(Call call) {
-        inFlight--;
         call.latency = now - call.due;
-        if (call.ticket != null) {
-            overload.end(call.ticket, true, call.flow.path);
-        }
+        overload.end(call.ticket, true, call.flow.path);
         if (call.flow.uses != Uses.ASYNC) {
             freeThread();
         }

@@ -82,7 +82,9 @@ class StandingsTest {
 
         standings.lookUp(call("invented-1", "192.0.2.2"));
 
-        Wait.until("it is found out", () -> standings.of(call("invented-2", "192.0.2.2")).equals(anonymous));
+        Wait.until(
+                "it is found out",
+                () -> standings.of(call("invented-2", "192.0.2.2")).equals(anonymous));
         assertThat(APP.bean(Customers.class).asked).doesNotContain("invented-2");
     }
 
@@ -94,7 +96,9 @@ class StandingsTest {
 
         APP.get("/anything", "X-API-Key", "customer-1");
 
-        Wait.until("their plan is known", () -> standings.of(call("customer-1", "192.0.2.3")).group().equals("paid"));
+        Wait.until(
+                "their plan is known",
+                () -> standings.of(call("customer-1", "192.0.2.3")).group().equals("paid"));
     }
 
     private static Standings standings(String... order) {

@@ -47,7 +47,8 @@ class OverloadTest {
 
     @Test
     void shedsWithoutBlockingAndForgetsCallersWhoLeave() throws IOException {
-        List<String> properties = List.of("ratelimit.overload.enabled=true", "ratelimit.client.plan-from=authority:ROLE_");
+        List<String> properties =
+                List.of("ratelimit.overload.enabled=true", "ratelimit.client.plan-from=authority:ROLE_");
         try (Instance app = OnWebFlux.start(properties, Loans.class)) {
             Monitor monitor = app.bean(Monitor.class);
             assertThat(app.statuses(40, "/loans/1", Instance.as("ann"))).containsOnly(200);

@@ -349,7 +349,7 @@ class PostgresStoreTest extends AllAlgorithmsContract {
     @Test
     void fleetRecordsAreBoundedAndCountAReportOnce() {
         FleetStore fleet = backend.fleet().orElseThrow();
-        Member.Status status = new Member.Status("1", "up", false, "f", "", "", "");
+        Member.Status status = new Member.Status("1", "up", false, "f", "", "", "", "");
         List<FleetStore.Increment> many = IntStream.rangeClosed(1, FleetStore.MOST_COUNTERS)
                 .mapToObj(i -> new FleetStore.Increment("n" + i, i, i, "1\tone\tline"))
                 .toList();
