@@ -99,6 +99,7 @@ final class StarterHints implements RuntimeHintsRegistrar {
         for (String line : MEMBERS) {
             List<String> words = List.of(line.split(" ", -1));
             load(words.get(0), loader)
+                    .filter(StarterHints::isComplete)
                     .ifPresent(type -> register(type, words.subList(1, words.size()), hints.reflection()));
         }
         BOUND_FROM_PROPERTIES.forEach(name -> load(name, loader)
@@ -142,6 +143,17 @@ final class StarterHints implements RuntimeHintsRegistrar {
         members.stream()
                 .<Field>flatMap(member -> Stream.ofNullable(ReflectionUtils.findField(type, member)))
                 .forEach(hints::registerField);
+    }
+
+    /** Spring Security's reactive filters, for one, are there without Reactor. Nothing can use them then. */
+    private static boolean isComplete(Class<?> type) {
+        try {
+            ReflectionUtils.doWithMethods(type, method -> {});
+            ReflectionUtils.doWithFields(type, field -> {});
+            return true;
+        } catch (IllegalStateException missingClass) {
+            return false;
+        }
     }
 
     private static Stream<String> strings(ClassReader reader) {

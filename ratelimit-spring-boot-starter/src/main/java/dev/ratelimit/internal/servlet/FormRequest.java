@@ -171,8 +171,12 @@ final class FormRequest extends HttpServletRequestWrapper {
 
     /** Spring Cloud Gateway hides a form's fields and leaves the query encoded, but its backend gets both as they came. */
     private static ServletRequest asForwarded(ServletRequest request) {
-        for (ServletRequest each = request; each instanceof ServletRequestWrapper wrapper; each = wrapper.getRequest()) {
-            if (each.getClass().getName().startsWith("org.springframework.cloud.gateway.server.mvc.filter.FormFilter")) {
+        for (ServletRequest each = request;
+                each instanceof ServletRequestWrapper wrapper;
+                each = wrapper.getRequest()) {
+            if (each.getClass()
+                    .getName()
+                    .startsWith("org.springframework.cloud.gateway.server.mvc.filter.FormFilter")) {
                 return wrapper.getRequest();
             }
         }

@@ -260,7 +260,7 @@ class GatewayTest {
         return send(key, path).join();
     }
 
-private static CompletableFuture<HttpResponse<String>> send(String key, String path) {
+    private static CompletableFuture<HttpResponse<String>> send(String key, String path) {
         return HTTP.sendAsync(to(path).header("X-API-Key", key).build(), HttpResponse.BodyHandlers.ofString());
     }
 
