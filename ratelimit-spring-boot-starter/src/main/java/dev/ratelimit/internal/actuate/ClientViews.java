@@ -215,7 +215,7 @@ final class ClientViews {
                         .or(() -> until(own))
                         .orElse(null),
                 block.map(ban -> ban.getKey().toString()).orElse(null),
-                target.address() != null && addresses.blocked().contains(target.address()) ? true : null,
+                (target.address() != null && addresses.blocked().contains(target.address())) ? true : null,
                 ofAccount,
                 details,
                 null);
