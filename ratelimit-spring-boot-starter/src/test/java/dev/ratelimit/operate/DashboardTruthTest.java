@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.ratelimit.Client;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.internal.support.FleetSize;
@@ -14,6 +15,7 @@ import dev.ratelimit.testing.NginxProcess;
 import dev.ratelimit.testing.RedisProcess;
 import dev.ratelimit.web.ClientResolver;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -148,6 +150,7 @@ class DashboardTruthTest {
                 .screenshot("why-refused")
                 .click("Reset")
                 .waitFor("dialog", "192.0.2.1")
+                .waitFor(".preview", "api, 2/month 0 of 2 left → Full")
                 .click("Reset")
                 .waitFor(".toast", "still refused as 192.0.2.1")
                 .click("192.0.2.1")
@@ -178,6 +181,16 @@ class DashboardTruthTest {
         find("quiet-key").waitFor("Plan unknown").waitFor(LIMITS, "Unknown On free: fits");
         find("nobody-at-all").click("Open it anyway").waitFor("Nothing is known by this name.");
         assertThat(browser.text("main")).doesNotContain("Fits", "Reset");
+
+        two.bean(RateLimiter.class).pause("name", Client.of("idle-key"), Duration.ofHours(1));
+        browser.eventually(() -> assertThat(one.get(CLIENTS + "?client=idle-key", "Authorization", basic("olga"))
+                        .body())
+                .contains("paused"));
+        find("idle-key")
+                .waitFor(LIMITS, "Paused for")
+                .click("Reset")
+                .waitFor(".preview", "name Paused → No pause")
+                .click("Cancel");
     }
 
     @Test
@@ -199,6 +212,9 @@ class DashboardTruthTest {
 
         find("employee").waitFor("Their account is banned.").waitFor(LIMITS, "Banned until");
         assertThat(browser.text(LIMITS)).doesNotContain("Fits");
+        browser.click("Change plan")
+                .waitFor("dialog", "Under org, their account’s plan still applies")
+                .click("Cancel");
     }
 
     @Test

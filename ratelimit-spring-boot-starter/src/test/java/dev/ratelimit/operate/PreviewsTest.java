@@ -144,6 +144,10 @@ class PreviewsTest extends TwoInstances {
                 "192.0.2.1 192.0.2.2",
                 "2001:db8::1-2001:db8::9",
                 "2001:db8::1, ::2",
+                "alice, bob",
+                "alice,bob",
+                "ann@example.org; bob@example.org",
+                "alice\\nbob",
                 "de***",
                 "de*** h_G2Yeoj",
                 "h_G2Yeoj",
@@ -159,7 +163,14 @@ class PreviewsTest extends TwoInstances {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"ann@example.org", "1.2.3rc", "h_short", "urn:org:1", "550e8400-e29b-41d4-a716-446655440000"})
+            strings = {
+                "ann@example.org",
+                "1.2.3rc",
+                "h_short",
+                "urn:org:1",
+                "CN=ann,O=shop",
+                "550e8400-e29b-41d4-a716-446655440000"
+            })
     void anIdOfAnyOtherFormCanBeBanned(String id) {
         assertThat(effects(preview(CLIENTS, "'client':'" + id + "','banFor':'1h'")))
                 .hasSize(1);

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.RateLimiter;
+import java.time.Duration;
 import java.util.List;
 import org.assertj.core.api.InstanceOfAssertFactories;
 import org.junit.jupiter.api.Tag;
@@ -38,6 +39,10 @@ class WhyRefusedTest extends TwoInstances {
                 "ratelimit.rules.login.path=/login",
                 "ratelimit.rules.login.key=param:u",
                 "ratelimit.rules.login.limit=1/h",
+                "ratelimit.rules.signup.path=/signup",
+                "ratelimit.rules.signup.limit=1/h",
+                "ratelimit.rules.signup.count=successes",
+                "ratelimit.rules.signup.ban=1d",
                 "ratelimit.rules.job.programmatic=true",
                 "ratelimit.rules.job.limit=10/day");
     }
@@ -179,6 +184,42 @@ class WhyRefusedTest extends TwoInstances {
 
         second.call("/api", "modest");
         assertThat(first.read(CLIENTS + "?client=modest", "/known")).isEqualTo("true");
+    }
+
+    @Test
+    void aRulesBanIsShownWhenTheRuleCountsOnlySomeCalls() {
+        second.call("/signup", "bot");
+        eventually(
+                () -> assertThat(second.app().get("/signup", "X-API-Key", "bot").number("Retry-After"))
+                        .isGreaterThan(3600));
+
+        JsonNode signup = first.read(CLIENTS + "?client=bot").at("/rules/signup");
+
+        assertThat(signup.get("banned").asBoolean()).isTrue();
+        assertThat(signup.get("retryAfterSeconds").asInt()).isGreaterThan(3600);
+        assertThat(ok(first.delete(CLIENTS + "?client=bot"))
+                        .at("/rules/signup/retryAfterSeconds")
+                        .asInt(-1))
+                .isZero();
+    }
+
+    @Test
+    void aClientWhoIsOnlyPausedIsKnown() {
+        second.app().bean(RateLimiter.class).pause("job", Client.of("idle"), Duration.ofHours(1));
+
+        eventually(() -> assertThat(first.read(CLIENTS + "?client=idle", "/rules/job/paused"))
+                .isEqualTo("true"));
+        assertThat(first.read(CLIENTS + "?client=idle", "/known")).isEqualTo("true");
+    }
+
+    @Test
+    void anIdThatLooksLikeAListCanBeBannedOnceItHasCalled() {
+        String ban = "{'client':'Doe, Jo','banFor':'1h'}";
+        Instance.assertError(first.post(CLIENTS, ban), 400, "a list");
+
+        second.call("/api", "Doe, Jo");
+
+        ok(first.post(CLIENTS, ban));
     }
 
     private JsonNode refused(String id) {

@@ -20,11 +20,11 @@ import java.util.stream.Stream;
  * are still running, so a refusal there proves nothing against the caller. A second bucket, the strikes, is charged only
  * once a call has ended and counts, and only that one starts a ban.
  */
-final class Strikes implements Buckets {
+public final class Strikes implements Buckets {
 
     private final Buckets next;
 
-    Strikes(Buckets next) {
+    public Strikes(Buckets next) {
         this.next = next;
     }
 

@@ -18,6 +18,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** A client's buckets under many rules at once, for an operator. Throws {@link StoreException} if the store does not answer. */
 record ClientBuckets(Buckets buckets, Pauses pauses) {
@@ -64,8 +65,11 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
     private Map<Charge, Reading> apply(Operation operation, List<Charge> charges) {
         Map<Charge, Reading> readings = new HashMap<>();
         int keys = charges.stream()
-                .mapToInt(charge -> (charge.spec().banMillis() > 0 ? 2 : 1)
-                        + Math.min(2, charge.spec().formers().count()))
+                .flatMap(charge -> Stream.concat(
+                        Stream.of(charge.spec()),
+                        Stream.ofNullable(charge.spec().strikes())))
+                .mapToInt(spec -> (spec.banMillis() > 0 ? 2 : 1)
+                        + Math.min(2, spec.formers().count()))
                 .sum();
         if (keys > MOST_KEYS_PER_CALL) {
             readings.putAll(apply(operation, charges.subList(0, charges.size() / 2)));

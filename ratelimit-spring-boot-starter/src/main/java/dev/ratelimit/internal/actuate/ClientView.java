@@ -60,6 +60,7 @@ record ClientView(
 
     /**
      * What the caller has left under one rule. An unlimited rule has only its limit, and a limit of 0 has no times.
+     * @param paused true while the application has paused the rule for this key, and otherwise null
      * @param tooCostly true if the request costs more than the limit holds, and otherwise null
      * @param each the same for each limit, where the rule has several
      */
@@ -67,6 +68,7 @@ record ClientView(
             String limit,
             @Nullable Long remaining,
             @Nullable Boolean banned,
+            @Nullable Boolean paused,
             @Nullable Boolean tooCostly,
             @Nullable Long retryAfterSeconds,
             @Nullable Long resetAfterSeconds,
@@ -75,14 +77,23 @@ record ClientView(
 
         /** There is a reading for each limit, in their order. Beside them, an operator's ban or a pause can hold the key up. */
         static Left of(Limits limits, List<Reading> readings, boolean tooCostly, long banMillis, long pauseMillis) {
+            Boolean paused = pauseMillis > 0 ? true : null;
             if (readings.isEmpty()) {
                 return new Left(
-                        limits.toString(), limits.zero() ? Long.valueOf(0) : null, null, null, null, null, null);
+                        limits.toString(),
+                        limits.zero() ? Long.valueOf(0) : null,
+                        null,
+                        paused,
+                        null,
+                        pauseMillis > 0 && !limits.zero() ? Long.valueOf(Periods.seconds(pauseMillis)) : null,
+                        null,
+                        null);
             }
             return new Left(
                     limits.toString(),
                     readings.stream().mapToLong(Reading::remaining).min().orElseThrow(),
                     banMillis > 0 || readings.stream().anyMatch(reading -> reading.status() == Reading.Status.BANNED),
+                    paused,
                     tooCostly ? true : null,
                     Math.max(
                             Periods.seconds(Math.max(banMillis, pauseMillis)),

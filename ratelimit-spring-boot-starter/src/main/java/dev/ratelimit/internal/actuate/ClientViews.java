@@ -117,6 +117,10 @@ final class ClientViews {
         return detail(target, rules, fleet.refusals(target.digest()));
     }
 
+    boolean isKnown(Target target, List<Rule> rules) {
+        return Objects.requireNonNull(detail(target, rules).details()).known();
+    }
+
     /** As {@link #detail}. Refusals matter most in an outage, so that reply has them too. */
     View withRefusals(Target target, List<Rule> rules) {
         FleetViews.Rows<Refusal> refusals = fleet.refusals(target.digest());
@@ -166,6 +170,8 @@ final class ClientViews {
                 || call.caller().certainty().isUnknown()
                 || policy.bans().containsKey(target.digest())
                 || !refusals.isEmpty()
+                || charges.stream()
+                        .anyMatch(charge -> charge.key().digest().equals(target.digest()) && pauseMillis(charge) > 0)
                 || buckets.anySpent(target.digest(), charges, readings);
         return standing(
                 target,
@@ -315,7 +321,11 @@ final class ClientViews {
                 policy.holdsBans(charge.rule())
                         ? policy.bannedMillis(charge.key().digest(), charge.rule(), null, clock)
                         : 0,
-                Math.max(0, buckets.pauses().endMillis(charge) - clock.millis()));
+                pauseMillis(charge));
+    }
+
+    private long pauseMillis(RuleCharge charge) {
+        return Math.max(0, buckets.pauses().endMillis(charge) - clock.millis());
     }
 
     private static @Nullable List<ClientView.RefusalView> views(

@@ -4,6 +4,7 @@ import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Pauses;
+import dev.ratelimit.internal.engine.Strikes;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.Networks;
@@ -48,6 +49,9 @@ final class ClientsEndpoint {
               | \\[? \\p{XDigit}{0,4} (?::\\p{XDigit}{0,4}){2,7} ]? [\\s,;/\\p{Pd}].*) # IPv6 and more
             """);
 
+    // Not a distinguished name, such as CN=ann,O=shop.
+    private static final Pattern SEVERAL_IDS = Pattern.compile("(?s)[^=,;\\n]++[,;\\n]\\s*+\\S.*");
+
     private final LivePolicy policies;
     private final LiveEditor editor;
     private final Callers callers;
@@ -76,7 +80,7 @@ final class ClientsEndpoint {
         this.policies = policies;
         this.editor = editor;
         this.callers = callers;
-        buckets = new ClientBuckets(store, pauses);
+        buckets = new ClientBuckets(new Strikes(store), pauses);
         this.clock = clock;
         exempt = addresses.exempt();
         writes = new Writes(editor);
@@ -205,7 +209,8 @@ final class ClientsEndpoint {
         if (text != null
                 && Digest.ofHandle(text) == null
                 && Target.ofAddress(text, callers).isEmpty()
-                && NOT_AN_ID.matcher(text).matches()) {
+                && (NOT_AN_ID.matcher(text).matches()
+                        || (SEVERAL_IDS.matcher(text).matches() && !views.isKnown(target, rules(target, null))))) {
             throw new InvalidSettingException(
                     "The field '" + field + "' holds a masked id, a pattern, a range or a list.",
                     "Give one whole id, handle or address, or a block such as 203.0.113.0/24. If it really is an id, "

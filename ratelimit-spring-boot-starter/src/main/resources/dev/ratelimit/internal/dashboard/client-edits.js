@@ -1,10 +1,12 @@
 // Changes to single clients and to blocks of addresses.
 
 import { ask } from './api.js';
+import { beyondReset, withinReset } from './client-limits.js';
 import { openDialog } from './dialog.js';
 import { DURATION, durationOf, revertFields } from './fields.js';
 import { clock, isAddress } from './format.js';
 
+/** @import {Row} from './client-limits.js' */
 /** @import {Field, Values} from './fields.js' */
 /** @import {Client, Effect, Overview, Temporary} from './replies' */
 /** @import {Write} from './writes.js' */
@@ -68,13 +70,18 @@ export function liftBan({ client, handle }) {
 export function changePlan(client, target, overview) {
   /** @type {[string, string][]} */
   const options = Object.values(overview.plans).map(({ name, limit }) => [name, `${name} (${limit})`]);
+  const shared = Object.values(overview.rules)
+    .filter(({ enabled, key }) => client.account && enabled && key.join() === 'account')
+    .map(({ name }) => name)
+    .join(', ');
+  const kept = shared && ` Under ${shared}, their account’s plan still applies, unless theirs is an exempt one.`;
   openDialog({
     title: `Change the plan of ${client.client}`,
-    about: 'Their rates may be counted afresh on the other plan.',
+    about: `Their rates may be counted afresh on the other plan.${kept}`,
     fields: [{ name: 'plan', label: 'Plan', value: client.plan, options }, DURATION],
     writes: (values) => post({ ...target, plan: values.plan, ...durationOf(values) }),
     submit: 'Apply',
-    done: 'The plan has changed.',
+    done: `The plan has changed.${kept}`,
   });
 }
 
@@ -89,13 +96,15 @@ export function dropAssignment({ client, handle, temporary }) {
   });
 }
 
-/** @param {Client} client @param {Target} target @param {string[]} others what refuses them that a reset leaves */
-export function reset(client, target, others) {
+/** @param {Client} client @param {Target} target @param {Row[]} rows */
+export function reset(client, target, rows) {
+  const changes = withinReset(client, rows);
+  const others = beyondReset(client, rows);
   const still = others.length > 0 && `still refused as ${others.join(' and ')}`;
   openDialog({
     title: `Reset ${client.client}`,
-    about: `Refills their limits and lifts their own bans. Their plan stays${client.account ? ', as does what their account has spent' : ''}.`,
-    changes: [['Their own limits', 'As spent', 'Full']],
+    about: `Refills their limits and lifts their own bans and pauses. Their plan stays${client.account ? ', as does what their account has spent' : ''}.`,
+    changes: changes.length ? changes : [['Their own limits', 'As spent', 'Full']],
     lasts: `What they had spent is forgotten, so this cannot be undone.${still ? ` They are ${still}.` : ''}`,
     submit: 'Reset',
     dangerous: true,

@@ -73,6 +73,28 @@ export function beyondReset(client, rows) {
   );
 }
 
+/** What a reset would take back. @param {Client} client @param {Row[]} rows @returns {[string, string, string][]} */
+export function withinReset(client, rows) {
+  /** @type {[string, string, string][]} */
+  const changes = [];
+  if (client.bannedUntil && !client.bannedBlock) changes.push(['Operator’s ban', 'Banned', 'No ban']);
+  for (const { rule, left, other } of rows) {
+    if (other || (client.account && rule.key.join() === 'account')) continue;
+    if (left.banned && !client.bannedUntil) changes.push([rule.name, 'Banned', 'No ban']);
+    if (left.paused) changes.push([rule.name, 'Paused', 'No pause']);
+    for (const { limit, remaining = 0 } of left.each ?? [left]) {
+      const full = capacityOf(limit);
+      if (remaining < full) changes.push([`${rule.name}, ${limit}`, leftOf(remaining, full), 'Full']);
+    }
+  }
+  return changes;
+}
+
+/** @param {number} remaining @param {number} capacity */
+function leftOf(remaining, capacity) {
+  return `${number(remaining)} of ${number(capacity)} left`;
+}
+
 /** @param {Left} left */
 function isOver({ limit, tooCostly, retryAfterSeconds }) {
   return limit === '0' || Boolean(tooCostly || retryAfterSeconds);
@@ -89,7 +111,7 @@ function couldCount({ key }, label) {
 /** Only code that names an unlisted id can have spent anything under it. @param {Row} row @param {Client} client */
 function isUncounted({ rule, left, refusal }, { planSource }) {
   const byClient = rule.key.includes('client') || rule.key.includes('account');
-  return planSource === 'unlisted' && byClient && !refusal && !left.resetAfterSeconds;
+  return planSource === 'unlisted' && byClient && !refusal && !left.resetAfterSeconds && !left.paused;
 }
 
 /** Zero if it is unlimited. @param {string} limit */
@@ -112,7 +134,7 @@ function leftBar({ limit, remaining = 0, resetAfterSeconds = 0 }) {
   return h(
     'div.left',
     {},
-    h('div.change', {}, code(limit), h('span.note', {}, `${number(remaining)} of ${number(capacity)} left`, refill)),
+    h('div.change', {}, code(limit), h('span.note', {}, leftOf(remaining, capacity), refill)),
     bar(share, share < 0.05 ? 'bad' : share < 0.25 ? 'warn' : 'good'),
   );
 }
@@ -134,10 +156,11 @@ function barred(client) {
 
 /** @param {Row} row @param {Client} client @returns {Content} */
 function verdict({ rule, left, refusal }, { plan, planSource }) {
-  const { banned, retryAfterSeconds: wait = 0 } = left;
+  const { retryAfterSeconds: wait = 0 } = left;
+  const held = left.banned ? 'Banned for' : left.paused && 'Paused for';
   const never = isOver(left) && (!wait || left.tooCostly);
-  const text = never ? 'Never fits' : wait ? `${banned ? 'Banned for' : 'Fits in'} ${span(wait)}` : 'Fits';
-  if (planSource === 'unknown' && !refusal && new Set(Object.values(rule.plans)).size > 1) {
+  const text = never ? 'Never fits' : wait ? `${held || 'Fits in'} ${span(wait)}` : 'Fits';
+  if (planSource === 'unknown' && !refusal && !held && new Set(Object.values(rule.plans)).size > 1) {
     return [badge('plain', 'Unknown'), note(`On ${plan}: ${text.toLowerCase()}`)];
   }
   const cost = refusal?.cost !== undefined && refusal.cost > 1 && note(`at a cost of ${number(refusal.cost)}`);
@@ -146,7 +169,7 @@ function verdict({ rule, left, refusal }, { plan, planSource }) {
   return [
     badge(enforced ? 'bad' : 'warn', enforced ? text : 'Over, but not enforced'),
     cost,
-    !never && note(`${enforced && !banned ? 'at' : 'until'} ${after(wait)}`),
+    !never && note(`${enforced && !held ? 'at' : 'until'} ${after(wait)}`),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { asFailure, ask } from './api.js';
 import { ban, changePlan, liftBan, reset } from './client-edits.js';
-import { beyondReset, limitsTable, rowsOf } from './client-limits.js';
+import { limitsTable, rowsOf } from './client-limits.js';
 import { h } from './dom.js';
 import { ACCOUNT, targetAt, UNKNOWN } from './find.js';
 import { clock, ends, number } from './format.js';
@@ -79,7 +79,7 @@ export function clientScreen(overview, route) {
       isShared ? 'This is no client, but the one count that a global rule keeps.' : about(client, isCaller),
       [
         isCaller && action('ratelimitclients', 'Change plan', () => changePlan(client, target, overview)),
-        client.known && action('ratelimitclients', 'Reset', () => reset(client, target, beyondReset(client, rows))),
+        client.known && action('ratelimitclients', 'Reset', () => reset(client, target, rows)),
         !isShared && action('ratelimitclients', 'Ban', () => ban({ label: client.client, target })),
       ],
     ),

@@ -184,6 +184,7 @@ export interface Left {
   limit: string;
   remaining?: number;
   banned?: boolean;
+  paused?: boolean;
   retryAfterSeconds?: number;
   resetAfterSeconds?: number;
   each?: Left[];
