@@ -1,5 +1,10 @@
 package dev.ratelimit.benchmarks;
 
+import java.nio.file.Files;
+import java.util.LinkedHashMap;
+import java.nio.file.Path;
+import java.util.TreeMap;
+
 import dev.ratelimit.testing.ServerJvm;
 import java.io.IOException;
 import java.net.URI;
@@ -7,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -29,6 +35,9 @@ final class Overloads implements AutoCloseable {
     private static final Map<String, Integer> FIXED = Map.of(
             "pool", 20, "cpu", 2 * Runtime.getRuntime().availableProcessors(), "threads", OverloadedServer.THREADS - 1);
 
+    private static final Map<String, SortedMap<Double, double[]>> PLOTTED = new LinkedHashMap<>();
+
+    private final String protection;
     private final ServerJvm jvm;
     private final int port;
     private final boolean ours;
@@ -38,6 +47,7 @@ final class Overloads implements AutoCloseable {
     private record Part(String name, Consumer<Overloads> run) {}
 
     private Overloads(String protection, String bottleneck, String server, boolean virtual) {
+        this.protection = protection;
         this.bottleneck = bottleneck;
         ours = protection.equals(OURS);
         List<String> properties = new ArrayList<>(List.of(
@@ -74,7 +84,7 @@ final class Overloads implements AutoCloseable {
     }
 
     /** A pool of 10 connections that take 50 ms each, on Tomcat's 200 threads. */
-    static void rivals() {
+    static void rivals() throws IOException {
         List<Part> parts = List.of(
                 new Part("healthy", Overloads::healthy),
                 new Part("slower", Overloads::slower),
@@ -88,6 +98,8 @@ final class Overloads implements AutoCloseable {
         all.add(new Part("retries", Overloads::retries));
         run(OURS, "pool", "tomcat", false, all);
         RIVALS.forEach(rival -> run(rival, "pool", "tomcat", false, parts));
+        Path plot = Files.writeString(Path.of("build-support/benchmarks/target/overload.svg"), GoodputPlot.svg(PLOTTED));
+        System.out.println(" The plot is in " + plot);
     }
 
     static void servers() {
@@ -182,6 +194,9 @@ final class Overloads implements AutoCloseable {
                 .flow("/health", "probe", 1, 5, 0, end)
                 .run();
         figure("served a second, from 3 s on", load.of(WORK, LEAD + 3, end).goodput());
+        SortedMap<Double, double[]> plotted = PLOTTED.computeIfAbsent(protection, first -> new TreeMap<>());
+        plotted.putIfAbsent(0.7, point(load, 0, LEAD));
+        plotted.put((double) times, point(load, LEAD + 3, end));
         double healthy = load.of(WORK, 0, LEAD).p99Millis();
         figure(
                 "p99 of the served, from 3 s on, ms",
@@ -205,6 +220,10 @@ final class Overloads implements AutoCloseable {
         if (ours) {
             atMost("shed from 3 s after the end", load.of(WORK, end + 3, last).shed(), 0);
         }
+    }
+
+    private static double[] point(OpenLoad load, double from, double to) {
+        return new double[] {load.of(WORK, from, to).goodput(), load.of(PAID, from, to).percentServed()};
     }
 
     private void heavy(String path, double perSecond) {

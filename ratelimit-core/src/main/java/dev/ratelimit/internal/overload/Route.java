@@ -37,6 +37,7 @@ final class Route {
     private int samples;
     private boolean young = true;
     private int slowInARow;
+    private int quickInARow;
     private int promptRepliesOwed;
     private double bornAt;
     private double learntAt;
@@ -253,6 +254,12 @@ final class Route {
      * this one should be limited: as it is now, unless its delays show otherwise beyond doubt.
      */
     boolean sharesQueue(double latency, double othersDelay) {
+        quickInARow = latency < 0.4 * othersDelay ? quickInARow + 1 : 0;
+        if (quickInARow >= YOUNG / 3) {
+            // It takes less time than the others wait, so whatever delayed it before was a passing thing.
+            beginComparing();
+            return false;
+        }
         double kept = 1 - 1 / COMPARISON_MEMORY;
         compared = compared * kept + 1;
         ownDelays = ownDelays * kept + latency - baseline;

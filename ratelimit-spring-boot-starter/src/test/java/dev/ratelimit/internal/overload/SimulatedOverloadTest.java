@@ -217,6 +217,16 @@ class SimulatedOverloadTest {
     }
 
     @Test
+    void aQuickRouteThatIsLateForAMomentIsSoonLeftAloneAgain() {
+        Simulation run = POOL.start()
+                .add(POOL.flow("free", FREE, 200, at -> at < 10 ? 0.7 : 3))
+                .add(other(0.002, at -> 50));
+        run.burst(12, 15, new Flow("hiccup", "/other-0.002", Uses.NOTHING, 0.1, FREE, among("free", 200), at -> 0));
+
+        assertThat(run.run(20).served("other", 14, 20)).isOne();
+    }
+
+    @Test
     void aShadowReportsTheFloodAndHoldsNothing() {
         Simulation run = POOL.start().add(POOL.flow("free", FREE, 200, at -> at < 10 ? 0.7 : 3));
         run.shadow = true;
