@@ -61,6 +61,7 @@ public final class Overload {
     private double tickedAt;
     private double pausedAt = -1;
     private double warmAt;
+    private double computingAt = Double.NEGATIVE_INFINITY;
 
     interface Listener {
         /** A request has been refused, or would have been. */
@@ -269,7 +270,10 @@ public final class Overload {
         Limit limit = current.limit;
         double forThread = server.delay(now);
         boolean starvedByOthers =
-                forThread > STANDING_QUEUE && limit.inFlight() + current.size() <= symptoms.inFlight() / 2;
+                forThread > STANDING_QUEUE
+                && (threadsHeld < threads / 2 || limit.inFlight() + current.size() <= symptoms.inFlight() / 2);
+        // With threads to spare, they are waiting for a processor. The route that has taken those is itself on time.
+        computingAt = (forThread > STANDING_QUEUE / 5 && threadsHeld < threads / 2) ? now : computingAt;
         for (Route route : starvedByOthers ? symptoms.onThreads() : symptoms.routes()) {
             if (!route.limited && (starvedByOthers || route.isSurelyLate())) {
                 limit.add(route, now);
@@ -388,7 +392,7 @@ public final class Overload {
     }
 
     private void release(Route route, Line current) {
-        if (current.limit.routes.size() > 1) {
+        if (current.limit.routes.size() > 1 && now - computingAt > 2) {
             current.limit.remove(route, now);
             current.waiting().stream().filter(each -> each.route.equals(route)).forEach(this::admit);
         }
