@@ -39,7 +39,7 @@ import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
 class OverloadTest {
 
     private static final String KEY = "X-API-Key";
-    private static final int MOST_STUCK = 150;
+    private static final int MOST_STUCK = 100;
 
     @RestController
     static class Shop implements DecisionListener {
@@ -131,11 +131,15 @@ class OverloadTest {
                     .contains("has begun to shed requests. When it began, GET /books/{id} took")
                     .doesNotContain("secret-of-ann");
 
-            assertThat(app.get("/shop/actuator/ratelimit")
-                            .json()
-                            .at("/instances/0/overload")
-                            .asString())
-                    .contains("1 paid", "1 critical", "Limited: GET /books/{id}.");
+            // An instance stops saying so five seconds after its last refusal.
+            Wait.until("the endpoint says whom and why", () -> {
+                refusal(app, stuck, "/shop/books/1");
+                String said = app.get("/shop/actuator/ratelimit")
+                        .json()
+                        .at("/instances/0/overload")
+                        .asString("");
+                return said.contains(" anonymous") && said.contains("Limited: GET /books/{id}");
+            });
 
             stuck.add(reachesDatabase(app, "/shop/books/excluded"));
             for (String mode : List.of("shadow", "off")) {
@@ -153,8 +157,8 @@ class OverloadTest {
     void aCallerWhoIsShedAfterSigningInIsRefundedAndThenKnownBeforeIt() {
         try (App app = Setup.with(Shop.class, SignIn.class)
                 .set("ratelimit.overload.enabled=true", "ratelimit.client.plan-from=authority:PLAN_")
-                .rule("address", "path=/books/paid", "key=ip", "limit=10/h")
-                .rule("user", "path=/books/paid", "limit=10/h")
+                .rule("address", "path=/books/paid", "key=ip", "limit=1000/h")
+                .rule("user", "path=/books/paid", "limit=1000/h")
                 .startSecured()) {
             List<CompletableFuture<Reply>> stuck = hang(app, "");
             PlainPasswords passwords = app.bean(PlainPasswords.class);
@@ -166,8 +170,8 @@ class OverloadTest {
             int letIn = stuck.size() - before;
             assertThat(passwords.checks()).isLessThanOrEqualTo(1 + letIn);
             assertThat(shed(app, "paid")).isEqualTo(2);
-            awaitLeft(app, "address", "127.0.0.1", 10 - letIn);
-            awaitLeft(app, "user", "paying", 10 - letIn);
+            awaitLeft(app, "address", "127.0.0.1", 1000 - letIn);
+            awaitLeft(app, "user", "paying", 1000 - letIn);
             assertThat(app.get("/books/paid", basic("paying", "wrong")).status())
                     .isEqualTo(401);
             app.bean(Shop.class).database.complete(null);

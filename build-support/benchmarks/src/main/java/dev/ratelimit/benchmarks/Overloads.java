@@ -1,18 +1,17 @@
 package dev.ratelimit.benchmarks;
 
-import java.nio.file.Files;
-import java.util.LinkedHashMap;
-import java.nio.file.Path;
-import java.util.TreeMap;
-
 import dev.ratelimit.testing.ServerJvm;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -98,7 +97,8 @@ final class Overloads implements AutoCloseable {
         all.add(new Part("retries", Overloads::retries));
         run(OURS, "pool", "tomcat", false, all);
         RIVALS.forEach(rival -> run(rival, "pool", "tomcat", false, parts));
-        Path plot = Files.writeString(Path.of("build-support/benchmarks/target/overload.svg"), GoodputPlot.svg(PLOTTED));
+        Path plot =
+                Files.writeString(Path.of("build-support/benchmarks/target/overload.svg"), GoodputPlot.svg(PLOTTED));
         System.out.println(" The plot is in " + plot);
     }
 
@@ -223,7 +223,9 @@ final class Overloads implements AutoCloseable {
     }
 
     private static double[] point(OpenLoad load, double from, double to) {
-        return new double[] {load.of(WORK, from, to).goodput(), load.of(PAID, from, to).percentServed()};
+        return new double[] {
+            load.of(WORK, from, to).goodput(), load.of(PAID, from, to).percentServed()
+        };
     }
 
     private void heavy(String path, double perSecond) {

@@ -269,8 +269,7 @@ public final class Overload {
     private void steer(Line current, double elapsed) {
         Limit limit = current.limit;
         double forThread = server.delay(now);
-        boolean starvedByOthers =
-                forThread > STANDING_QUEUE
+        boolean starvedByOthers = forThread > STANDING_QUEUE
                 && (threadsHeld < threads / 2 || limit.inFlight() + current.size() <= symptoms.inFlight() / 2);
         // With threads to spare, they are waiting for a processor. The route that has taken those is itself on time.
         computingAt = (forThread > STANDING_QUEUE / 5 && threadsHeld < threads / 2) ? now : computingAt;
