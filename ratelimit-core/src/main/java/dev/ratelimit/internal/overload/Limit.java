@@ -36,6 +36,7 @@ final class Limit {
     private double delay;
     private double servedAt;
     private long served;
+    private final boolean surged;
     private double writtenOffAt;
     private double longestStall = 2;
 
@@ -70,6 +71,7 @@ final class Limit {
     Limit(List<Route> limited, boolean starved, double now) {
         round = new Round(now);
         beganAt = now;
+        surged = limited.stream().anyMatch(route -> route.surge() > 3);
         servedAt = now;
         limited.forEach(route -> add(route, now));
         double requests = 0;
@@ -117,9 +119,10 @@ final class Limit {
         return now - servedAt > seconds + 2 * typical;
     }
 
-    /** Whether next to nothing has been served since there has been a limit. */
+    /** Whether next to nothing has been served since there has been a limit, and no flood explains that. */
     boolean isQuiet(double now) {
-        return served <= 0.1 * (now - beganAt) * proven / typical;
+        double usualRate = routes.stream().mapToDouble(Route::usualRate).sum();
+        return !surged && served <= 0.1 * (now - beganAt) * usualRate;
     }
 
     /** A capacity that falls only slowly, so that a dip does not turn good claims away. */

@@ -73,6 +73,10 @@ final class Route {
         return 1.3 * deviation;
     }
 
+    double usualRate() {
+        return usualRate;
+    }
+
     double recentLatency() {
         return recent;
     }
@@ -97,10 +101,9 @@ final class Route {
 
     /** Such requests cost the server next to nothing while they last. */
     boolean isPoll() {
-        return async
-                && (promptRepliesOwed > 0
-                        || samples < 3
-                        || (slowInARow < YOUNG / 2 ? Math.max(baseline, recent) : baseline) > LONGEST_BASELINE / 3);
+        // While it is limited, or has only slow replies, the recent ones may be a queue's.
+        double usual = (limited || slowInARow >= YOUNG / 2) ? baseline : Math.max(baseline, recent);
+        return async && (promptRepliesOwed > 0 || samples < 3 || usual > LONGEST_BASELINE / 3);
     }
 
     /** Whatever the shape of the latencies, fewer than half of them can exceed twice their mean. */

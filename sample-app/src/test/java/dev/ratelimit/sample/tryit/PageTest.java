@@ -9,8 +9,11 @@ import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
 import org.openqa.selenium.interactions.Actions;
@@ -33,6 +36,7 @@ import org.springframework.web.client.RestClient;
         })
 @DirtiesContext
 @Tag("servers")
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class PageTest {
 
     private static Browser browser;
@@ -185,6 +189,7 @@ class PageTest {
 
     /** How much is served depends on the machine, so this checks only that every second is accounted for. */
     @Test
+    @Order(Integer.MAX_VALUE) // A slow machine is still busy afterwards.
     void theShopFloodsItselfAndThePageDrawsEachSecond() {
         open().resize(1280, 1900)
                 .click("Overload it with protection")

@@ -51,12 +51,15 @@ class OverloadTest {
                 List.of("ratelimit.overload.enabled=true", "ratelimit.client.plan-from=authority:ROLE_");
         try (Instance app = OnWebFlux.start(properties, Loans.class)) {
             Monitor monitor = app.bean(Monitor.class);
-            assertThat(app.statuses(40, "/loans/1", Instance.as("ann"))).containsOnly(200);
+            assertThat(app.statuses(40, "/loans/1")).containsOnly(200);
             Queue<Instance.Reply> replies = new ConcurrentLinkedQueue<>();
             List<CompletableFuture<?>> sent = new ArrayList<>();
 
-            Wait.until("free requests are shed", () -> {
-                sent.add(app.begin("GET", "/loans/2", "", Instance.as("ann")).thenAccept(replies::add));
+            Wait.until("requests are shed", () -> {
+                // By their number and not by a rate, which a slow machine might not reach.
+                for (int i = 0; i < 10 && sent.size() - replies.size() < 150; i++) {
+                    sent.add(app.begin("GET", "/loans/2", "").thenAccept(replies::add));
+                }
                 return replies.stream().anyMatch(reply -> reply.status() == 503);
             });
             for (int i = 0; i < 5; i++) {
