@@ -108,6 +108,11 @@ class AllowanceTest {
     }
 
     @Test
+    void emptyReplyHasGivenItsPermitBackWhenItArrives() {
+        assertThat(instance.calls(200, "/api/status/500", ann)).containsOnly(500);
+    }
+
+    @Test
     void modeShadowGoesOnSpendingTheMonthOnceARequest() {
         shop.database.put(ann, "pro");
         instance.change(Instance.OVERVIEW, "{'mode':'shadow'}");

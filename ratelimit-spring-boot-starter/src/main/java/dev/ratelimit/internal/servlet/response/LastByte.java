@@ -59,9 +59,10 @@ final class LastByte {
         if (holdsHeaders()
                 && (flushIsOwed || completes || written >= Math.min(response.getBufferSize(), MOST_BUFFERED))) {
             flushIsOwed = true;
-        } else if (completes && bytes > 0 && matters()) {
+        } else if (completes && matters()) {
             // A server cuts off what goes beyond the length, so the last byte written is not the last one sent.
-            boolean exact = written == declared;
+            // And Tomcat sends an empty reply at the first write, even of nothing.
+            boolean exact = written == declared && bytes > 0;
             if (exact) {
                 allButLast.run();
             }
