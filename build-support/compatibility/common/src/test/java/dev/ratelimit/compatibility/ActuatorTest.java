@@ -55,7 +55,7 @@ class ActuatorTest extends RunningShop {
                 .contains("\"maxWait\":\"0s\"", "\"overridesNotApplied\":{}")
                 .doesNotContain("null", "appliesTo");
         assertThat(get(CLIENTS + "?client=nobody&rule=live").body())
-                .endsWith("\"plan\":\"free\",\"known\":false,\"similar\":[],"
+                .endsWith("\"plan\":\"free\",\"planSource\":\"unknown\",\"known\":false,\"similar\":[],"
                         + "\"rules\":{\"live\":{\"limit\":\"1/h\",\"remaining\":1,\"banned\":false,"
                         + "\"retryAfterSeconds\":0,\"resetAfterSeconds\":0}},\"ruledOut\":[],\"otherBans\":[],"
                         + "\"fleet\":{\"state\":\"shared\"},\"recentRefusals\":[]}");
