@@ -50,7 +50,7 @@ final class ClientsEndpoint {
             """);
 
     // Not a distinguished name, such as CN=ann,O=shop.
-    private static final Pattern SEVERAL_IDS = Pattern.compile("(?s)[^=,;\\n]++[,;\\n]\\s*+\\S.*");
+    private static final Pattern SEVERAL_IDS = Pattern.compile("(?s)\\s*+[^=,;\\n]++[,;\\n]\\s*+\\S.*");
 
     private final LivePolicy policies;
     private final LiveEditor editor;
