@@ -12,7 +12,7 @@ import dev.ratelimit.internal.fleet.Self;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.overload.Monitor;
-import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.support.FleetSize;
 import java.util.Map;
 import java.util.Optional;

@@ -1,9 +1,9 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.backend.Backend;
-import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.redis.OwnClient;
+import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisTarget;
 import dev.ratelimit.internal.redis.RedisUrl;

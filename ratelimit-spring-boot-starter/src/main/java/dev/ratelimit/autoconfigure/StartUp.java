@@ -10,7 +10,7 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.pause.FleetPauses;
-import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.support.Threads;
 import java.util.List;
 import java.util.concurrent.Future;

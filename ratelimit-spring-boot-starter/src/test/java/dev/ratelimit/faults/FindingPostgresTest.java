@@ -11,7 +11,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.testing.PostgresProcess;
 import java.sql.Connection;
 import java.sql.DriverManager;

@@ -1,10 +1,10 @@
 package dev.ratelimit.internal.backend;
 
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.behind.WriteBehind;
-import dev.ratelimit.internal.store.guard.GuardedStore;
-import dev.ratelimit.internal.store.guard.StoreState;
+import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
+import dev.ratelimit.internal.store.layers.StoreState;
+import dev.ratelimit.internal.store.layers.WriteBehind;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.guard.StoreState;
+import dev.ratelimit.internal.store.layers.StoreState;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Poller;
 import java.util.concurrent.CompletableFuture;

@@ -20,7 +20,7 @@ import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.codec.Codec;
 
 /** A script from resource files, run on the master and never sent twice. Its arguments are bytes or text. */
-public final class LuaScript {
+final class LuaScript {
 
     private final RedisLink redis;
     private final Codec codec;

@@ -19,7 +19,7 @@ import org.redisson.client.RedisWrongPasswordException;
 import org.redisson.client.WriteRedisConnectionException;
 
 /** Says why Redis failed, in words of our own: Redisson's messages hold keys, arguments and addresses. */
-public final class RedisErrors {
+final class RedisErrors {
 
     private static final Pattern REFUSED_LOGIN = Pattern.compile("^(?:WRONGPASS|NOAUTH|ERR AUTH|ERR invalid password)");
     private static final Pattern ERROR_CODE = Pattern.compile(

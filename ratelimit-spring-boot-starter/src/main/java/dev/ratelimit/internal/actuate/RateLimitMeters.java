@@ -4,7 +4,7 @@ import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.guard.GuardedStore;
+import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.subscription.LookupHealth;

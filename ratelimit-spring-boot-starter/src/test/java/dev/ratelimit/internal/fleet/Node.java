@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.Decision.Outcome;
-import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;

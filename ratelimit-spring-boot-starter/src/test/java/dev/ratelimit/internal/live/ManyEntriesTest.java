@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.ratelimit.app.Parallel;
-import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.testing.RedisProcess;

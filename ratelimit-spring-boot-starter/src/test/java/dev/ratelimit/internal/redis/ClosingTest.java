@@ -3,7 +3,6 @@ package dev.ratelimit.internal.redis;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.backend.redis.RedisBackend;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;

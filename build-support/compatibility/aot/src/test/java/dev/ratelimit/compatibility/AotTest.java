@@ -91,7 +91,7 @@ class AotTest {
                 .contains(
                         "dev.ratelimit.internal.caffeine.cache.SSMS",
                         "dev/ratelimit/internal/dashboard/uplot/",
-                        "dev/ratelimit/internal/store/redis/calls.lua",
+                        "dev/ratelimit/internal/redis/calls.lua",
                         "dev.ratelimit.internal.actuate.RuleView");
     }
 

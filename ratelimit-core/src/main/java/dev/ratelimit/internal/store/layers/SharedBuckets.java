@@ -5,7 +5,6 @@ import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
-import dev.ratelimit.internal.store.behind.WriteBehind;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;

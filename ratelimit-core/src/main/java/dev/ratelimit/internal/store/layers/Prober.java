@@ -1,0 +1,154 @@
+package dev.ratelimit.internal.store.layers;
+
+import dev.ratelimit.internal.key.Digest;
+import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.StoreDeadline;
+import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Probes the store for the {@link Breaker}, on a thread of its own, whenever there is doubt. The first round also
+ * connects, and loads the script and the classes that a request needs.
+ */
+final class Prober implements AutoCloseable {
+
+    private static final long PAUSE_MILLIS = 100;
+    // Each call of a client that has never connected is an attempt to, which it may log.
+    private static final long UNREACHED_PAUSE_MILLIS = 1000;
+    private static final long CONNECT_NANOS = TimeUnit.SECONDS.toNanos(3);
+    // Probes write, because a Redis that is full or read-only still answers reads.
+    private static final BucketSpec PROBE =
+            BucketSpec.of("_probe", Algorithm.TOKEN_BUCKET, new Limit(1_000_000, 1000, 1_000_000));
+    // Enough to reach several masters of a Cluster.
+    private static final List<Digest> USUAL_OWNERS = IntStream.range(0, 8)
+            .mapToObj(number -> Key.SHARED.reservedFor("probe" + number).digest())
+            .toList();
+
+    private final BucketStore store;
+    private final Breaker breaker;
+    private final TimedCall.Ticker ticker;
+    private final long timeoutNanos;
+    private final Thread thread = Threads.daemons("breaker").newThread(this::watch);
+    private final BlockingQueue<Digest> suspects = new ArrayBlockingQueue<>(1);
+    private final CompletableFuture<Void> firstContact = new CompletableFuture<>();
+    // One owner for each server that failed its last probe, since the usual owners may all live on others.
+    private final Map<Integer, Digest> failing = new LinkedHashMap<>();
+    private int rounds;
+    private volatile boolean closed;
+
+    Prober(BucketStore store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
+        this.ticker = ticker;
+        this.store = store;
+        this.breaker = breaker;
+        this.timeoutNanos = timeoutNanos;
+    }
+
+    void start() {
+        thread.start();
+    }
+
+    /** Completes once the store has been tried, whatever came of it. */
+    CompletableFuture<?> firstContact() {
+        return firstContact;
+    }
+
+    /** Asks for a round that includes this owner's server. */
+    void suspect(Digest owner) {
+        suspects.offer(owner);
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        thread.interrupt();
+        firstContact.complete(null);
+    }
+
+    private void watch() {
+        try {
+            Digest suspect = null;
+            while (true) {
+                long start = System.nanoTime();
+                List<Breaker.Probe> probes = probe(owners(suspect));
+                if (closed) {
+                    // Closing fails the probes, which is no outage.
+                    return;
+                }
+                boolean inDoubt = breaker.probed(probes, System.nanoTime() - start);
+                if (breaker.state() != StoreState.CONNECTING) {
+                    firstContact.complete(null);
+                }
+                Thread.sleep(isUnreached() ? UNREACHED_PAUSE_MILLIS : PAUSE_MILLIS);
+                suspect = inDoubt ? suspects.poll() : suspects.take();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private List<Digest> owners(@Nullable Digest suspect) {
+        if (store.spansOwners() || isUnreached()) {
+            return List.of(USUAL_OWNERS.get(isUnreached() ? rounds++ % USUAL_OWNERS.size() : 0));
+        }
+        return Stream.of(failing.values().stream(), Stream.ofNullable(suspect), USUAL_OWNERS.stream())
+                .flatMap(owners -> owners)
+                .distinct()
+                .toList();
+    }
+
+    private List<Breaker.Probe> probe(List<Digest> owners) {
+        long patience = breaker.state() == StoreState.CONNECTING ? Math.max(timeoutNanos, CONNECT_NANOS) : timeoutNanos;
+        List<Sent> sent = new ArrayList<>();
+        for (Digest owner : owners) {
+            TimedCall call = new TimedCall(store.waitClock(), patience, new StoreDeadline());
+            CompletableFuture<?> answer =
+                    store.apply(Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), call.sendBy());
+            sent.add(new Sent(owner, call.watch(answer, ticker, () -> {})));
+            // A client that has never connected blocks in every call while it tries, and once a round is enough.
+            if (answer.isCompletedExceptionally() && call.elapsed() > timeoutNanos) {
+                break;
+            }
+        }
+        failing.clear();
+        return sent.stream().map(this::await).toList();
+    }
+
+    private Breaker.Probe await(Sent probe) {
+        try {
+            Waiter.join(probe.answer());
+            return new Breaker.Probe(serverOf(probe.owner()), null);
+        } catch (StoreException failure) {
+            int server = serverOf(probe.owner());
+            failing.putIfAbsent(server, probe.owner());
+            return new Breaker.Probe(server, failure);
+        }
+    }
+
+    private int serverOf(Digest owner) {
+        return breaker.hasReached() ? store.serverOf(owner) : 0;
+    }
+
+    private boolean isUnreached() {
+        return breaker.state() == StoreState.DOWN && !breaker.hasReached();
+    }
+
+    private record Sent(Digest owner, CompletableFuture<?> answer) {}
+}
