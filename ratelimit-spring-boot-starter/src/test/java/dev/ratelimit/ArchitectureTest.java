@@ -53,8 +53,6 @@ class ArchitectureTest {
                     ".internal.http.usage",
                     ".internal.usage",
                     ".internal.servlet",
-                    ".internal.servlet.response",
-                    ".internal.servlet.address",
                     ".internal.http",
                     ".reactive",
                     ".web",

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.controller;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.LimitedMethod;
 import dev.ratelimit.internal.aspect.MethodLimiter;
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
+import dev.ratelimit.internal.servlet.LimitedResponse;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;

@@ -1,8 +1,6 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
-import dev.ratelimit.internal.servlet.response.Rejections;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;

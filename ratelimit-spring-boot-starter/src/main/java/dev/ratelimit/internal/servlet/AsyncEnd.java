@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;

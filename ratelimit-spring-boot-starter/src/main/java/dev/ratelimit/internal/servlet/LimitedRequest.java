@@ -9,8 +9,6 @@ import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.Requests;
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
-import dev.ratelimit.internal.servlet.response.RefusalStatus;
 import dev.ratelimit.internal.support.Waiter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletRequest;

@@ -6,7 +6,6 @@ import dev.ratelimit.internal.http.Triage;
 import dev.ratelimit.internal.http.Triage.Turn;
 import dev.ratelimit.internal.overload.Overload;
 import dev.ratelimit.internal.overload.Ticket;
-import dev.ratelimit.internal.servlet.response.Rejections;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import jakarta.servlet.AsyncEvent;

@@ -3,7 +3,6 @@ package dev.ratelimit.internal.servlet;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.servlet.response.LimitedResponse;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.RequestDispatcher;
 import jakarta.servlet.http.HttpServletRequest;

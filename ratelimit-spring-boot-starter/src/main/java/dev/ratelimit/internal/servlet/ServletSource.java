@@ -6,7 +6,6 @@ import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.internal.http.RequestSource;
 import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.servlet.address.ServletArrival;
 import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import jakarta.servlet.http.HttpServletRequest;

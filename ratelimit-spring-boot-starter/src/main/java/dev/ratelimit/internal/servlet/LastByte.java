@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.engine.Admission;
 import jakarta.servlet.ServletOutputStream;

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
@@ -30,7 +30,7 @@ import org.springframework.web.servlet.mvc.method.annotation.ExceptionHandlerExc
 import org.springframework.web.servlet.mvc.method.annotation.ServletInvocableHandlerMethod;
 
 /** Answers a refusal thrown inside Spring MVC, before a catch-all handler can turn it into a 500. */
-public final class RefusalResolver implements HandlerExceptionResolver, Ordered, Rejections.Mvc {
+final class RefusalResolver implements HandlerExceptionResolver, Ordered, Rejections.Mvc {
 
     private final Supplier<Rejections> rejections;
     private final HandlerRoutes routes;

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.http.Arrival;
 import jakarta.servlet.ServletContext;
@@ -16,7 +16,7 @@ import org.springframework.beans.DirectFieldAccessor;
  * Notes how a request arrived at Tomcat. No filter can: Tomcat's {@code RemoteIpValve} has by then replaced the address
  * and removed from the header every entry that it believed.
  */
-public final class ArrivalValve extends ValveBase {
+final class ArrivalValve extends ValveBase {
 
     private final String header;
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.route.RequestPaths;
 import jakarta.servlet.Filter;
@@ -26,7 +26,7 @@ import org.springframework.web.util.ServletRequestPathUtils;
  * Gives a refusal the CORS headers that the application would have given the request. Without them a browser shows
  * a network error instead of the 429.
  */
-public final class Cors {
+final class Cors {
 
     private final List<Source> sources;
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
@@ -21,7 +21,7 @@ import org.springframework.http.MediaType;
 import org.springframework.web.filter.ServerHttpObservationFilter;
 
 /** Answers a refusal, in the same way wherever it came from. */
-public final class Rejections {
+final class Rejections {
 
     private static final RejectionWriter DEFAULT_BODY = Rejections::writeProblem;
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.AsyncEvent;
@@ -16,7 +16,7 @@ import org.springframework.web.util.ContentCachingResponseWrapper;
  * Reads and drops the body of a refused upload, without holding a thread. The container would close the connection
  * instead, and a client that is still sending then sees a broken pipe in place of the refusal.
  */
-public final class UploadDrain implements ReadListener, AsyncListener {
+final class UploadDrain implements ReadListener, AsyncListener {
 
     private static final String DUE = UploadDrain.class.getName();
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.RateLimitExceededException;
 import jakarta.servlet.http.HttpServletRequest;
@@ -15,7 +15,7 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.web.util.ContentCachingResponseWrapper;
 
 /** Answers a refusal thrown inside Jersey, which would otherwise turn it into a 500. */
-public final class JaxRsRefusals implements BeanPostProcessor {
+final class JaxRsRefusals implements BeanPostProcessor {
 
     private final Supplier<Rejections> rejections;
 

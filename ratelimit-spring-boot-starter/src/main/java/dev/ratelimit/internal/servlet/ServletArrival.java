@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.address;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.internal.key.Address;
@@ -9,7 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** How a servlet request came in. */
-public record ServletArrival(HttpServletRequest request) implements Arrival {
+record ServletArrival(HttpServletRequest request) implements Arrival {
 
     static final String ATTRIBUTE = ServletArrival.class.getName();
 

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
@@ -12,7 +12,7 @@ import org.springframework.web.server.ResponseStatusException;
  * A refusal's status, for a Spring MVC that has none of the starter's beans, such as a standalone MockMvc. Spring MVC
  * looks for a status among an exception's causes.
  */
-public final class RefusalStatus extends ResponseStatusException {
+final class RefusalStatus extends ResponseStatusException {
 
     private static final long serialVersionUID = 1;
 

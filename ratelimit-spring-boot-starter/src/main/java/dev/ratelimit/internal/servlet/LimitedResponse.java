@@ -1,11 +1,11 @@
-package dev.ratelimit.internal.servlet.response;
+package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.servlet.response.LastByte.WatchedStream;
-import dev.ratelimit.internal.servlet.response.LastByte.WatchedWriter;
+import dev.ratelimit.internal.servlet.LastByte.WatchedStream;
+import dev.ratelimit.internal.servlet.LastByte.WatchedWriter;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
