@@ -118,7 +118,7 @@ public final class RateLimitAutoConfiguration {
             all.add(settings.fleet()::check);
         }
         declarations.scanAll(beans);
-        return new ConfiguredRules(settings.rules(), declarations, all);
+        return new ConfiguredRules(settings.rules(), declarations::specs, all);
     }
 
     @Bean

@@ -14,8 +14,6 @@ import java.util.Optional;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ListableBeanFactory;
-import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.util.function.SingletonSupplier;
@@ -57,12 +55,6 @@ class SubscriptionConfiguration {
                 health,
                 nanoTime(manual),
                 manual.isPresent());
-    }
-
-    /** Two lookups, or one that cannot be made, stop start-up instead of putting every customer on the default plan. */
-    @Bean
-    SmartInitializingSingleton ratelimitLookupCheck(ObjectProvider<SubscriptionLookup> lookup) {
-        return lookup::getIfAvailable;
     }
 
     private static LongSupplier nanoTime(Optional<ManualTime> manual) {

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a rule gives a plan, layer by layer. A live limit replaces only the kinds of limit that it names. */
 final class RuleLimits {
@@ -43,7 +44,11 @@ final class RuleLimits {
     }
 
     static boolean takesMonthOf(RuleSpec spec, Plan plan) {
-        return takes(spec, plan) && plan.limits().each().stream().anyMatch(limit -> limit.kind() == Limit.Kind.MONTH);
+        return takes(spec, plan) && months(plan.limits()).findAny().isPresent();
+    }
+
+    static Stream<Limit> months(Limits limits) {
+        return limits.each().stream().filter(limit -> limit.kind() == Limit.Kind.MONTH);
     }
 
     static boolean takesAny(RuleSpec spec, Collection<Plan> plans) {
@@ -51,15 +56,13 @@ final class RuleLimits {
     }
 
     static Allowance allowance(Collection<RuleSpec> specs, Collection<Plan> plans) {
-        // A rule on trial must not spend what real rules judge by. One that an operator has put in shadow goes on doing
-        // so.
+        // A rule on trial must not spend what real rules judge by. One that an operator put in shadow still does.
         List<RuleSpec> takers = specs.stream()
                 .filter(spec -> takesAny(spec, plans) && !(isShadow(spec) && isShadow(spec.withoutLiveChanges())))
                 .toList();
         Map<String, List<String>> monthRules = new HashMap<>();
         for (Plan plan : plans) {
-            plan.limits().each().stream()
-                    .filter(limit -> limit.kind() == Limit.Kind.MONTH)
+            months(plan.limits())
                     .forEach(month -> monthRules.put(
                             plan.id(),
                             takers.stream()
@@ -80,10 +83,10 @@ final class RuleLimits {
     }
 
     static List<BigDecimal> thresholds(RuleSpec spec) {
-        return spec.get(Field.NOTIFY_AT).map(RuleLimits::shares).orElse(List.of());
-    }
-
-    private static List<BigDecimal> shares(Setting setting) {
+        Setting setting = spec.fields().get(Field.NOTIFY_AT);
+        if (setting == null) {
+            return List.of();
+        }
         List<BigDecimal> shares = setting.items().stream()
                 .map(item -> setting.percent(item, 100))
                 .distinct()

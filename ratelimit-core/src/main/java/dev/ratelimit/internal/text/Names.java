@@ -7,13 +7,12 @@ import java.util.regex.Pattern;
 public final class Names {
 
     private static final Pattern VALID = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,99}");
-    private static final Pattern SEPARATORS = Pattern.compile("[-_ ]");
 
     private Names() {}
 
     /** The form in which names are compared and stored. */
     public static String id(String name) {
-        return SEPARATORS.matcher(name).replaceAll("").toLowerCase(Locale.ROOT);
+        return name.replace("-", "").replace("_", "").replace(" ", "").toLowerCase(Locale.ROOT);
     }
 
     public static boolean isValid(String name) {

@@ -3,7 +3,6 @@ package dev.ratelimit.replay.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.caller.ClientOptions;
-import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.http.Server;
@@ -179,8 +178,7 @@ public record Configuration(
 
     private static Configuration of(String name, StandardEnvironment environment) {
         Settings settings = Settings.read(environment);
-        RuleSet rules = new ConfiguredRules(settings.rules(), ConfiguredRules.Annotations.NONE, List.of(Routes::check))
-                .compile();
+        RuleSet rules = settings.rules().compile(List.of(Routes::check));
         Networks listed = settings.addresses().trustedProxies();
         Configuration configuration = new Configuration(
                 name,

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.annotation.RateLimited;
-import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.KeyParser;
@@ -37,7 +36,7 @@ import org.springframework.util.ReflectionUtils;
  * Every annotation in the application. Bean types are scanned at start-up; a class that shows up only when its bean is
  * made is added then.
  */
-public final class Declarations implements ConfiguredRules.Annotations {
+public final class Declarations {
 
     private final Placement placement;
     private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new ConcurrentHashMap<>();
@@ -78,7 +77,7 @@ public final class Declarations implements ConfiguredRules.Annotations {
         onChange = listener;
     }
 
-    @Override
+    /** The annotation layer of every declared rule. */
     public synchronized List<RuleSpec> specs(Set<String> ruleIdsInProperties) {
         check(ruleIdsInProperties);
         return byRule.values().stream().map(Declarations::merged).toList();

@@ -1,11 +1,13 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.caller.ClientOptions;
+import dev.ratelimit.internal.caller.ClientOptions.NameSource;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.KeyPart.Source;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -15,11 +17,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Who callers are.
@@ -28,7 +31,9 @@ import java.util.stream.Collectors;
  */
 public record ClientSettings(ClientOptions clients, Setting key, boolean unverifiedIds, Duration lookupCache) {
 
-    private static final Pattern PLAN_SOURCE = Pattern.compile("(\\w+)\\s*:\\s*([^\\s\"',]+)");
+    private static final Pattern NAME_SOURCE = Pattern.compile("(\\w+)\\s*:\\s*([^\\s\"',]+)");
+
+    private static final Set<Source> ONLY_FOR_RULES = Set.of(Source.CLIENT, Source.ACCOUNT, Source.GLOBAL, Source.PATH);
 
     private enum Unlisted {
         CLIENT,
@@ -47,26 +52,20 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
         String defaultPlan =
                 plans.plan(properties.get("client.default-plan", "free")).name();
         int ipv6Prefix = (int) properties.get("client.ipv6-prefix", "64").number(1, 128);
-        boolean chosenByCaller = key.source() == KeyPart.Source.HEADER || key.source() == KeyPart.Source.PARAM;
+        boolean chosenByCaller = key.source() == Source.HEADER || key.source() == Source.PARAM;
         Map<Digest, String> members = members(properties, plans, id -> ClientOptions.idKey(key, id, ipv6Prefix));
         Setting unlisted =
                 properties.get("client.unlisted", chosenByCaller && !members.isEmpty() ? "anonymous" : "client");
         ClientOptions clients = new ClientOptions(
                 key,
-                properties
-                        .get("client.plan-from")
-                        .map(source -> planSource(source, trustedProxies))
-                        .orElse(null),
-                properties
-                        .get("client.account-from")
-                        .map(source -> planSource(source, trustedProxies))
-                        .orElse(null),
+                nameSource(properties.get("client.plan-from"), trustedProxies),
+                nameSource(properties.get("client.account-from"), trustedProxies),
                 members,
                 unlisted.choice(Unlisted.class) == Unlisted.ANONYMOUS,
                 false,
                 defaultPlan,
                 plans.plan(properties.get("client.anonymous-plan", defaultPlan)).name(),
-                exemptPlans(properties, plans),
+                Set.copyOf(planIds(properties.get("exempt-plans", ""), plans)),
                 ipv6Prefix);
         return new ClientSettings(
                 clients,
@@ -75,11 +74,11 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
                 lookupCache(properties.get("client.lookup-cache", "1min")));
     }
 
-    private static Set<String> exemptPlans(PropertyTree properties, RuleSet plans) {
-        return properties.get("exempt-plans").stream()
-                .flatMap(list -> list.items().stream().map(name -> new Setting(list.where(), list.layer(), name)))
-                .map(name -> plans.plan(name).id())
-                .collect(Collectors.toUnmodifiableSet());
+    static List<String> planIds(Setting list, RuleSet plans) {
+        return list.items().stream()
+                .map(name -> plans.plan(new Setting(list.where(), list.layer(), name))
+                        .id())
+                .toList();
     }
 
     private static Duration lookupCache(Setting setting) {
@@ -92,29 +91,28 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
 
     private static KeyPart key(Setting setting) {
         List<KeyPart> parts = KeyParser.parse(setting);
-        KeyPart.Source source = parts.get(0).source();
-        if (parts.size() > 1
-                || source == KeyPart.Source.CLIENT
-                || source == KeyPart.Source.ACCOUNT
-                || source == KeyPart.Source.GLOBAL
-                || source == KeyPart.Source.PATH) {
+        if (parts.size() > 1 || ONLY_FOR_RULES.contains(parts.get(0).source())) {
             throw setting.invalid(
                     "Use one of: principal, ip, subnet:N, header:NAME, param:NAME, claim:NAME, bean:NAME. A rule's own key can be more.");
         }
         return parts.get(0);
     }
 
-    private static ClientOptions.NameSource planSource(Setting setting, Networks trustedProxies) {
-        Matcher parts = PLAN_SOURCE.matcher(setting.text());
+    private static @Nullable NameSource nameSource(Optional<Setting> given, Networks trustedProxies) {
+        return given.map(setting -> nameSource(setting, trustedProxies)).orElse(null);
+    }
+
+    private static NameSource nameSource(Setting setting, Networks trustedProxies) {
+        Matcher parts = NAME_SOURCE.matcher(setting.text());
         if (!parts.matches()) {
             throw setting.invalid("Use claim:NAME, authority:PREFIX or header:NAME.");
         }
-        ClientOptions.NameSource.Kind kind = setting.choice(parts.group(1), ClientOptions.NameSource.Kind.class);
-        if (kind == ClientOptions.NameSource.Kind.HEADER && trustedProxies.isEmpty()) {
+        NameSource.Kind kind = setting.choice(parts.group(1), NameSource.Kind.class);
+        if (kind == NameSource.Kind.HEADER && trustedProxies.isEmpty()) {
             throw setting.invalid(
                     "A header is believed only from a trusted proxy. Set ratelimit.client.trusted-proxies.");
         }
-        return new ClientOptions.NameSource(kind, parts.group(2));
+        return new NameSource(kind, parts.group(2));
     }
 
     private static Map<Digest, String> members(PropertyTree properties, RuleSet plans, Function<String, Key> keys) {

@@ -2,17 +2,16 @@ package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
-import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,21 +22,17 @@ import org.slf4j.LoggerFactory;
 public final class ConfiguredRules {
 
     private static final Logger LOG = LoggerFactory.getLogger(ConfiguredRules.class);
+    private static final String NO_QUOTA =
+            "No plan has a month or fixed-window limit under this rule, and only those are announced.";
 
-    private final Annotations annotations;
+    private final Function<Set<String>, List<RuleSpec>> annotations;
     private final RuleCompiler compiler;
     private volatile RuleSettings settings;
     private volatile Supplier<Stream<Setting>> namedElsewhere = Stream::empty;
 
-    /** The application's annotations. */
-    public interface Annotations {
-        Annotations NONE = ruleIdsInProperties -> List.of();
-
-        /** The annotation layer of every declared rule. Throws if one names a rule that nothing defines. */
-        List<RuleSpec> specs(Set<String> ruleIdsInProperties);
-    }
-
-    public ConfiguredRules(RuleSettings settings, Annotations annotations, List<Consumer<Rule>> checks) {
+    /** {@code annotations} gives the annotation layer of every declared rule, given the ids of the properties' rules. */
+    public ConfiguredRules(
+            RuleSettings settings, Function<Set<String>, List<RuleSpec>> annotations, List<Consumer<Rule>> checks) {
         this.settings = settings;
         this.annotations = annotations;
         compiler = settings.compiler(checks);
@@ -72,15 +67,11 @@ public final class ConfiguredRules {
     }
 
     private List<RuleSpec> declared(RuleSettings beside) {
-        return annotations.specs(beside.specs().stream().map(RuleSpec::id).collect(Collectors.toSet()));
+        return annotations.apply(beside.specs().stream().map(RuleSpec::id).collect(Collectors.toSet()));
     }
 
     /** A rule that nothing uses is most likely a misspelt override, so the limit it means is not what applies. */
-    public void refuseUnused(RuleSet rules) {
-        refuseUnused(rules, settings);
-    }
-
-    private void refuseUnused(RuleSet rules, RuleSettings from) {
+    public void refuseUnused(RuleSet rules, RuleSettings from) {
         List<String> declared = declared(from).stream().map(RuleSpec::name).toList();
         Set<String> used = namedElsewhere.get().map(name -> idOf(name, rules)).collect(Collectors.toSet());
         for (Rule rule : rules.rules()) {
@@ -109,7 +100,7 @@ public final class ConfiguredRules {
 
     /** Logs the rules, so that one that is missing can be noticed. */
     public static void announce(RuleSet rules) {
-        LikelyMistakes.in(rules).forEach(LOG::warn);
+        likelyMistakes(rules).forEach(LOG::warn);
         if (rules.rules().isEmpty()) {
             LOG.warn("No rate limit rules were found under ratelimit.rules or in @RateLimited, so nothing is limited. "
                     + "If a file has some, check its name, its indentation and its encoding.");
@@ -124,43 +115,14 @@ public final class ConfiguredRules {
                         .collect(Collectors.joining(", ")));
     }
 
-    /** For an application in which nothing puts a client in an account. */
-    public static void warnOfAccounts(RuleSet rules) {
-        rules.rules().stream()
-                .filter(rule -> rule.reads(KeyPart.Source.ACCOUNT))
-                .forEach(rule -> LOG.warn(
-                        "Rule '{}' counts by account, but nothing names accounts, so each client has the whole limit. Set ratelimit.client.account-from, or add a SubscriptionLookup that uses inAccount.",
-                        rule.name()));
-    }
-
-    /** For an application that serves no requests. */
-    public void warnOfPaths() {
-        settings.specs().stream()
-                .filter(spec -> spec.get(Field.PATH).isPresent())
-                .forEach(spec -> LOG.warn(
-                        "The path of rule '{}' has no effect, because this is not a web application.", spec.name()));
-    }
-
-    /** Finds settings that are legal, but almost surely do not mean what their author thinks. */
-    static final class LikelyMistakes {
-        private static final String NO_QUOTA =
-                "No plan has a month or fixed-window limit under this rule, and only those are announced.";
-
-        private LikelyMistakes() {}
-
-        /** One warning for each. */
-        static Set<String> in(RuleSet rules) {
-            Set<String> warnings = new LinkedHashSet<>();
-            for (Rule rule : rules.rules()) {
-                if (rule.buckets().stream().noneMatch(BucketSpec::hasPeriods)) {
-                    rule.spec()
-                            .get(Field.NOTIFY_AT)
-                            .ifPresent(setting -> setting.items()
-                                    .forEach(item -> warnings.add(
-                                            setting.invalid(item, NO_QUOTA).getMessage())));
-                }
-            }
-            return warnings;
-        }
+    /** A warning for each setting that is legal, but almost surely does not mean what its author thinks. */
+    static List<String> likelyMistakes(RuleSet rules) {
+        return rules.rules().stream()
+                .filter(rule -> rule.buckets().stream().noneMatch(BucketSpec::hasPeriods))
+                .flatMap(rule -> rule.spec().get(Field.NOTIFY_AT).stream())
+                .flatMap(shares -> shares.items().stream()
+                        .map(item -> shares.invalid(item, NO_QUOTA).getMessage()))
+                .distinct()
+                .toList();
     }
 }

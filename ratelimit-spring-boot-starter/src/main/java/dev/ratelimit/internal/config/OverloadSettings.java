@@ -30,14 +30,6 @@ public record OverloadSettings(
                     "Set ratelimit.overload.enabled to true, or to false if that is meant.");
         }
         return new OverloadSettings(
-                enabled.flag(),
-                shadow.flag(),
-                critical,
-                sheddable,
-                exclude,
-                plans.items().stream()
-                        .map(name -> known.plan(new Setting(plans.where(), plans.layer(), name))
-                                .id())
-                        .toList());
+                enabled.flag(), shadow.flag(), critical, sheddable, exclude, ClientSettings.planIds(plans, known));
     }
 }

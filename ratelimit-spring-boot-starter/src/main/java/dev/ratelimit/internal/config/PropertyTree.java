@@ -122,6 +122,13 @@ final class PropertyTree {
         return List.copyOf(byId.values());
     }
 
+    /** The values directly under a section, by their names. */
+    Map<String, Setting> entries(String path) {
+        Map<String, Setting> entries = new LinkedHashMap<>();
+        names(path).forEach(name -> get(path + "." + name).ifPresent(value -> entries.put(name, value)));
+        return entries;
+    }
+
     /** Call this last. */
     void refuseUnread() {
         // A copy's names are checked where they were written.

@@ -8,75 +8,63 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.LimitsParser;
-import dev.ratelimit.internal.rules.PlanHierarchy;
 import dev.ratelimit.internal.rules.RuleCompiler;
-import dev.ratelimit.internal.rules.Tolerance;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.ZoneId;
-import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 
 /** Plans, rules, and what applies to all rules. */
-public record RuleSettings(
-        List<Plan> plans,
-        List<RuleSpec> specs,
-        OnStoreFailure onStoreFailure,
-        BigDecimal regionShare,
-        BigDecimal tolerance,
-        ZoneId timeZone,
-        int maxWaiting) {
+public record RuleSettings(List<Plan> plans, List<RuleSpec> specs, RuleCompiler compiler, int maxWaiting) {
 
     static RuleSettings read(PropertyTree properties) {
-        List<Plan> plans = new ArrayList<>(List.of(
-                LimitsParser.plan("free", properties.get("plans.free", "60/min")),
-                LimitsParser.plan("paid", properties.get("plans.paid", "600/min"))));
-        for (String name : properties.names("plans")) {
-            if (!Set.of("free", "paid").contains(Names.id(name))) {
-                properties.get("plans." + name).ifPresent(limit -> plans.add(LimitsParser.plan(name, limit)));
-            }
-        }
         return new RuleSettings(
-                withParents(plans, properties),
+                plans(properties),
                 properties.names("rules").stream()
                         .map(name -> spec(name, properties))
                         .filter(spec ->
                                 !spec.fields().isEmpty() || !spec.plans().isEmpty())
                         .toList(),
-                properties.get("on-store-failure", "local").choice(OnStoreFailure.class),
-                properties.get("region-share", "1").share(),
-                Tolerance.parse(properties.get("tolerance", "0%")),
-                zone(properties.get("time-zone", "UTC")),
+                new RuleCompiler(
+                        properties.get("on-store-failure", "local").choice(OnStoreFailure.class),
+                        properties.get("region-share", "1").share(),
+                        BigDecimal.ONE,
+                        RuleCompiler.tolerance(properties.get("tolerance", "0%")),
+                        new Months(zone(properties.get("time-zone", "UTC")), null),
+                        List.of()),
                 (int) properties.get("max-waiting", "100").number(0, 100_000));
     }
 
     public RuleCompiler compiler(List<Consumer<Rule>> checks) {
-        return new RuleCompiler(
-                onStoreFailure, regionShare, BigDecimal.ONE, tolerance, new Months(timeZone, null), checks);
+        return compiler.withChecks(checks);
     }
 
-    RuleSet onlyPlans() {
-        return compiler(List.of()).compile(plans, List.of());
+    /** The rules of an application that has no annotations. */
+    public RuleSet compile(List<Consumer<Rule>> checks) {
+        return compiler(checks).compile(plans, specs);
     }
 
-    private static List<Plan> withParents(List<Plan> plans, PropertyTree properties) {
-        Map<String, Plan> byId = PlanHierarchy.merge(plans, List.of());
-        for (String name : properties.names("plan-extends")) {
-            properties.get("plan-extends." + name).ifPresent(parent -> {
-                if (byId.computeIfPresent(Names.id(name), (id, plan) -> plan.extending(parent)) == null) {
-                    throw new InvalidSettingException(
-                            parent.where() + " is for a plan that does not exist.", RuleSet.usePlans(byId));
-                }
-            });
-        }
+    private static List<Plan> plans(PropertyTree properties) {
+        Map<String, Plan> byId = new LinkedHashMap<>();
+        byId.put("free", LimitsParser.plan("free", properties.get("plans.free", "60/min")));
+        byId.put("paid", LimitsParser.plan("paid", properties.get("plans.paid", "600/min")));
+        properties
+                .entries("plans")
+                .forEach((name, limit) -> byId.putIfAbsent(Names.id(name), LimitsParser.plan(name, limit)));
+        properties.entries("plan-extends").forEach((name, parent) -> {
+            if (byId.computeIfPresent(Names.id(name), (id, plan) -> plan.extending(parent)) == null) {
+                throw new InvalidSettingException(
+                        parent.where() + " is for a plan that does not exist.", RuleSet.usePlans(byId));
+            }
+        });
         return List.copyOf(byId.values());
     }
 
@@ -87,9 +75,7 @@ public record RuleSettings(
             properties.get(rule + Names.of(field)).ifPresent(setting -> fields.put(field, setting));
         }
         Map<String, Setting> plans = new HashMap<>();
-        for (String plan : properties.names(rule + "plans")) {
-            properties.get(rule + "plans." + plan).ifPresent(setting -> plans.put(Names.id(plan), setting));
-        }
+        properties.entries(rule + "plans").forEach((plan, limit) -> plans.put(Names.id(plan), limit));
         return new RuleSpec(name, fields, plans);
     }
 

@@ -2,11 +2,13 @@ package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -42,16 +44,17 @@ public record Settings(
 
     static Settings read(PropertyTree properties, String application) {
         RuleSettings rules = RuleSettings.read(properties);
+        RuleSet plans = rules.compiler().compile(rules.plans(), List.of());
         AddressSettings addresses = AddressSettings.read(properties);
         Settings settings = new Settings(
                 properties.get("enabled", "true").flag(),
                 rules,
-                ClientSettings.read(properties, rules.onlyPlans(), addresses.trustedProxies()),
+                ClientSettings.read(properties, plans, addresses.trustedProxies()),
                 addresses,
                 StoreSettings.read(properties, application),
                 FleetSettings.read(properties),
                 ResponseSettings.read(properties),
-                OverloadSettings.read(properties, rules.onlyPlans()),
+                OverloadSettings.read(properties, plans),
                 role(properties.get("operator-role", "OPERATOR")),
                 properties.get("openapi.enabled", "true").flag());
         properties.refuseUnread();

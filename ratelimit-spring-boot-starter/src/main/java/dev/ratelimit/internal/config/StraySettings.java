@@ -1,16 +1,17 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.text.Setting;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
@@ -39,15 +40,6 @@ final class StraySettings {
     /** @param words the name in lower case, with dots between its parts and nothing else but letters and digits */
     private record Entry(EnumerablePropertySource<?> source, String name, String words) {
 
-        Entry(EnumerablePropertySource<?> source, String name) {
-            this(
-                    source,
-                    name,
-                    NO_PART_OF_A_WORD
-                            .matcher(name.toLowerCase(Locale.ROOT).replace('_', '.'))
-                            .replaceAll(""));
-        }
-
         String value() {
             return String.valueOf(source.getProperty(name));
         }
@@ -63,36 +55,33 @@ final class StraySettings {
 
     /** One warning for each cause in each file, at its first place. */
     static List<String> in(Environment environment) {
-        List<List<Entry>> sources = StreamSupport.stream(
-                        ConfigurationPropertySources.get(environment).spliterator(), false)
-                .filter(IterableConfigurationPropertySource.class::isInstance)
-                .map(ConfigurationPropertySource::getUnderlyingSource)
-                .filter(EnumerablePropertySource.class::isInstance)
-                .map(source -> entries((EnumerablePropertySource<?>) source))
-                .toList();
-        String ourValues = sources.stream()
-                .flatMap(List::stream)
-                .filter(entry -> OURS.test(entry.words()))
+        List<Entry> entries = new ArrayList<>();
+        for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
+            if (source instanceof IterableConfigurationPropertySource
+                    && source.getUnderlyingSource() instanceof EnumerablePropertySource<?> file) {
+                Stream.of(file.getPropertyNames()).forEach(name -> entries.add(new Entry(file, name, words(name))));
+            }
+        }
+        List<Entry> ours =
+                entries.stream().filter(entry -> OURS.test(entry.words())).toList();
+        Set<Object> ourFiles = ours.stream().map(Entry::source).collect(Collectors.toSet());
+        String ourValues = ours.stream()
                 .map(Entry::value)
                 .filter(value -> value.contains("${"))
                 .collect(Collectors.joining());
-        return sources.stream().flatMap(entries -> warnings(entries, ourValues)).toList();
-    }
-
-    private static List<Entry> entries(EnumerablePropertySource<?> source) {
-        return Stream.of(source.getPropertyNames())
-                .map(name -> new Entry(source, name))
-                .toList();
-    }
-
-    private static Stream<String> warnings(List<Entry> entries, String ourValues) {
-        boolean besideOurs = entries.stream().map(Entry::words).anyMatch(OURS);
-        Map<String, Entry> firstByCause = new LinkedHashMap<>();
+        Map<List<Object>, String> warnings = new LinkedHashMap<>();
         for (Entry entry : entries) {
-            cause(entry, besideOurs, ourValues).ifPresent(cause -> firstByCause.putIfAbsent(cause, entry));
+            cause(entry, ourFiles.contains(entry.source()), ourValues)
+                    .ifPresent(cause -> warnings.putIfAbsent(
+                            List.of(entry.source(), cause), "Check the setting at " + entry.place() + ". " + cause));
         }
-        return firstByCause.entrySet().stream()
-                .map(first -> "Check the setting at " + first.getValue().place() + ". " + first.getKey());
+        return List.copyOf(warnings.values());
+    }
+
+    private static String words(String name) {
+        return NO_PART_OF_A_WORD
+                .matcher(name.toLowerCase(Locale.ROOT).replace('_', '.'))
+                .replaceAll("");
     }
 
     private static Optional<String> cause(Entry entry, boolean besideOurs, String ourValues) {

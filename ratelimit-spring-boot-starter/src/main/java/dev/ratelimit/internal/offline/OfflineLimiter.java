@@ -89,10 +89,7 @@ public final class OfflineLimiter implements Waiter {
                 () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + ticks.incrementAndGet(),
                 task -> {},
                 below -> null);
-        RuleSet rules = settings.rules()
-                .compiler(List.of())
-                .compile(settings.rules().plans(), settings.rules().specs());
-        return new OfflineLimiter(settings, rules, clock, buckets, List.of());
+        return new OfflineLimiter(settings, settings.rules().compile(List.of()), clock, buckets, List.of());
     }
 
     /** A whole call under one rule, as the {@code RateLimiter} bean makes it. */

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.autoconfigure.RateLimitAutoConfiguration;
-import java.util.Set;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -70,7 +70,7 @@ class LikelyMistakesTest {
         assertThat(output.getAll()).containsOnlyOnce("has the value '80%'");
     }
 
-    private static Set<String> warnings(String fields) {
-        return ConfiguredRules.LikelyMistakes.in(Typed.rules(Typed.yaml("ratelimit.rules.api: {" + fields + "}")));
+    private static List<String> warnings(String fields) {
+        return ConfiguredRules.likelyMistakes(Typed.rules(Typed.yaml("ratelimit.rules.api: {" + fields + "}")));
     }
 }

@@ -84,8 +84,8 @@ final class Typed {
                         "enabled " + settings.enabled(),
                         "shared "
                                 + List.of(
-                                        shared.onStoreFailure(),
-                                        shared.regionShare().doubleValue(),
+                                        shared.compiler().onStoreFailure(),
+                                        shared.compiler().regionShare().doubleValue(),
                                         settings.fleet()
                                                 .fallbackShare()
                                                 .map(share -> Double.toString(share.doubleValue()))
@@ -112,8 +112,7 @@ final class Typed {
     }
 
     private static RuleSet rules(Settings settings) {
-        RuleSettings rules = settings.rules();
-        return rules.compiler(List.of(Routes::check)).compile(rules.plans(), rules.specs());
+        return settings.rules().compile(List.of(Routes::check));
     }
 
     private static String meaning(Rule rule) {
