@@ -4,7 +4,7 @@ import dev.ratelimit.internal.fleet.FleetStore;
 import dev.ratelimit.internal.live.OverrideStore;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.pause.PauseStore;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.support.Notices;
@@ -27,7 +27,7 @@ public interface Backend extends AutoCloseable {
     String description();
 
     /** The same store every time. Whoever uses it closes it. */
-    BucketStore buckets();
+    Buckets buckets();
 
     /** Throws {@link InvalidSettingException} for a rule that this backend cannot count. */
     default void check(Rule rule) {}

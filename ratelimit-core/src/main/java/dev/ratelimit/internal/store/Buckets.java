@@ -9,12 +9,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** The buckets, as the engine sees them. Each layer between the engine and a store has this shape too. Thread-safe. */
-public interface Buckets {
+/** The one port for buckets: every store has this shape, and so has each layer in front of one. Thread-safe. */
+public interface Buckets extends AutoCloseable {
 
     /**
-     * Applies one operation to distinct buckets, and answers in their order. A refused {@link Operation#TAKE} has charged
-     * none of them. It never blocks or throws. The answer comes by the deadline, on a thread that must not block either.
+     * Applies one operation to distinct buckets, at most once, and answers in their order. A refused
+     * {@link Operation#TAKE} has charged none of them. It never blocks or throws. The answer comes on a thread that must
+     * not block either, and behind the layers it comes by the deadline.
      *
      * @param charges a caller's own buckets first, and those that callers share last
      * @return fails with a {@link StoreException} if the store does not answer. With the fallback layer in place, only a
@@ -29,6 +30,19 @@ public interface Buckets {
     default boolean spansOwners() {
         return true;
     }
+
+    /** A number that owners share if their buckets are on one server. Ask a store only once it has answered. */
+    default int serverOf(Digest owner) {
+        return 0;
+    }
+
+    /** The same clock every time, in a store that can keep a call waiting. */
+    default WaitClock waitClock() {
+        return new WaitClock();
+    }
+
+    @Override
+    default void close() {}
 
     /** For operators and background work: waits for the answer, and throws the failure. */
     default List<Reading> await(Operation operation, List<Charge> charges) {

@@ -17,6 +17,7 @@ public final class StoreDeadline {
     private long answeredAtMillis;
     private long storeNanos;
     private long allNanos;
+    private long sendBy = Long.MAX_VALUE;
 
     public StoreDeadline() {
         this(Waiter.BLOCKING);
@@ -37,6 +38,18 @@ public final class StoreDeadline {
         deadline.storeNanos = -nanos;
         deadline.allNanos = -nanos;
         return deadline;
+    }
+
+    /** What a shared store is given for one call, whose request waits until this time on its {@link WaitClock}. */
+    public StoreDeadline sendingBy(long onClock) {
+        StoreDeadline forCall = new StoreDeadline(waiter);
+        forCall.sendBy = onClock;
+        return forCall;
+    }
+
+    /** The time on the store's {@link WaitClock} after which nobody waits, so that the call need not be sent. */
+    public long sendBy() {
+        return sendBy;
     }
 
     /** For a store that has read the clock, so that the engine need not again. */

@@ -7,7 +7,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * A clock that runs only while the store is seen to owe a reply. Timeouts are measured on it, so that they leave out
- * the time in which this JVM was paused, starved or loading classes. It never runs ahead of {@link System#nanoTime}.
+ * the time in which this JVM was paused, starved or loading classes. It never runs faster than {@link System#nanoTime}.
  * Thread-safe.
  */
 public final class WaitClock {
@@ -17,9 +17,9 @@ public final class WaitClock {
     private static final long LONGEST_GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private long countedUntil = System.nanoTime();
-    private volatile long now = countedUntil;
+    private volatile long now;
 
-    /** In nanoseconds. Only differences have a meaning. */
+    /** The nanoseconds counted so far. */
     public long now() {
         return now;
     }

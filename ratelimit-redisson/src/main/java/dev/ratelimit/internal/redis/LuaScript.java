@@ -31,19 +31,19 @@ final class LuaScript {
     /** What one run is given. There is at least one key. */
     public record Run(List<?> keys, List<?> arguments) {}
 
-    /** Joins the files, which lie beside {@code owner}, in this order. The codec reads the replies. */
-    public LuaScript(RedisLink redis, Codec codec, Class<?> owner, String... files) {
-        this(redis, codec, Sharing.EXCLUSIVE, owner, files);
+    /** Joins the files, which lie beside this class, in this order. The codec reads the replies. */
+    public LuaScript(RedisLink redis, Codec codec, String... files) {
+        this(redis, codec, Sharing.EXCLUSIVE, files);
     }
 
-    private LuaScript(RedisLink redis, Codec codec, Sharing sharing, Class<?> owner, String... files) {
+    private LuaScript(RedisLink redis, Codec codec, Sharing sharing, String... files) {
         this.redis = redis;
         this.codec = codec;
         this.sharing = sharing;
         try {
             ByteArrayOutputStream text = new ByteArrayOutputStream();
             for (String file : files) {
-                try (InputStream in = Objects.requireNonNull(owner.getResourceAsStream(file), file)) {
+                try (InputStream in = Objects.requireNonNull(LuaScript.class.getResourceAsStream(file), file)) {
                     in.transferTo(text);
                 }
             }
@@ -60,8 +60,8 @@ final class LuaScript {
      * A script whose runs share one connection. If the network loses a reply there, runs get one another's, so the caller
      * must recognise its own and report any other to {@link RedisLink#closePipelines}.
      */
-    public static LuaScript pipelined(RedisLink redis, Codec codec, Class<?> owner, String... files) {
-        return new LuaScript(redis, codec, Sharing.PIPELINED, owner, files);
+    public static LuaScript pipelined(RedisLink redis, Codec codec, String... files) {
+        return new LuaScript(redis, codec, Sharing.PIPELINED, files);
     }
 
     public <T> CompletableFuture<T> run(List<?> keys, Object... arguments) {

@@ -32,7 +32,7 @@ final class RedisAnswers extends RetryingAnswers {
 
     /** Redis is left alone while it is not {@code reachable}. */
     public RedisAnswers(RedisLink redis, StoreKeys keys, BooleanSupplier reachable, Runnable onWrite) {
-        script = LuaScript.pipelined(redis, StringCodec.INSTANCE, RedisAnswers.class, "clock.lua", "answers.lua");
+        script = LuaScript.pipelined(redis, StringCodec.INSTANCE, "clock.lua", "answers.lua");
         this.redis = redis;
         this.keys = keys;
         this.reachable = reachable;

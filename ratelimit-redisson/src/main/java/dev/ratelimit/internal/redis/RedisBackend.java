@@ -5,7 +5,7 @@ import dev.ratelimit.internal.backend.ProxyManagerBackend;
 import dev.ratelimit.internal.fleet.FleetStore;
 import dev.ratelimit.internal.live.OverrideStore;
 import dev.ratelimit.internal.pause.PauseStore;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
@@ -52,7 +52,7 @@ public final class RedisBackend implements Backend {
     }
 
     @Override
-    public BucketStore buckets() {
+    public Buckets buckets() {
         return buckets;
     }
 

@@ -17,7 +17,7 @@ final class RedisOverrides extends RestoringOverrides {
     private final String name;
 
     RedisOverrides(RedisLink redis, String prefix) {
-        script = new LuaScript(redis, StringCodec.INSTANCE, RedisOverrides.class, "overrides.lua");
+        script = new LuaScript(redis, StringCodec.INSTANCE, "overrides.lua");
         this.redis = redis;
         name = prefix + ":live";
     }

@@ -17,7 +17,7 @@ final class RedisPauses implements PauseStore {
 
     RedisPauses(RedisLink redis, String keyPrefix) {
         this.redis = redis;
-        script = new LuaScript(redis, StringCodec.INSTANCE, RedisPauses.class, "pauses.lua");
+        script = new LuaScript(redis, StringCodec.INSTANCE, "pauses.lua");
         key = keyPrefix + ":pauses";
     }
 

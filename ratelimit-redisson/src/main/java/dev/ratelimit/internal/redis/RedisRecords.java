@@ -19,7 +19,7 @@ final class RedisRecords implements FleetStore {
     private final String prefix;
 
     RedisRecords(RedisLink redis, String keyPrefix) {
-        script = new LuaScript(redis, StringCodec.INSTANCE, RedisRecords.class, "fleet.lua");
+        script = new LuaScript(redis, StringCodec.INSTANCE, "fleet.lua");
         // The braces hold the format's number, and keep the keys in one Cluster slot. No colon comes before them,
         // since resetAll deletes what begins that way.
         prefix = keyPrefix + ":fleet{1}:";

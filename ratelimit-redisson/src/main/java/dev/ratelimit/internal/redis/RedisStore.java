@@ -1,10 +1,11 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
@@ -26,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Checks all of a call's buckets in one atomic round trip, on Redis's clock. */
-public final class RedisStore implements BucketStore {
+public final class RedisStore implements Buckets {
 
     static final String[] FILES = {
         "clock.lua", "bucket.lua", "sliding-log.lua", "sliding-counter.lua", "month.lua", "permits.lua", "calls.lua"
@@ -66,7 +67,7 @@ public final class RedisStore implements BucketStore {
         this.keys = keys;
         this.clock = clock;
         coalescer = new Coalescer(this::send, redis.waitClock());
-        script = LuaScript.pipelined(redis, ByteArrayCodec.INSTANCE, RedisStore.class, FILES);
+        script = LuaScript.pipelined(redis, ByteArrayCodec.INSTANCE, FILES);
         tidier = new Tidier(redis, keys, clock);
         redis.onPossibleDataLoss(() -> sightings.doubt(now()));
     }
@@ -82,12 +83,11 @@ public final class RedisStore implements BucketStore {
     }
 
     @Override
-    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
-        return apply(operation, charges, deadline, Waiter.BLOCKING);
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
+        return route(operation, charges, deadline.sendBy(), deadline.waiter());
     }
 
-    @Override
-    public CompletableFuture<List<Reading>> apply(
+    private CompletableFuture<List<Reading>> route(
             Operation operation, List<Charge> charges, long deadline, Waiter waiter) {
         if (spansOwners()) {
             return submit(operation, charges, QueuedCall.ANY_SLOT, deadline, waiter);
@@ -196,13 +196,13 @@ public final class RedisStore implements BucketStore {
     private CompletableFuture<List<Reading>> againIfTurnedAway(QueuedCall call, Throwable failure) {
         StoreException cause = StoreException.of(failure);
         if (severalSlots.equals(cause) && call.slot() == QueuedCall.ANY_SLOT) {
-            return apply(call.operation(), call.charges(), call.deadline());
+            return route(call.operation(), call.charges(), call.deadline(), Waiter.BLOCKING);
         } else if (!moving.equals(cause)) {
             return CompletableFuture.failedFuture(failure);
         }
         long turnedAway = System.nanoTime();
         return CompletableFuture.runAsync(() -> waitClock().count(turnedAway, System.nanoTime()), SOON)
-                .thenCompose(later -> apply(call.operation(), call.charges(), call.deadline()));
+                .thenCompose(later -> route(call.operation(), call.charges(), call.deadline(), Waiter.BLOCKING));
     }
 
     private static boolean isCrossSlot(Throwable failure) {

@@ -34,7 +34,7 @@ final class Tidier implements AutoCloseable {
         this.redis = redis;
         this.keys = keys;
         this.clock = clock;
-        script = LuaScript.pipelined(redis, StringCodec.INSTANCE, Tidier.class, "clock.lua", "month.lua", "tidy.lua");
+        script = LuaScript.pipelined(redis, StringCodec.INSTANCE, "clock.lua", "month.lua", "tidy.lua");
     }
 
     /** Until this is called, the application's Redis is never scanned. */

@@ -9,11 +9,11 @@ import dev.ratelimit.internal.store.BucketStoreContract;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -51,10 +51,8 @@ class ClusterStoreTest extends RedisStoreContract {
         frozen.freeze();
         try {
             onFrozen.get(true)
-                    .forEach(each -> store.apply(
-                            Operation.TAKE,
-                            List.of(new Charge(each, spec, 1)),
-                            System.nanoTime() + TimeUnit.MINUTES.toNanos(1)));
+                    .forEach(each ->
+                            store.apply(Operation.TAKE, List.of(new Charge(each, spec, 1)), new StoreDeadline()));
 
             assertThat(onFrozen.get(false))
                     .isNotEmpty()

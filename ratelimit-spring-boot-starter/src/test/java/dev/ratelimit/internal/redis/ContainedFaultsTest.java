@@ -12,6 +12,7 @@ import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
@@ -19,7 +20,6 @@ import dev.ratelimit.testing.Relay;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
@@ -141,8 +141,8 @@ class ContainedFaultsTest {
             List<CompletableFuture<List<Reading>>> single = IntStream.range(0, 10)
                     .mapToObj(owner -> take(store, owner, TOKENS, 1))
                     .toList();
-            CompletableFuture<List<Reading>> both =
-                    store.apply(Operation.TAKE, List.of(charge(0, TOKENS, 1), charge(1, TOKENS, 1)), deadline());
+            CompletableFuture<List<Reading>> both = store.apply(
+                    Operation.TAKE, List.of(charge(0, TOKENS, 1), charge(1, TOKENS, 1)), new StoreDeadline());
             cluster.masters().get(0).thaw();
 
             assertThat(both).failsWithin(SOON).withThrowableThat().withMessageContaining("several Cluster slots");
@@ -155,7 +155,7 @@ class ContainedFaultsTest {
     }
 
     private static CompletableFuture<List<Reading>> take(RedisStore store, int owner, BucketSpec spec, long tokens) {
-        return store.apply(Operation.TAKE, List.of(charge(owner, spec, tokens)), deadline());
+        return store.apply(Operation.TAKE, List.of(charge(owner, spec, tokens)), new StoreDeadline());
     }
 
     private static Charge charge(int owner, BucketSpec spec, long tokens) {
@@ -165,9 +165,5 @@ class ContainedFaultsTest {
     private static BucketSpec spec(Algorithm algorithm) {
         long year = Duration.ofDays(365).toMillis();
         return BucketSpec.of("rule", algorithm, new Limit(10_000, year, 10_000));
-    }
-
-    private static long deadline() {
-        return System.nanoTime() + TimeUnit.MINUTES.toNanos(1);
     }
 }

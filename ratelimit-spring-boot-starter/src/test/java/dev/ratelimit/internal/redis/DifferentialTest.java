@@ -11,7 +11,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.OnStoreFailure;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.store.Operation;
@@ -35,7 +35,6 @@ import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.UUID;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -184,9 +183,8 @@ class DifferentialTest {
         return InternalSerializationHelper.deserializeState(state).getAvailableTokens();
     }
 
-    private static List<Reading> run(BucketStore store, Operation operation, List<Charge> charges) {
-        return store.apply(operation, charges, System.nanoTime() + TimeUnit.MINUTES.toNanos(1))
-                .join();
+    private static List<Reading> run(Buckets store, Operation operation, List<Charge> charges) {
+        return store.await(operation, charges);
     }
 
     /** Two limits over one bucket, as when a caller changes plan. */

@@ -43,7 +43,6 @@ import java.util.Queue;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
@@ -299,8 +298,7 @@ class FleetSimulationTest {
         }
 
         private List<Reading> inRedis(Operation operation, List<Charge> charges) {
-            return store.apply(operation, charges, store.waitClock().now() + TimeUnit.MINUTES.toNanos(1))
-                    .join();
+            return store.await(operation, charges);
         }
     }
 }

@@ -36,7 +36,7 @@ class MonthClocksTest {
                 .withMonths(Months.UTC.renewingFrom(boundary));
         try (RedisProcess redis = RedisProcess.start();
                 RedisLink link = Links.to(redis)) {
-            LuaScript script = LuaScript.pipelined(link, ByteArrayCodec.INSTANCE, RedisStore.class, RedisStore.FILES);
+            LuaScript script = LuaScript.pipelined(link, ByteArrayCodec.INSTANCE, RedisStore.FILES);
             Reading skewed = take(script, spec, Clock.offset(Clock.systemUTC(), Duration.ofMillis(skewMillis)));
             Reading onTime = take(script, spec, Clock.systemUTC());
 

@@ -6,18 +6,18 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.OnStoreFailure;
-import dev.ratelimit.internal.store.AllAlgorithmsContract;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.SharedStoreContract;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.testing.RedisProcess;
 import java.time.Clock;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -27,7 +27,7 @@ import org.redisson.client.codec.StringCodec;
 
 /** The contract, and what only the script store promises, for each kind of server that it runs on. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class RedisStoreContract extends AllAlgorithmsContract {
+abstract class RedisStoreContract extends SharedStoreContract {
 
     private StoreKeys keys;
 
@@ -37,7 +37,7 @@ abstract class RedisStoreContract extends AllAlgorithmsContract {
     abstract RedisProcess serverOf(String key);
 
     @Override
-    protected BucketStore open(Clock clock) {
+    protected Buckets open(Clock clock) {
         // One instance runs every test, so each gets keys of its own and a clock at the start of a window.
         advance(HOUR - Math.floorMod(clock.millis(), HOUR));
         keys = new StoreKeys("rl:" + UUID.randomUUID());
@@ -103,42 +103,13 @@ abstract class RedisStoreContract extends AllAlgorithmsContract {
 
         server.freeze();
         List<CompletableFuture<List<Reading>>> calls = IntStream.range(0, 1000)
-                .mapToObj(i -> store.apply(
-                        Operation.TAKE,
-                        List.of(new Charge(owner, spec, 1)),
-                        System.nanoTime() + TimeUnit.MINUTES.toNanos(1)))
+                .mapToObj(i -> store.apply(Operation.TAKE, List.of(new Charge(owner, spec, 1)), new StoreDeadline()))
                 .toList();
         server.thaw();
 
         assertThat(calls).filteredOn(call -> call.join().get(0).fits()).hasSize(500);
         // Two that went at once, and 998 in batches of 128.
         assertThat(server.calls("mget") - before).isEqualTo(10);
-    }
-
-    @Test
-    void callWhoseDeadlineHasPassedIsNotSent() {
-        BucketSpec spec = spec(Algorithm.TOKEN_BUCKET, 10, HOUR);
-
-        assertThat(store.apply(
-                        Operation.TAKE,
-                        List.of(new Charge(owner, spec, 1)),
-                        store.waitClock().now() - 1))
-                .isCompletedExceptionally();
-        assertThat(left(spec)).isEqualTo(10);
-    }
-
-    @Test
-    void permitLastsForItsLeaseUnlessItIsRenewed() {
-        BucketSpec two = BucketSpec.of("rule", Algorithm.TOKEN_BUCKET, Limit.concurrent(2));
-        Charge renewed = Charge.forPermit(owner, two);
-        run(Operation.TAKE, renewed);
-        run(Operation.TAKE, Charge.forPermit(owner, two));
-        advance(Limit.PERMIT_LEASE_MILLIS - 1);
-        assertThat(run(Operation.ADJUST, renewed).get(0).remaining()).isZero();
-
-        advance(1);
-
-        assertThat(left(two)).isEqualTo(1);
     }
 
     @Test

@@ -7,7 +7,7 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.store.Operation;
@@ -22,7 +22,6 @@ import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Random;
 import java.util.UUID;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +43,7 @@ class RenewalTest {
     private static final RedisLink LINK = Links.to(REDIS);
 
     private final MutableClock clock = new MutableClock(Instant.parse("2027-01-05T00:00:00Z"));
-    private final BucketStore store;
+    private final Buckets store;
 
     RenewalTest(boolean onRedis) {
         store = onRedis
@@ -116,10 +115,8 @@ class RenewalTest {
         BucketSpec spec = BucketSpec.of("api", Algorithm.TOKEN_BUCKET, Limit.perMonth(10))
                 .withMonths(new Months(ZoneOffset.UTC, renewal));
         List<Charge> one = List.of(new Charge(Key.SHARED.digest(), spec, 1));
-        long deadline = store.waitClock().now() + TimeUnit.MINUTES.toNanos(1);
         return (int) IntStream.range(0, times)
-                .filter(i -> Reading.allFit(
-                        store.apply(Operation.TAKE, one, deadline).join()))
+                .filter(i -> Reading.allFit(store.await(Operation.TAKE, one)))
                 .count();
     }
 

@@ -18,7 +18,6 @@ import dev.ratelimit.testing.MutableClock;
 import dev.ratelimit.testing.RedisProcess;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -91,8 +90,6 @@ class StoredFormatTest {
         BucketSpec spec =
                 new BucketSpec(rule, null, algorithm, new Limit(10, 3_600_000, 10), 0, 60_000, OnStoreFailure.LOCAL);
         Charge charge = new Charge(Key.of(KeyValue.id("demo-free")).digest(), spec, 1);
-        return store.apply(Operation.PEEK, List.of(charge), System.nanoTime() + TimeUnit.MINUTES.toNanos(1))
-                .join()
-                .get(0);
+        return store.await(Operation.PEEK, List.of(charge)).get(0);
     }
 }

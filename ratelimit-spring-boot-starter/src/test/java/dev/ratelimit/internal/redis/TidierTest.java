@@ -16,7 +16,6 @@ import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -33,10 +32,9 @@ class TidierTest {
         try (RedisProcess redis = RedisProcess.start();
                 RedisLink link = Links.to(redis);
                 RedisStore store = new RedisStore(link, keys, clock)) {
-            long deadline = store.waitClock().now() + TimeUnit.MINUTES.toNanos(1);
-            store.apply(Operation.TAKE, List.of(ended), deadline).join();
+            store.await(Operation.TAKE, List.of(ended));
             clock.advance(Duration.ofDays(35));
-            store.apply(Operation.TAKE, List.of(running), deadline).join();
+            store.await(Operation.TAKE, List.of(running));
             redis.command("SET", "rl:{x}:month:ban", "1");
             redis.command("HSET", "rl:{gone}:_subscription", "asked", "1");
             redis.command("HSET", "rl:{here}:_subscription", "asked", Long.toString(clock.millis()));

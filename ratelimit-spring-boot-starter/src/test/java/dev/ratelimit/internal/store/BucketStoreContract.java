@@ -16,7 +16,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -30,9 +29,9 @@ public abstract class BucketStoreContract {
 
     protected final MutableClock clock = new MutableClock();
     protected final Digest owner = someone();
-    protected BucketStore store;
+    protected Buckets store;
 
-    protected abstract BucketStore open(Clock clock);
+    protected abstract Buckets open(Clock clock);
 
     @BeforeEach
     void openStore() {
@@ -176,8 +175,7 @@ public abstract class BucketStoreContract {
     }
 
     protected List<Reading> run(Operation operation, Charge... charges) {
-        return store.apply(operation, List.of(charges), System.nanoTime() + TimeUnit.MINUTES.toNanos(1))
-                .join();
+        return store.await(operation, List.of(charges));
     }
 
     protected Reading take(BucketSpec spec, long tokens) {

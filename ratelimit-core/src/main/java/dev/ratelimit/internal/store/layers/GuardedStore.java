@@ -2,7 +2,6 @@ package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -11,7 +10,6 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
-import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
@@ -27,11 +25,11 @@ import java.util.stream.Stream;
  * A shared store behind its two guards. A call is sent only if the {@link Breaker} admits it, and is then held to the
  * request's deadline as a {@link TimedCall}.
  */
-public final class GuardedStore implements Buckets, AutoCloseable {
+public final class GuardedStore implements Buckets {
 
     private static final long START_UP_SILENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    private final BucketStore store;
+    private final Buckets store;
     private final WaitClock clock;
     private final long createdOnClock;
     private final long timeoutNanos;
@@ -42,7 +40,7 @@ public final class GuardedStore implements Buckets, AutoCloseable {
     private volatile LongConsumer latencies = nanos -> {};
 
     /** Starts connecting, in the background. */
-    public GuardedStore(BucketStore store, String description, Duration timeout) {
+    public GuardedStore(Buckets store, String description, Duration timeout) {
         this.store = store;
         clock = store.waitClock();
         createdOnClock = clock.now();
@@ -142,11 +140,12 @@ public final class GuardedStore implements Buckets, AutoCloseable {
             return CompletableFuture.failedFuture(away);
         }
         if (deadline.equals(StoreDeadline.BACKGROUND)) {
-            return store.apply(operation, charges, clock.now() + timeoutNanos).whenComplete((readings, failure) -> {
-                if (failure != null) {
-                    noteFailure(owner, StoreException.of(failure));
-                }
-            });
+            return store.apply(operation, charges, deadline.sendingBy(clock.now() + timeoutNanos))
+                    .whenComplete((readings, failure) -> {
+                        if (failure != null) {
+                            noteFailure(owner, StoreException.of(failure));
+                        }
+                    });
         }
         TimedCall call = new TimedCall(clock, timeoutNanos, deadline);
         // A correction is worth sending even when its request can wait no longer.
@@ -155,8 +154,8 @@ public final class GuardedStore implements Buckets, AutoCloseable {
             return CompletableFuture.failedFuture(
                     overloadIfAnswering(call.tooLate().asUnapplied()));
         }
-        CompletableFuture<List<Reading>> answer = send(
-                operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline.waiter());
+        CompletableFuture<List<Reading>> answer =
+                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline);
         if (!call.hasTime()) {
             return CompletableFuture.failedFuture(
                     overloadIfAnswering(call.tooLate()).pending(answer));
@@ -175,8 +174,8 @@ public final class GuardedStore implements Buckets, AutoCloseable {
     }
 
     private CompletableFuture<List<Reading>> send(
-            Operation operation, List<Charge> charges, TimedCall call, long sendBy, Waiter waiter) {
-        return store.apply(operation, charges, sendBy, waiter).thenApply(readings -> {
+            Operation operation, List<Charge> charges, TimedCall call, long sendBy, StoreDeadline deadline) {
+        return store.apply(operation, charges, deadline.sendingBy(sendBy)).thenApply(readings -> {
             breaker.answered(charges, call.isInTime());
             latencies.accept(call.elapsed());
             return readings;

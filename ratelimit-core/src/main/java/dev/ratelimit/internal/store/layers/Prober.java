@@ -5,7 +5,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
@@ -42,7 +42,7 @@ final class Prober implements AutoCloseable {
             .mapToObj(number -> Key.SHARED.reservedFor("probe" + number).digest())
             .toList();
 
-    private final BucketStore store;
+    private final Buckets store;
     private final Breaker breaker;
     private final TimedCall.Ticker ticker;
     private final long timeoutNanos;
@@ -54,7 +54,7 @@ final class Prober implements AutoCloseable {
     private int rounds;
     private volatile boolean closed;
 
-    Prober(BucketStore store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
+    Prober(Buckets store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
         this.ticker = ticker;
         this.store = store;
         this.breaker = breaker;
@@ -119,8 +119,8 @@ final class Prober implements AutoCloseable {
         List<Sent> sent = new ArrayList<>();
         for (Digest owner : owners) {
             TimedCall call = new TimedCall(store.waitClock(), patience, new StoreDeadline());
-            CompletableFuture<?> answer =
-                    store.apply(Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), call.sendBy());
+            CompletableFuture<?> answer = store.apply(
+                    Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), new StoreDeadline().sendingBy(call.sendBy()));
             sent.add(new Sent(owner, call.watch(answer, ticker, () -> {})));
             // A client that has never connected blocks in every call while it tries, and once a round is enough.
             if (answer.isCompletedExceptionally() && call.elapsed() > timeoutNanos) {

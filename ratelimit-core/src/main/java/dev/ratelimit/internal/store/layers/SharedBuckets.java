@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * The layers in front of a shared store. A call goes down through {@link RememberedRefusals}, write-behind,
  * {@link SplitByOwner}, {@link Fallback} and the store, which has its deadline and circuit breaker around it.
  */
-public final class SharedBuckets implements Buckets, AutoCloseable {
+public final class SharedBuckets implements Buckets {
 
     private final RememberedRefusals top;
     private final Arrears arrears;

@@ -28,7 +28,7 @@ import org.slf4j.LoggerFactory;
  * <p>The fleet stays within the tolerance because Redis admits at most a bucket's slack beyond its capacity, and the
  * instances together hold at most its margin, in equal parts.
  */
-public final class WriteBehind implements Buckets, AutoCloseable {
+public final class WriteBehind implements Buckets {
 
     static final long TICK_MILLIS = 25;
     private static final Logger LOG = LoggerFactory.getLogger(WriteBehind.class);

@@ -9,7 +9,6 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
-import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -26,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Bounded buckets in Caffeine, which keeps the keys that are used most when it has to evict. */
-public final class MemoryStore extends Ledger implements BucketStore, Buckets {
+public final class MemoryStore extends Ledger implements Buckets {
 
     // One bit of a long each, so that a call's locks are a set that is always taken in the same order.
     private static final int STRIPES = Long.SIZE;
@@ -56,11 +55,6 @@ public final class MemoryStore extends Ledger implements BucketStore, Buckets {
                 .expireAfter(Expiry.<Name, Entry>writing((name, entry) -> Duration.ofMillis(entry.keptUntil - latest)))
                 .evictionListener(this::countEviction)
                 .build();
-    }
-
-    @Override
-    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
-        return CompletableFuture.completedFuture(run(operation, charges));
     }
 
     @Override
@@ -122,11 +116,6 @@ public final class MemoryStore extends Ledger implements BucketStore, Buckets {
     public boolean hasMirrored(Charge charge) {
         Entry entry = entries.estimatedSize() == 0 ? null : entries.policy().getIfPresentQuietly(Name.bucket(charge));
         return entry != null && entry.mirrored;
-    }
-
-    @Override
-    public boolean spansOwners() {
-        return true;
     }
 
     @Override

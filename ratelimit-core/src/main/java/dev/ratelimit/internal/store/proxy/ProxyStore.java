@@ -8,11 +8,12 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Steps;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
@@ -30,7 +31,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 
 /** Charges bucket after bucket, and gives the earlier ones back if a later one refuses. */
-public final class ProxyStore implements BucketStore {
+public final class ProxyStore implements Buckets {
 
     // Not every backend is asynchronous, and a request must be able to leave at its deadline.
     private static final int THREADS = 64;
@@ -77,9 +78,9 @@ public final class ProxyStore implements BucketStore {
     }
 
     @Override
-    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         try {
-            return CompletableFuture.supplyAsync(() -> run(operation, charges, deadline), pool);
+            return CompletableFuture.supplyAsync(() -> run(operation, charges, deadline.sendBy()), pool);
         } catch (RejectedExecutionException e) {
             return CompletableFuture.failedFuture(
                     pool.isShutdown() ? StoreException.closed() : StoreException.queueFull());

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.backend.Backend;
 import dev.ratelimit.internal.fleet.FleetStore;
 import dev.ratelimit.internal.live.OverrideStore;
 import dev.ratelimit.internal.pause.PauseStore;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
@@ -29,7 +29,7 @@ public final class PostgresBackend implements Backend {
     private final StoreKeys keys;
     private final Batches batches;
     private final Background background;
-    private final BucketStore buckets;
+    private final Buckets buckets;
     private final List<Runnable> onReconnect = new CopyOnWriteArrayList<>();
     private Notices notices = Notices.NONE;
     private OverrideStore liveEntries = OverrideStore.NONE;
@@ -56,7 +56,7 @@ public final class PostgresBackend implements Backend {
     }
 
     @Override
-    public BucketStore buckets() {
+    public Buckets buckets() {
         return buckets;
     }
 

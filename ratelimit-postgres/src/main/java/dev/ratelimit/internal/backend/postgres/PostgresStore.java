@@ -1,9 +1,10 @@
 package dev.ratelimit.internal.backend.postgres;
 
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.store.memory.EncodedBuckets;
@@ -11,7 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Checks all of a call's buckets in one transaction, with the algorithms of the memory store. */
-final class PostgresStore implements BucketStore {
+final class PostgresStore implements Buckets {
 
     private static final int CLEARED_AT_ONCE = 64;
 
@@ -26,10 +27,10 @@ final class PostgresStore implements BucketStore {
     }
 
     @Override
-    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+    public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         return batches.submit(
                 EncodedBuckets.keysOf(charges, keys),
-                deadline,
+                deadline.sendBy(),
                 operation == Operation.TAKE,
                 batch -> batch.buckets().run(operation, charges));
     }
@@ -37,11 +38,6 @@ final class PostgresStore implements BucketStore {
     @Override
     public WaitClock waitClock() {
         return batches.waitClock();
-    }
-
-    @Override
-    public boolean spansOwners() {
-        return true;
     }
 
     /** A few at a time and under their locks, so that no check waits long or writes an old count back. */

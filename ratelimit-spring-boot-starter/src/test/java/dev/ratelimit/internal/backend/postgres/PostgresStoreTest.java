@@ -11,11 +11,12 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.OnStoreFailure;
-import dev.ratelimit.internal.store.AllAlgorithmsContract;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.SharedStoreContract;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.memory.EncodedBuckets;
 import dev.ratelimit.internal.store.memory.MemoryStore;
@@ -48,7 +49,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("servers")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class PostgresStoreTest extends AllAlgorithmsContract {
+class PostgresStoreTest extends SharedStoreContract {
 
     private static final Duration PATIENT = Duration.ofMinutes(1);
 
@@ -67,7 +68,7 @@ class PostgresStoreTest extends AllAlgorithmsContract {
     }
 
     @Override
-    protected BucketStore open(Clock clock) {
+    protected Buckets open(Clock clock) {
         // One instance runs every test, so each gets keys of its own and a clock at the start of a window.
         advance(HOUR - Math.floorMod(clock.millis(), HOUR));
         prefix = "rl:" + UUID.randomUUID();
@@ -120,7 +121,7 @@ class PostgresStoreTest extends AllAlgorithmsContract {
         BucketSpec spec = spec(Algorithm.TOKEN_BUCKET, 300, HOUR);
         try (PostgresBackend second = another();
                 PostgresBackend third = another()) {
-            List<BucketStore> stores = List.of(store, second.buckets(), third.buckets());
+            List<Buckets> stores = List.of(store, second.buckets(), third.buckets());
             List<List<Charge>> admitted = Parallel.run(1500, 24, call -> {
                 List<Digest> some = new ArrayList<>(owners);
                 Collections.shuffle(some, new Random(call));
@@ -180,31 +181,6 @@ class PostgresStoreTest extends AllAlgorithmsContract {
         List<String> written = postgres.sql(version);
         assertThat(admitted(spec, 5)).isZero();
         assertThat(postgres.sql(version)).isEqualTo(written);
-    }
-
-    @Test
-    void callWhoseDeadlineHasPassedIsNotSent() {
-        BucketSpec spec = spec(Algorithm.TOKEN_BUCKET, 10, HOUR);
-
-        assertThat(store.apply(
-                        Operation.TAKE,
-                        List.of(new Charge(owner, spec, 1)),
-                        store.waitClock().now() - 1))
-                .isCompletedExceptionally();
-        assertThat(left(spec)).isEqualTo(10);
-    }
-
-    @Test
-    void permitLastsForItsLeaseUnlessItIsRenewed() {
-        BucketSpec two = BucketSpec.of("rule", Algorithm.TOKEN_BUCKET, Limit.concurrent(2));
-        Charge renewed = Charge.forPermit(owner, two);
-        run(Operation.TAKE, renewed);
-        run(Operation.TAKE, Charge.forPermit(owner, two));
-
-        advance(Limit.PERMIT_LEASE_MILLIS - 1);
-        assertThat(run(Operation.ADJUST, renewed).get(0).remaining()).isZero();
-        advance(1);
-        assertThat(left(two)).isEqualTo(1);
     }
 
     @Test
@@ -375,8 +351,8 @@ class PostgresStoreTest extends AllAlgorithmsContract {
         return postgres.number("SELECT pg_snapshot_xmax(pg_current_snapshot())");
     }
 
-    private static CompletableFuture<List<Reading>> take(BucketStore on, List<Charge> charges) {
-        return on.apply(Operation.TAKE, charges, on.waitClock().now() + PATIENT.toNanos());
+    private static CompletableFuture<List<Reading>> take(Buckets on, List<Charge> charges) {
+        return on.apply(Operation.TAKE, charges, new StoreDeadline());
     }
 
     private PostgresBackend another() {

@@ -9,7 +9,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
@@ -103,7 +103,7 @@ class GuardedStoreTest {
         return guard.await(Operation.TAKE, CHARGES);
     }
 
-    private static final class Dictated implements BucketStore {
+    private static final class Dictated implements Buckets {
         static final Supplier<CompletableFuture<List<Reading>>> ANSWERS = () -> CompletableFuture.completedFuture(FITS);
 
         final AtomicInteger sent = new AtomicInteger();
@@ -111,17 +111,13 @@ class GuardedStoreTest {
         volatile Supplier<CompletableFuture<List<Reading>>> probes = ANSWERS;
 
         @Override
-        public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, long deadline) {
+        public CompletableFuture<List<Reading>> apply(
+                Operation operation, List<Charge> charges, StoreDeadline deadline) {
             if (!charges.equals(CHARGES)) {
                 return probes.get();
             }
             sent.incrementAndGet();
             return calls.get();
-        }
-
-        @Override
-        public boolean spansOwners() {
-            return true;
         }
 
         @Override

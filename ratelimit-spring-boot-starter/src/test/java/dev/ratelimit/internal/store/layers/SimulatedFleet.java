@@ -2,7 +2,6 @@ package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisStore;
-import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
@@ -43,7 +42,7 @@ final class SimulatedFleet {
     long mostBuckets = 1000;
     long roundTrips;
 
-    private final BucketStore redis;
+    private final Buckets redis;
     private final Random random;
     private final Queue<Event> events =
             new PriorityQueue<>(Comparator.comparingLong(Event::at).thenComparingLong(Event::number));
@@ -107,8 +106,7 @@ final class SimulatedFleet {
     }
 
     private List<Reading> inRedis(Operation operation, List<Charge> charges) {
-        return redis.apply(operation, charges, redis.waitClock().now() + TimeUnit.MINUTES.toNanos(1))
-                .join();
+        return redis.await(operation, charges);
     }
 
     final class Instance implements Buckets {

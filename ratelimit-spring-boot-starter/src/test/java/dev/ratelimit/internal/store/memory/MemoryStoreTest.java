@@ -7,7 +7,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.AllAlgorithmsContract;
-import dev.ratelimit.internal.store.BucketStore;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import java.time.Clock;
@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class MemoryStoreTest extends AllAlgorithmsContract {
 
     @Override
-    protected BucketStore open(Clock clock) {
+    protected Buckets open(Clock clock) {
         return new MemoryStore(1000, clock);
     }
 

@@ -8,12 +8,13 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisStore;
 import dev.ratelimit.internal.redis.StockProxies;
-import dev.ratelimit.internal.store.BucketStore;
 import dev.ratelimit.internal.store.BucketStoreContract;
+import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.testing.RedisProcess;
 import io.github.bucket4j.TimeMeter;
@@ -39,7 +40,7 @@ class ProxyStoreTest extends BucketStoreContract {
     private static final RedisLink LINK = Links.to(REDIS);
 
     @Override
-    protected BucketStore open(Clock clock) {
+    protected Buckets open(Clock clock) {
         TimeMeter time = new TimeMeter() {
             @Override
             public long currentTimeNanos() {
@@ -58,16 +59,13 @@ class ProxyStoreTest extends BucketStoreContract {
     @EnumSource(names = {"TOKEN_BUCKET", "FIXED_WINDOW"})
     void sharesItsBucketsWithTheScript(Algorithm algorithm) {
         BucketSpec spec = spec(algorithm, 60, HOUR);
-        List<BucketStore> stores = List.of(store, new RedisStore(LINK, KEYS, clock));
+        List<Buckets> stores = List.of(store, new RedisStore(LINK, KEYS, clock));
 
         List<Reading> readings = Parallel.run(
                 200,
                 8,
                 call -> stores.get(call % 2)
-                        .apply(
-                                Operation.TAKE,
-                                List.of(new Charge(owner, spec, 1)),
-                                System.nanoTime() + TimeUnit.MINUTES.toNanos(1))
+                        .apply(Operation.TAKE, List.of(new Charge(owner, spec, 1)), new StoreDeadline())
                         .join()
                         .get(0));
 
