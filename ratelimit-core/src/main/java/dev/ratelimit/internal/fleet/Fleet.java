@@ -5,6 +5,7 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
+import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,11 +25,9 @@ public final class Fleet implements AutoCloseable {
 
     private static final Duration SILENT_LISTED = Duration.ofMinutes(5);
 
-    private final String id;
     private final Supplier<Member.Status> status;
     private final Recorder own;
     private final @Nullable Reporter reporter;
-    private final Clock clock;
 
     /**
      * What was asked for, and whom it covers.
@@ -51,23 +50,21 @@ public final class Fleet implements AutoCloseable {
             Notices notices,
             FleetSize size,
             Clock clock) {
-        Recorder own = new Recorder(id, clock);
+        Recorder own = new Recorder(id, clock, Threads.timer());
         Reporter reporter =
-                store == null ? null : new Reporter(id, status, own, store, reachable, notices, size, System::nanoTime);
-        return new Fleet(id, status, own, reporter, clock);
+                store == null ? null : new Reporter(status, own, store, reachable, notices, size, System::nanoTime);
+        return new Fleet(status, own, reporter);
     }
 
-    Fleet(String id, Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter, Clock clock) {
-        this.id = id;
+    Fleet(Supplier<Member.Status> status, Recorder own, @Nullable Reporter reporter) {
         this.status = status;
         this.own = own;
         this.reporter = reporter;
-        this.clock = clock;
     }
 
     /** This instance's. */
     public String id() {
-        return id;
+        return own.instance;
     }
 
     /**
@@ -92,14 +89,15 @@ public final class Fleet implements AutoCloseable {
 
     public Answer<Overview> overview() {
         return ask(records -> {
-            List<Member> members = new ArrayList<>(List.of(new Member(id, status.get(), clock.millis(), 0)));
+            long now = own.clock.millis();
+            List<Member> members = new ArrayList<>(List.of(new Member(id(), status.get(), now, 0)));
             (records.equals(own) && reporter != null
                             ? reporter.lastPresent().stream().map(Member::unheard)
                             : records.members().stream())
-                    .filter(other -> !other.id().equals(id) && other.silentMillis() < SILENT_LISTED.toMillis())
+                    .filter(other -> !other.id().equals(id()) && other.silentMillis() < SILENT_LISTED.toMillis())
                     .sorted(Comparator.comparing(Member::id))
                     .forEach(members::add);
-            return new Overview(members, Counts.of(records.counts(), clock.millis()));
+            return new Overview(members, Counts.of(records.counts(kept()), now));
         });
     }
 
@@ -125,13 +123,15 @@ public final class Fleet implements AutoCloseable {
 
     /** The latest come first. */
     public Answer<List<Refusal>> refusals(Digest client) {
-        return ask(records -> records.refusals(client).stream()
+        return ask(records -> records.refusals(kept(), client.handle()).stream()
+                .map(Refusal::parse)
                 .sorted(Comparator.comparingLong(Refusal::lastMillis).reversed())
                 .toList());
     }
 
     @Override
     public void close() {
+        own.close();
         if (reporter != null) {
             reporter.close();
         }
@@ -151,9 +151,14 @@ public final class Fleet implements AutoCloseable {
         }
     }
 
-    private static Stream<Map.Entry<Offender, Long>> ranked(Records records, String rule) {
-        return records.offenders(rule).entrySet().stream()
-                .filter(row -> rule.isEmpty() || row.getKey().rule().equals(rule))
-                .sorted(Map.Entry.<Offender, Long>comparingByValue().reversed());
+    private Stream<Map.Entry<Offender, Long>> ranked(Records records, String rule) {
+        return records.offenders(kept(), rule.isEmpty() ? "" : Row.join("", rule, "")).entrySet().stream()
+                .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+                .map(row -> Map.entry(Offender.parse(row.getKey()), row.getValue()))
+                .filter(row -> rule.isEmpty() || row.getKey().rule().equals(rule));
+    }
+
+    private List<Long> kept() {
+        return Period.keptAt(own.clock.millis());
     }
 }

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.fleet;
 
 import java.util.List;
-import java.util.Map;
 
 /**
  * Where instances list themselves, and add up their records period by period. Every call blocks for a second at most,
  * and may throw {@link StoreException}.
  */
-public interface FleetStore {
+public interface FleetStore extends Records {
 
     // The most rows of one period. A reader gets all of them in one call, during which the store may answer no check.
     int MOST_COUNTERS = 5000;
@@ -39,15 +38,4 @@ public interface FleetStore {
     boolean add(String id, Member.Status status, Report report, long keepMillis);
 
     void leave(String id);
-
-    List<Member> members();
-
-    /** The sums by name. */
-    Map<String, Long> counts(List<Long> periods);
-
-    /** The sums by name, for at least the most refused of each period among the names that contain {@code part}. */
-    Map<String, Long> offenders(List<Long> periods, String part);
-
-    /** The lines under a client's name. */
-    List<String> refusals(List<Long> periods, String client);
 }

@@ -47,8 +47,8 @@ public record Member(String id, Status status, long lastSeenMillis, long silentM
                 fields.get(5),
                 fields.get(6),
                 fields.get(7),
-                fields.size() > 8 ? fields.get(8) : "",
-                fields.size() > 9 ? fields.get(9) : "");
+                fields.get(8),
+                fields.get(9));
         return new Member(id, status, seen, nowMillis - seen);
     }
 

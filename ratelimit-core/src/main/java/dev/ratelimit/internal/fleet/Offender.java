@@ -11,7 +11,7 @@ import java.util.Objects;
  * @param label the masked key
  * @param rule as it is recorded; empty for an operator's ban or the block list
  */
-public record Offender(Digest key, String label, String rule, boolean shadow) implements Row {
+public record Offender(Digest key, String label, String rule, boolean shadow) {
 
     public String ruleName() {
         return RuleSpec.nameIn(rule);
@@ -26,8 +26,8 @@ public record Offender(Digest key, String label, String rule, boolean shadow) im
                 Boolean.parseBoolean(fields.get(3)));
     }
 
-    @Override
-    public String name() {
+    /** The same on every instance, so that their counts add up. */
+    String name() {
         return Row.join(key.handle(), label, rule, shadow);
     }
 }

@@ -1,15 +1,11 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.caller.KnownKeys;
-import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.text.Periods;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.concurrent.Executor;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * What this instance decided in ten minutes. Everything is bounded and expires by the period, so a flood costs nothing
@@ -17,26 +13,28 @@ import java.util.stream.LongStream;
  *
  * @param number the time in periods since the epoch
  */
-record Period(
-        long number,
-        Tallies<Counter, Counter> counts,
-        Tallies<Offence, Offender> offenders,
-        Tallies<Digest, ClientLog> clients) {
+record Period(long number, Tallies<String> counts, Tallies<Offence> offenders, Tallies<Digest> clients) {
 
     static final long MILLIS = Duration.ofMinutes(10).toMillis();
 
     /** The current one, and a full hour before it. */
     static final int KEPT = 7;
 
+    // These keep a report to a few milliseconds. A row is four arguments, and some services refuse a command with
+    // 4,000.
+    private static final int COUNTS_PER_REPORT = 490;
+    private static final int CLIENTS_PER_REPORT = 250;
+
     /** An {@link Offender} without its label, which takes too long to make for every refusal. */
     record Offence(Digest key, String rule, boolean shadow) {}
 
-    Period(long number) {
+    /** The counts need no bound here, since they are named after rules and no caller can add to those. */
+    Period(long number, Executor background) {
         this(
                 number,
-                new Tallies<>(FleetStore.MOST_COUNTERS),
-                new Tallies<>(FleetStore.MOST_CLIENTS),
-                new Tallies<>(FleetStore.MOST_CLIENTS));
+                new Tallies<>(Integer.MAX_VALUE, background),
+                new Tallies<>(FleetStore.MOST_CLIENTS, background),
+                new Tallies<>(FleetStore.MOST_CLIENTS, background));
     }
 
     /** The numbers of the periods that are kept at this time, the latest first. */
@@ -44,61 +42,17 @@ record Period(
         return LongStream.range(0, KEPT).mapToObj(age -> millis / MILLIS - age).toList();
     }
 
-    long expiresAtMillis() {
-        return (number + KEPT) * MILLIS;
+    /** What is in it counts as sent, so it has to be sent until it is answered. */
+    FleetStore.Report takeReport(long reportNumber) {
+        return new FleetStore.Report(
+                reportNumber,
+                number,
+                counts.takeUnsent(COUNTS_PER_REPORT),
+                offenders.takeUnsent(CLIENTS_PER_REPORT),
+                clients.takeUnsent(CLIENTS_PER_REPORT));
     }
 
     void markAllUnsent() {
-        counts.markAllUnsent();
-        offenders.markAllUnsent();
-        clients.markAllUnsent();
-    }
-
-    /** One client's refusals by this instance in one period. Thread-safe. */
-    static final class ClientLog implements Row {
-
-        private final Digest client;
-        // The latest comes last.
-        private final List<Refusal> refusals = new ArrayList<>(1);
-
-        ClientLog(Digest client) {
-            this.client = client;
-        }
-
-        synchronized void add(Refusal.Cause cause, long nowMillis, RuleDecision decision, KnownKeys caller) {
-            Refusal alike = null;
-            for (int i = refusals.size() - 1; i >= 0 && alike == null; i--) {
-                alike = refusals.get(i).cause().equals(cause) ? refusals.remove(i) : null;
-            }
-            if (refusals.size() == FleetStore.MOST_REFUSALS) {
-                refusals.remove(0);
-            }
-            long retryMillis = decision.retryAfter().toMillis();
-            refusals.add(new Refusal(
-                    cause,
-                    alike == null ? nowMillis : alike.firstMillis(),
-                    nowMillis,
-                    alike == null ? 1 : alike.count() + 1,
-                    retryMillis < Reading.FOREVER_MILLIS ? Periods.seconds(retryMillis) : 0,
-                    decision.rule().isEmpty() ? 0 : decision.charge().cost(),
-                    // Labels and handles take too long to make for every refusal of a flood.
-                    alike != null && alike.lastMillis() / 1000 == nowMillis / 1000
-                            ? alike.sender()
-                            : Refusal.Sender.of(decision.key(), caller)));
-        }
-
-        synchronized List<Refusal> refusals() {
-            return List.copyOf(refusals);
-        }
-
-        @Override
-        public String name() {
-            return client.handle();
-        }
-
-        @Override
-        public String lines() {
-            return refusals().stream().map(Refusal::line).collect(Collectors.joining("\n"));
-        }
+        Stream.of(counts, offenders, clients).forEach(Tallies::markAllUnsent);
     }
 }

@@ -5,55 +5,73 @@ import dev.ratelimit.internal.caller.KnownKeys;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.RuleDecision;
+import dev.ratelimit.internal.fleet.Tallies.Tally;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.text.Names;
 import java.time.Clock;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps this instance's last hour in its heap. This is all of the package that runs on a request's thread. */
-final class Recorder implements Observer, Records {
+final class Recorder implements Observer, Records, AutoCloseable {
 
     // Any other method is a caller's own text.
     private static final Set<String> METHODS =
             Set.of("", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY");
 
-    private final Map<Long, Period> periods = new ConcurrentHashMap<>();
-    private final String instance;
+    final String instance;
     final Clock clock;
-    private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE));
+    private final Executor background;
+    private final Map<Long, Period> periods = new ConcurrentHashMap<>();
 
-    Recorder(String instance, Clock clock) {
+    // Reading the clock would be a twentieth of a check's time, so a timer ends each step. It can follow no other
+    // clock.
+    private final boolean timed;
+    private volatile @Nullable Step current;
+    private volatile Future<?> endOfStep = CompletableFuture.completedFuture(null);
+
+    Recorder(String instance, Clock clock, Executor background) {
         this.instance = instance;
         this.clock = clock;
-    }
-
-    /** {@link #called} has just found the step. Reading the clock again would be a twentieth of a check's time. */
-    @Override
-    public void decided(RuleDecision decision) {
-        if (!decision.rule().isEmpty()) {
-            current.count(recordedRule(decision), decision.outcome());
-        }
+        this.background = background;
+        timed = clock.equals(Clock.systemUTC());
     }
 
     @Override
     public void called(Outcome outcome) {
-        step(clock.millis()).count("", outcome);
+        Step step = step();
+        step.count(step.requests, "", outcome);
+    }
+
+    @Override
+    public void decided(RuleDecision decision) {
+        String rule = recordedRule(decision);
+        if (!rule.isEmpty()) {
+            Step step = step();
+            step.count(step.ofRule(rule), rule, decision.outcome());
+        }
     }
 
     @Override
     public void refused(RuleDecision decision, Origin origin) {
         long now = clock.millis();
-        Period period = step(now).period;
+        Period period = stepAt(now).period;
         countOffender(decision, period);
         Refusal.Cause cause = new Refusal.Cause(
                 instance,
@@ -70,45 +88,15 @@ final class Recorder implements Observer, Records {
         Set<Digest> clients = new HashSet<>();
         for (Key key :
                 Arrays.asList(decision.key(), caller.address(), caller.offered().id(), caller.account())) {
-            if (key != null) {
-                clients.add(key.digest());
+            if (key != null && clients.add(key.digest())) {
+                Tally client = period.clients().of(key.digest(), Digest::handle);
+                // In this order, or a report could take the count for sent and miss the line.
+                synchronized (client) {
+                    client.refusals = Refusal.add(client.refusals, cause, now, decision, caller);
+                }
+                client.count.increment();
             }
         }
-        for (Digest client : clients) {
-            Tallies.Tally<Period.ClientLog> tally = period.clients().of(client, Period.ClientLog::new);
-            // In this order, or a report could take the count for sent and miss the line.
-            tally.row.add(cause, now, decision, caller);
-            tally.count.increment();
-        }
-    }
-
-    @Override
-    public Map<Counter, Long> counts() {
-        return sum(Period::counts);
-    }
-
-    @Override
-    public Map<Offender, Long> offenders(String rule) {
-        return sum(Period::offenders);
-    }
-
-    @Override
-    public List<Refusal> refusals(Digest client) {
-        return periods().stream()
-                .map(period -> period.clients().row(client))
-                .filter(Objects::nonNull)
-                .flatMap(log -> log.refusals().stream())
-                .toList();
-    }
-
-    /** The latest first. Drops those that have expired. */
-    List<Period> periods() {
-        long now = clock.millis();
-        periods.keySet().removeIf(number -> Math.abs(now / Period.MILLIS - number) >= Period.KEPT);
-        return Period.keptAt(now).stream()
-                .map(periods::get)
-                .filter(Objects::nonNull)
-                .toList();
     }
 
     /** Hears only who is refused, which an instance that is in no fleet still lists. */
@@ -119,9 +107,44 @@ final class Recorder implements Observer, Records {
 
             @Override
             public void refused(RuleDecision decision, Origin origin) {
-                countOffender(decision, step(clock.millis()).period);
+                countOffender(decision, step().period);
             }
         };
+    }
+
+    @Override
+    public List<Member> members() {
+        return List.of();
+    }
+
+    @Override
+    public Map<String, Long> counts(List<Long> numbers) {
+        return sum(tallies(numbers, Period::counts));
+    }
+
+    @Override
+    public Map<String, Long> offenders(List<Long> numbers, String part) {
+        return sum(tallies(numbers, Period::offenders));
+    }
+
+    @Override
+    public List<String> refusals(List<Long> numbers, String client) {
+        return tallies(numbers, Period::clients)
+                .filter(tally -> tally.name.equals(client))
+                .flatMap(Tally::lines)
+                .toList();
+    }
+
+    /** The latest first. Drops those that have expired. */
+    List<Period> periods() {
+        long now = clock.millis();
+        periods.keySet().removeIf(number -> Math.abs(now / Period.MILLIS - number) >= Period.KEPT);
+        return periods(Period.keptAt(now)).toList();
+    }
+
+    @Override
+    public void close() {
+        endOfStep.cancel(false);
     }
 
     private static void countOffender(RuleDecision decision, Period period) {
@@ -130,7 +153,7 @@ final class Recorder implements Observer, Records {
             period.offenders()
                     .of(
                             new Period.Offence(key.digest(), recordedRule(decision), decision.allowed()),
-                            it -> new Offender(it.key(), key.toString(), it.rule(), it.shadow()))
+                            it -> new Offender(it.key(), key.toString(), it.rule(), it.shadow()).name())
                     .count
                     .increment();
         }
@@ -140,52 +163,69 @@ final class Recorder implements Observer, Records {
         return decision.rule().isEmpty() ? "" : decision.charge().rule().spec().recordedAs();
     }
 
-    private Step step(long now) {
+    private Step step() {
         Step step = current;
-        if (step.number != now / Counter.STEP_MILLIS) {
-            step = new Step(now / Counter.STEP_MILLIS, periods.computeIfAbsent(now / Period.MILLIS, Period::new));
+        return timed && step != null ? step : stepAt(clock.millis());
+    }
+
+    private Step stepAt(long now) {
+        Step step = current;
+        if (step == null || step.number != now / Counts.STEP_MILLIS) {
+            Period period = periods.computeIfAbsent(now / Period.MILLIS, number -> new Period(number, background));
+            step = new Step(now / Counts.STEP_MILLIS, period);
             current = step;
             periods();
+            if (timed) {
+                long left = Counts.STEP_MILLIS - now % Counts.STEP_MILLIS;
+                endOfStep = Threads.timer().schedule(() -> current = null, left, TimeUnit.MILLISECONDS);
+            }
         }
         return step;
     }
 
-    private <R extends Row> Map<R, Long> sum(Function<Period, Tallies<?, R>> table) {
-        Map<R, Long> sums = new HashMap<>();
-        for (Period period : periods()) {
-            table.apply(period).all().forEach(tally -> sums.merge(tally.row, tally.count.sum(), Long::sum));
-        }
-        return sums;
+    private Stream<Period> periods(List<Long> numbers) {
+        return numbers.stream().map(periods::get).filter(Objects::nonNull);
     }
 
-    /** One step of the chart. It keeps the tallies that it has used at hand, so that counting makes no key. */
-    private static final class Step {
+    private Stream<Tally> tallies(List<Long> numbers, Function<Period, Tallies<?>> table) {
+        return periods(numbers).flatMap(period -> table.apply(period).all().stream());
+    }
 
+    private static Map<String, Long> sum(Stream<Tally> tallies) {
+        return tallies.collect(Collectors.toMap(tally -> tally.name, tally -> tally.count.sum(), Long::sum));
+    }
+
+    /** One step of the chart. It keeps the counters that it has used at hand, by result, so that counting makes no name. */
+    private static final class Step {
         private final long number;
         private final Period period;
-        private final Map<String, Tallies.@Nullable Tally<?>[]> byRule = new ConcurrentHashMap<>();
+        private final @Nullable LongAdder[] requests = byResult();
+        private final Map<String, @Nullable LongAdder[]> byRule = new ConcurrentHashMap<>();
 
         Step(long number, Period period) {
             this.number = number;
             this.period = period;
         }
 
-        /** The rule is empty for a whole request. */
+        @Nullable
+        LongAdder[] ofRule(String rule) {
+            @Nullable LongAdder[] known = byRule.get(rule);
+            return known != null ? known : byRule.computeIfAbsent(rule, first -> byResult());
+        }
+
         @SuppressWarnings("EnumOrdinal") // Only as an index into an array in memory.
-        void count(String rule, Outcome outcome) {
-            Tallies.@Nullable Tally<?>[] byResult = byRule.get(rule);
-            if (byResult == null) {
-                // Two threads may each make one. Both arrays lead to the same tallies.
-                byResult = new Tallies.Tally<?>[Counter.Result.values().length];
-                byRule.put(rule, byResult);
+        void count(@Nullable LongAdder[] counters, String rule, Outcome outcome) {
+            Counts.Result result = Counts.Result.of(outcome);
+            LongAdder counter = counters[result.ordinal()];
+            if (counter == null) {
+                counter = period.counts().of(Counts.name(rule, number, result), Function.identity()).count;
+                counters[result.ordinal()] = counter;
             }
-            Counter.Result result = Counter.Result.of(outcome);
-            Tallies.Tally<?> tally = byResult[result.ordinal()];
-            if (tally == null || tally.isDropped()) {
-                tally = period.counts().of(new Counter(rule, rule.isEmpty() ? number : 0, result), Function.identity());
-                byResult[result.ordinal()] = tally;
-            }
-            tally.count.increment();
+            counter.increment();
+        }
+
+        private static @Nullable LongAdder[] byResult() {
+            return new LongAdder[Counts.Result.values().length];
         }
     }
 }

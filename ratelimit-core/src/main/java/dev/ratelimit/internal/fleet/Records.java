@@ -1,21 +1,19 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.key.Digest;
 import java.util.List;
 import java.util.Map;
 
-/** The last hour: this instance's in its heap, or every instance's in the store. */
+/** The last hour in its stored form: this instance's in its heap, or every instance's in the store. */
 interface Records {
 
-    Map<Counter, Long> counts();
+    List<Member> members();
 
-    /** At least the most refused of each period under this rule, or with no name under any. */
-    Map<Offender, Long> offenders(String rule);
+    /** The sums by name. */
+    Map<String, Long> counts(List<Long> periods);
 
-    List<Refusal> refusals(Digest client);
+    /** The sums by name, for at least the most refused of each period among the names that contain {@code part}. */
+    Map<String, Long> offenders(List<Long> periods, String part);
 
-    /** The instances that are listed beside these records. */
-    default List<Member> members() {
-        return List.of();
-    }
+    /** The lines under a client's handle. */
+    List<String> refusals(List<Long> periods, String client);
 }

@@ -2,8 +2,12 @@ package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.caller.KnownKeys;
+import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.store.Reading;
+import dev.ratelimit.internal.text.Periods;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -11,8 +15,6 @@ import org.jspecify.annotations.Nullable;
 /** Refusals of one client that have one cause. The wait, the cost and the sender are those of the last. */
 public record Refusal(
         Cause cause, long firstMillis, long lastMillis, long count, long retrySeconds, long cost, Sender sender) {
-
-    private static final int FIELDS = 20;
 
     /**
      * None of it is a caller's text. What does not apply is empty.
@@ -57,8 +59,38 @@ public record Refusal(
         }
     }
 
+    /** A client's latest refusals, with one more. The latest comes last. */
+    static List<Refusal> add(
+            List<Refusal> earlier, Cause cause, long nowMillis, RuleDecision decision, KnownKeys caller) {
+        List<Refusal> refusals = new ArrayList<>(earlier.size() + 1);
+        Refusal alike = null;
+        for (Refusal refusal : earlier) {
+            if (refusal.cause.equals(cause)) {
+                alike = refusal;
+            } else {
+                refusals.add(refusal);
+            }
+        }
+        if (refusals.size() == FleetStore.MOST_REFUSALS) {
+            refusals.remove(0);
+        }
+        long retryMillis = decision.retryAfter().toMillis();
+        refusals.add(new Refusal(
+                cause,
+                alike == null ? nowMillis : alike.firstMillis,
+                nowMillis,
+                alike == null ? 1 : alike.count + 1,
+                retryMillis < Reading.FOREVER_MILLIS ? Periods.seconds(retryMillis) : 0,
+                decision.rule().isEmpty() ? 0 : decision.charge().cost(),
+                // Labels and handles take too long to make for every refusal of a flood.
+                alike != null && alike.lastMillis / 1000 == nowMillis / 1000
+                        ? alike.sender
+                        : Sender.of(decision.key(), caller)));
+        return refusals;
+    }
+
     static Refusal parse(String line) {
-        List<String> fields = Row.split(line + "\t".repeat(FIELDS));
+        List<String> fields = Row.split(line);
         return new Refusal(
                 new Cause(
                         fields.get(3),

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
@@ -9,17 +8,13 @@ import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,10 +29,6 @@ final class Reporter implements AutoCloseable {
     // Time for the instances that are starting, or that the store has forgotten too, to announce themselves.
     private static final long SETTLING = 3 * SECOND;
     private static final int FAILURES_BEFORE_WARNING = 3;
-    // These keep a report to a few milliseconds. A row is four arguments, and some services refuse a command with
-    // 4,000.
-    private static final int COUNTS_PER_REPORT = 490;
-    private static final int CLIENTS_PER_REPORT = 250;
 
     private final String id;
     private final Supplier<Member.Status> status;
@@ -58,7 +49,7 @@ final class Reporter implements AutoCloseable {
 
     // Only the reporting thread uses these.
     private Member.@Nullable Status announced;
-    private @Nullable Pending unanswered;
+    private FleetStore.@Nullable Report unanswered;
     private long reports;
     private long joinedAt;
     private long announcedAtMillis;
@@ -66,42 +57,8 @@ final class Reporter implements AutoCloseable {
     private long nextAttempt;
     private int failures;
 
-    /** A report, and the counts that it brings up to date once it is answered. */
-    record Pending(FleetStore.Report report, Period period, List<Tallies.Unsent> rows) {}
-
-    /** Every instance's records of these periods. */
-    private record Shared(FleetStore store, List<Long> periods) implements Records {
-        @Override
-        public Map<Counter, Long> counts() {
-            return parsed(store.counts(periods), Counter::parse);
-        }
-
-        @Override
-        public Map<Offender, Long> offenders(String rule) {
-            return parsed(store.offenders(periods, rule.isEmpty() ? "" : Row.join("", rule, "")), Offender::parse);
-        }
-
-        @Override
-        public List<Refusal> refusals(Digest client) {
-            return store.refusals(periods, client.handle()).stream()
-                    .map(Refusal::parse)
-                    .toList();
-        }
-
-        @Override
-        public List<Member> members() {
-            return store.members();
-        }
-
-        private static <R> Map<R, Long> parsed(Map<String, Long> sums, Function<String, R> parse) {
-            return sums.entrySet().stream()
-                    .collect(Collectors.toMap(sum -> parse.apply(sum.getKey()), Map.Entry::getValue, Long::sum));
-        }
-    }
-
     /** The store is left alone while it is not {@code reachable}. */
     Reporter(
-            String id,
             Supplier<Member.Status> status,
             Recorder recorder,
             FleetStore store,
@@ -109,7 +66,7 @@ final class Reporter implements AutoCloseable {
             Notices notices,
             FleetSize fleetSize,
             LongSupplier nanoTime) {
-        this.id = id;
+        id = recorder.instance;
         this.status = status;
         this.recorder = recorder;
         this.store = store;
@@ -147,7 +104,7 @@ final class Reporter implements AutoCloseable {
         if (reason != null) {
             throw new StoreException(StoreException.Kind.ERROR, reason);
         }
-        return new Shared(store, Period.keptAt(clock.millis()));
+        return store;
     }
 
     /** Those who were running when the store last answered. */
@@ -254,40 +211,21 @@ final class Reporter implements AutoCloseable {
             return false;
         }
         for (Period period : recorder.periods()) {
-            Pending next = nextReport(period);
-            if (!next.rows.isEmpty() && !deliver(next, now)) {
+            FleetStore.Report next = period.takeReport(++reports);
+            boolean empty = next.counts().isEmpty()
+                    && next.offenders().isEmpty()
+                    && next.clients().isEmpty();
+            if (!empty && !deliver(next, now)) {
                 return false;
             }
         }
         return true;
     }
 
-    Pending nextReport(Period period) {
-        List<Tallies.Unsent> counts = period.counts().unsent(COUNTS_PER_REPORT);
-        List<Tallies.Unsent> offenders = period.offenders().unsent(CLIENTS_PER_REPORT);
-        List<Tallies.Unsent> clients = period.clients().unsent(CLIENTS_PER_REPORT);
-        return new Pending(
-                new FleetStore.Report(
-                        ++reports, period.number(), increments(counts), increments(offenders), increments(clients)),
-                period,
-                Stream.of(counts, offenders, clients).flatMap(List::stream).toList());
-    }
-
-    private static List<FleetStore.Increment> increments(List<Tallies.Unsent> rows) {
-        return rows.stream()
-                .map(it -> new FleetStore.Increment(
-                        it.tally().row.name(),
-                        it.added(),
-                        it.total(),
-                        it.tally().row.lines()))
-                .toList();
-    }
-
-    private boolean deliver(Pending pending, Member.Status now) {
-        unanswered = pending;
-        boolean known = store.add(id, now, pending.report, pending.period.expiresAtMillis() - clock.millis());
+    private boolean deliver(FleetStore.Report report, Member.Status now) {
+        unanswered = report;
+        boolean known = store.add(id, now, report, (report.period() + Period.KEPT) * Period.MILLIS - clock.millis());
         unanswered = null;
-        pending.rows.forEach(Tallies.Unsent::markSent);
         return known;
     }
 

@@ -4,25 +4,21 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Something that is counted, as the store stores it. */
-interface Row {
+/** The stored form of a record: one line, with tabs between its fields. Readers ignore those past the ones they know. */
+final class Row {
 
-    /** The same on every instance, so that their counts add up. */
-    String name();
+    private static final int MOST_FIELDS = 20;
 
-    /** Lines that are stored beside the count. */
-    default String lines() {
-        return "";
-    }
+    private Row() {}
 
-    /** The stored form of a record: one line, with tabs between its fields. Readers ignore those past the ones they know. */
     static String join(Object... fields) {
         return Stream.of(fields)
                 .map(field -> field.toString().replace('\t', ' ').replace('\n', ' '))
                 .collect(Collectors.joining("\t"));
     }
 
+    /** Fields that an earlier release did not write are empty. */
     static List<String> split(String line) {
-        return List.of(line.split("\t", -1));
+        return List.of((line + "\t".repeat(MOST_FIELDS)).split("\t", -1));
     }
 }

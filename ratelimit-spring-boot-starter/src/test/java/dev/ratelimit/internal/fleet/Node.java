@@ -28,11 +28,10 @@ final class Node {
     final Reporter reporter;
 
     Node(String id, RedisLink redis, Clock clock) {
-        recorder = new Recorder(id, clock);
+        recorder = new Recorder(id, clock, Runnable::run);
         records = new RedisBackend(redis, "shop").fleet().orElseThrow();
-        reporter =
-                new Reporter(id, () -> STATUS, recorder, records, reachable::get, Notices.NONE, fleetSize, nanos::get);
-        fleet = new Fleet(id, () -> STATUS, recorder, reporter, clock);
+        reporter = new Reporter(() -> STATUS, recorder, records, reachable::get, Notices.NONE, fleetSize, nanos::get);
+        fleet = new Fleet(() -> STATUS, recorder, reporter);
     }
 
     static Key key(String id) {

@@ -128,7 +128,9 @@ class ReportingTest {
                 .hasSize(20)
                 .startsWith("/49")
                 .endsWith("/30");
-        assertThat(one.recorder.refusals(Node.key("ann").digest())).hasSize(20);
+        assertThat(one.recorder.refusals(
+                        Period.keptAt(clock.millis()), Node.key("ann").digest().handle()))
+                .hasSize(20);
     }
 
     @Test
@@ -146,8 +148,7 @@ class ReportingTest {
     void aReportThatIsSentAgainCountsOnce() {
         one.live(1);
         one.refuse("ann", 3);
-        FleetStore.Report report =
-                one.reporter.nextReport(one.recorder.periods().get(0)).report();
+        FleetStore.Report report = one.recorder.periods().get(0).takeReport(1);
 
         one.records.add("one", Node.STATUS, report, 60_000);
         one.records.add("one", Node.STATUS, report, 60_000);
