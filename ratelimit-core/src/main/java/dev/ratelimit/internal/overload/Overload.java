@@ -77,7 +77,6 @@ public final class Overload {
      * @param routes the limited ones, busiest first
      * @param latency of the busiest, as is the baseline
      * @param forThread how long requests wait for a thread
-     * @param perSecond about how many the routes can serve
      */
     record Evidence(
             List<String> routes,
@@ -85,7 +84,7 @@ public final class Overload {
             double baseline,
             double forThread,
             double backlog,
-            double perSecond,
+
             int limit,
             int waiting) {}
 
@@ -221,7 +220,6 @@ public final class Overload {
                 busiest.get(0).baseline(),
                 server.delay(now),
                 line.backlog(server.delay(now)),
-                limit.capacity() / limit.typical(),
                 limit.value(),
                 line.size());
     }

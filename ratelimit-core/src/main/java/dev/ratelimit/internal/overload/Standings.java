@@ -54,13 +54,8 @@ public final class Standings {
 
     /** For a request that cannot be let as far as sign-in. */
     public Standing ofStranger(Call call) {
-        return new Standing(
-                LAST,
-                "unknown",
-                "",
-                call.address().toString(),
-                call.address().digest(),
-                call.address().digest());
+        Key address = call.address();
+        return new Standing(LAST, "unknown", "", address.toString(), address.digest(), address.digest());
     }
 
     /** Has the lookup asked about a caller who is being served, so that their plan is known when it matters. */

@@ -9,7 +9,9 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongFunction;
 
 /**
  * Tokens that code has taken and may yet settle. They are in a bucket beside the quota for that long, so that no instance
@@ -22,21 +24,16 @@ final class Estimates {
 
     private final Buckets buckets;
     private final Clock clock;
-    private final Timer timer;
+    private final LongFunction<Executor> later;
     private final Map<RuleCharge, Open> open = Collections.synchronizedMap(new IdentityHashMap<>());
     private final Map<String, Long> longestByRule = new ConcurrentHashMap<>();
 
     private record Open(List<Quota> quotas, long sinceMillis) {}
 
-    /** Runs a task later, on a thread that may block. */
-    interface Timer {
-        void after(long millis, Runnable task);
-    }
-
-    Estimates(Buckets buckets, Clock clock, Timer timer) {
+    Estimates(Buckets buckets, Clock clock, LongFunction<Executor> later) {
         this.buckets = buckets;
         this.clock = clock;
-        this.timer = timer;
+        this.later = later;
     }
 
     /** Call it before the tokens are taken. Runs {@code ifUnsettled} when they count as used after all. */
@@ -49,7 +46,7 @@ final class Estimates {
         long wait = Math.max(
                 SHORTEST_WAIT_MILLIS,
                 2 * longestByRule.getOrDefault(charge.rule().id(), 0L));
-        timer.after(Math.min(wait, LONGEST_WAIT_MILLIS), () -> {
+        later.apply(Math.min(wait, LONGEST_WAIT_MILLIS)).execute(() -> {
             if (close(charge)) {
                 ifUnsettled.run();
             }

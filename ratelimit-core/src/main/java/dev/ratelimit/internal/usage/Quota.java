@@ -17,9 +17,11 @@ import dev.ratelimit.internal.support.Waiter;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** One key's month or fixed window under a rule with {@code notify-at}. */
 record Quota(RuleCharge charge, BucketSpec spec) {
@@ -28,6 +30,21 @@ record Quota(RuleCharge charge, BucketSpec spec) {
 
     /** The limit is part of it, so that after an upgrade the new limit's thresholds are announced too. */
     record Id(Digest owner, String bucket, long limit) {}
+
+    /** Null if the bucket has no thresholds. */
+    static @Nullable Quota of(RuleCharge charge, BucketSpec spec) {
+        Quota quota = spec.hasPeriods() ? new Quota(charge, charge.lasting() ? spec.lasting() : spec) : null;
+        return quota == null || quota.shares().isEmpty() ? null : quota;
+    }
+
+    static List<Quota> allOf(RuleCharge charge) {
+        return !mayExist(charge)
+                ? List.of()
+                : charge.limits().buckets().stream()
+                        .map(spec -> of(charge, spec))
+                        .filter(Objects::nonNull)
+                        .toList();
+    }
 
     Id id() {
         return new Id(charge.key().digest(), spec.name(), spec.limit().count());
@@ -72,7 +89,10 @@ record Quota(RuleCharge charge, BucketSpec spec) {
         long highest = 0;
         for (BigDecimal share : shares()) {
             long tokens = spec.limit().scaled(share).count();
-            highest = tokens <= used ? tokens : highest;
+            if (tokens > used) {
+                break;
+            }
+            highest = tokens;
         }
         return highest;
     }

@@ -15,15 +15,14 @@ import dev.ratelimit.internal.support.SparseLog;
 import java.math.BigDecimal;
 import java.time.Clock;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
-import java.util.stream.Stream;
 
 /**
  * Publishes a {@link QuotaThresholdEvent} once for each threshold and period, in the whole fleet.
@@ -43,7 +42,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     private final Buckets buckets;
     private final Clock clock;
     private final Executor background;
-    private final Estimates.Timer timer;
+    private final LongFunction<Executor> later;
     private final Estimates estimates;
     private final Consumer<QuotaThresholdEvent> publisher;
     private final Set<Quota.Id> waiting = ConcurrentHashMap.newKeySet();
@@ -62,7 +61,7 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     /**
      * @param background may refuse work. A pool is closed with this
-     * @param later gives what runs work after so many milliseconds
+     * @param later gives what runs work after so many milliseconds, on a thread that may block
      */
     public Thresholds(
             Buckets buckets,
@@ -70,8 +69,8 @@ public final class Thresholds implements Observer, AutoCloseable {
             Executor background,
             LongFunction<Executor> later,
             Consumer<QuotaThresholdEvent> publisher) {
-        timer = (millis, task) -> later.apply(millis).execute(task);
-        estimates = new Estimates(buckets, clock, timer);
+        this.later = later;
+        estimates = new Estimates(buckets, clock, later);
         this.buckets = buckets;
         this.clock = clock;
         this.background = background;
@@ -80,24 +79,17 @@ public final class Thresholds implements Observer, AutoCloseable {
 
     @Override
     public void decided(RuleDecision decision) {
-        if (decision.allowed() && (decision.charges().isEmpty() || !Quota.mayExist(decision.charge()))) {
-            return;
-        }
         if (!decision.allowed()
                 && !decision.rule().isEmpty()
                 && decision.charge().cost() > 1) {
             estimates.close(decision.charge());
         }
-        forEachQuota(decision, (quota, used) -> {
-            long threshold = quota.thresholdAt(used);
-            // A call that crosses always asks: the store may have been emptied since the threshold was claimed.
-            return threshold > 0 && (used - decision.cost() < threshold || !isClaimed(quota, threshold));
-        });
+        watch(decision, false);
     }
 
     @Override
     public void estimating(RuleCharge charge) {
-        List<Quota> quotas = Quota.mayExist(charge) ? quotas(charge, charge.limits().buckets().stream()) : List.of();
+        List<Quota> quotas = Quota.allOf(charge);
         if (!quotas.isEmpty()) {
             estimates.open(charge, quotas, () -> quotas.forEach(this::checkLater));
         }
@@ -107,7 +99,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     @Override
     public void notTaken(RuleCharge charge) {
         if (charge.cost() > 1 && estimates.close(charge)) {
-            quotas(charge, charge.limits().buckets().stream()).forEach(this::checkLater);
+            Quota.allOf(charge).forEach(this::checkLater);
         }
     }
 
@@ -116,9 +108,12 @@ public final class Thresholds implements Observer, AutoCloseable {
     public void settled(RuleDecision decision, long actualCost) {
         boolean wasOpen = Quota.mayExist(decision.charge()) && estimates.settle(decision);
         if (wasOpen || actualCost > decision.cost()) {
-            forEachQuota(decision, (quota, used) -> true);
-        } else if (actualCost < decision.cost()) {
-            quotas(decision).forEach(this::takeBackClaims);
+            watch(decision, true);
+        } else if (actualCost < decision.cost() && hasQuotas(decision)) {
+            decision.charges().stream()
+                    .map(each -> Quota.of(decision.charge(), each.spec()))
+                    .filter(Objects::nonNull)
+                    .forEach(this::takeBackClaims);
         }
     }
 
@@ -136,25 +131,22 @@ public final class Thresholds implements Observer, AutoCloseable {
         }
     }
 
-    private static List<Quota> quotas(RuleDecision decision) {
-        return decision.charges().isEmpty() || decision.degraded() || !Quota.mayExist(decision.charge())
-                ? List.of()
-                : quotas(decision.charge(), decision.charges().stream().map(Charge::spec));
+    private static boolean hasQuotas(RuleDecision decision) {
+        return !decision.charges().isEmpty() && !decision.degraded() && Quota.mayExist(decision.charge());
     }
 
-    private static List<Quota> quotas(RuleCharge charge, Stream<BucketSpec> buckets) {
-        return buckets.filter(spec -> spec.hasPeriods() && Quota.mayExist(charge))
-                .map(spec -> new Quota(charge, charge.lasting() ? spec.lasting() : spec))
-                .filter(quota -> !quota.shares().isEmpty())
-                .toList();
-    }
-
-    private void forEachQuota(RuleDecision decision, BiPredicate<Quota, Long> worthChecking) {
-        for (Quota quota : quotas(decision)) {
-            BucketSpec spec = quota.spec();
-            int index = decision.charges().stream().map(Charge::spec).toList().indexOf(spec);
-            long used = spec.limit().capacity() - decision.readings().get(index).balance();
-            if (worthChecking.test(quota, used)) {
+    /** Has each quota checked whose reading is at or near a threshold that is not claimed, or {@code regardless}. */
+    private void watch(RuleDecision decision, boolean regardless) {
+        for (int i = 0; hasQuotas(decision) && i < decision.charges().size(); i++) {
+            BucketSpec spec = decision.charges().get(i).spec();
+            Quota quota = Quota.of(decision.charge(), spec);
+            if (quota == null) {
+                continue;
+            }
+            long used = spec.limit().capacity() - decision.readings().get(i).balance();
+            long reached = quota.thresholdAt(used);
+            // A call that crosses always asks: the store may have been emptied since the threshold was claimed.
+            if (regardless || (reached > 0 && (used - decision.cost() < reached || !isClaimed(quota, reached)))) {
                 checkLater(quota);
             }
             long near = spec.margin() == 0 ? 0 : quota.thresholdAt(used + spec.margin());
@@ -198,7 +190,7 @@ public final class Thresholds implements Observer, AutoCloseable {
     private void checkAfterSends(Quota quota) {
         PutOff check = new PutOff(quota.id(), clock.millis() / 1000);
         if (putOff.size() < MOST_PUT_OFF && putOff.add(check)) {
-            timer.after(AFTER_SENDS_MILLIS, () -> {
+            later.apply(AFTER_SENDS_MILLIS).execute(() -> {
                 putOff.remove(check);
                 checkLater(quota);
             });
