@@ -30,8 +30,10 @@ public interface SharedAnswers {
         return CompletableFuture.completedFuture(null);
     }
 
-    /** If the store is away, this is done when it is back, and {@code ifLate} runs then. */
-    default void outdate(Digest client, Runnable ifLate) {}
+    /** Notes that the application's record has changed. Completes with true if the store has done so. */
+    default CompletableFuture<Boolean> outdate(Digest client) {
+        return CompletableFuture.completedFuture(true);
+    }
 
     /** Sets what runs, on a thread that may block, when the store has lost its answers. */
     default void onLoss(Runnable action) {}

@@ -6,6 +6,7 @@ import dev.ratelimit.Subscription;
 import dev.ratelimit.internal.caller.Customers.Customer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
@@ -73,8 +74,9 @@ public final class CustomerLimits {
                 warn(id, e.problem() + " " + e.action());
             }
         });
+        Key account = subscription.account().map(KeyValue::account).map(Key::of).orElse(null);
         return new Subscriber(
-                id, plan, Map.copyOf(limits), subscription.renewal().orElse(null), Accounts.keyOf(subscription));
+                id, plan, Map.copyOf(limits), subscription.renewal().orElse(null), account);
     }
 
     private void warn(Digest id, String problem) {

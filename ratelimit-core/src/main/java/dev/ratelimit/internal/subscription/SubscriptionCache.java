@@ -24,6 +24,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -40,25 +41,30 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
     private static final long SHORT_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long RETRY_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final String TOPIC = "refresh";
+
     private static final String FORGET_TOPIC = "forget";
 
     // Apart, so that no number of invented ids can push a customer out.
     private final Cache<Digest, Answer> customers = bounded(MOST_CUSTOMERS);
     private final Cache<Digest, Answer> others = bounded(MOST_OTHERS);
-    private final Cache<Digest, Long> refreshedAt = bounded(MOST_CUSTOMERS);
+    // The latest answer about any of each account's clients.
+    private final Cache<Digest, Answer> accounts = bounded(MOST_CUSTOMERS);
     private final Cache<Digest, Boolean> servedBefore = bounded(MOST_CUSTOMERS);
-    private final String sender = UUID.randomUUID() + " ";
+    private final String sender = UUID.randomUUID().toString();
 
     private final SubscriptionLookup lookup;
     private final BiFunction<Digest, Subscription, Customer> terms;
     private final long keepNanos;
+    // A little before its time is up, so that a busy client's answer is replaced with no call waiting.
+    private final long renewNanos;
     private final Notices notices;
     private final SharedAnswers shared;
     private final LookupHealth health;
     private final LongSupplier nanoTime;
     private final Lookups lookups;
-    private final Accounts accounts;
+    private final Refreshes refreshes;
+    // Nothing lists an account's clients. Each finds out at their next call that their answer is older than the change.
+    private final Refreshes accountRefreshes;
     private final Supplier<List<String>> formerMonths;
     private volatile @Nullable Long noticesMissedAt;
 
@@ -66,6 +72,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
      * @param askedAt when the lookup that gave it began; null if none has ever answered
      * @param failedAt when a later lookup began that failed, if one did
      * @param upToDateAt until when it takes in every refresh: when it was asked for, or read from the store, which notes them
+     * @param checkedAt how many refreshes there had been when none was found to concern it
      */
     private record Answer(
             @Nullable Subscription subscription,
@@ -73,16 +80,18 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             @Nullable Long askedAt,
             @Nullable Long failedAt,
             long answeredAt,
-            long upToDateAt) {
-        static final Answer NONE = new Answer(null, null, null, null, 0, 0);
+            long upToDateAt,
+            AtomicLong checkedAt) {
+
+        static final Answer NONE = new Answer(null, null, null, null, 0, 0, new AtomicLong(-1));
+
+        Answer failed(long at) {
+            return new Answer(subscription, customer, askedAt, at, answeredAt, upToDateAt, new AtomicLong(-1));
+        }
 
         @Nullable
         Key account(@Nullable Key offered) {
             return customer != null && customer.account() != null ? customer.account() : offered;
-        }
-
-        boolean isBefore(@Nullable Long time) {
-            return time != null && (askedAt == null || time - askedAt >= 0);
         }
     }
 
@@ -109,11 +118,12 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         this.health = health;
         this.nanoTime = nanoTime;
         keepNanos = keep.toNanos();
+        renewNanos = keepNanos - keepNanos / 10;
         lookups = new Lookups(nanoTime, health, onCallingThread);
-        accounts = new Accounts(terms, notices, shared, nanoTime);
-        notices.on(TOPIC, this::receive);
+        refreshes = new Refreshes("refresh", notices, shared, nanoTime);
+        accountRefreshes = new Refreshes("account", notices, shared, nanoTime);
         notices.on(FORGET_TOPIC, from -> {
-            if (!from.equals(sender.strip())) {
+            if (!from.equals(sender)) {
                 forgetHere();
             }
         });
@@ -124,13 +134,18 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     @Override
     public CompletableFuture<Found> find(Key id, @Nullable Key account, Supplier<Key> address) {
         if (id.equals(account)) {
-            return within(accounts.recall(id), LONGEST_WAIT_NANOS)
-                    .thenApply(any -> new Found(accounts.latest(id), Certainty.KNOWN));
+            return within(recallAccount(id), LONGEST_WAIT_NANOS)
+                    .thenApply(any -> new Found(latestIn(id), Certainty.KNOWN));
         }
         Digest digest = id.digest();
+        long changes = refreshes.count() + accountRefreshes.count();
         Answer last = answer(digest);
+        if (last.checkedAt.get() == changes && !isOlderThan(renewNanos, last) && changeOf(account, last) == null) {
+            return CompletableFuture.completedFuture(new Found(last.customer, Certainty.KNOWN));
+        }
         followAccount(digest, last, account);
         if (!isDue(digest, last)) {
+            last.checkedAt.set(last.failedAt == null ? changes : -1);
             return CompletableFuture.completedFuture(found(digest, false, nanoTime.getAsLong()));
         } else if (isAddress(id)) {
             return CompletableFuture.completedFuture(Found.NOBODY);
@@ -154,7 +169,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
 
     @Override
     public @Nullable Customer latestIn(Key account) {
-        return accounts.latest(account);
+        return Objects.requireNonNullElse(accounts.getIfPresent(account.digest()), Answer.NONE).customer;
     }
 
     private CompletableFuture<Found> lookUp(
@@ -203,41 +218,41 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     /** The notice waits for a store that is away. An instance that is cut off from it takes all its answers for expired. */
     @Override
     public void refresh(Key id) {
-        refreshedAt.put(id.digest(), nanoTime.getAsLong());
-        Runnable notice = () -> notices.send(TOPIC, sender + id.digest().handle());
-        notice.run();
-        shared.outdate(id.digest(), notice);
+        refreshes.announce(id.digest());
     }
 
     @Override
     public void refreshAccount(Key account) {
-        accounts.refresh(account);
+        accountRefreshes.announce(account.digest());
     }
 
     @Override
     public void forget() {
         forgetHere();
-        notices.send(FORGET_TOPIC, sender.strip());
+        notices.send(FORGET_TOPIC, sender);
     }
 
     @Override
     public void close() {
         lookups.close();
+        refreshes.close();
+        accountRefreshes.close();
     }
 
     private void forgetHere() {
-        refreshedAt.invalidateAll();
+        refreshes.forget();
+        accountRefreshes.forget();
         // These may have read their rows already, and so have to ask again.
-        lookups.runningIds().forEach(id -> refreshedAt.put(id, nanoTime.getAsLong()));
-        List.of(customers, others, servedBefore).forEach(Cache::invalidateAll);
-        accounts.forget();
+        lookups.runningIds().forEach(id -> refreshes.note(id, nanoTime.getAsLong()));
+        List.of(customers, others, accounts, servedBefore).forEach(Cache::invalidateAll);
     }
 
     /** An answer that has come since the call began to wait is fresh, however short {@code lookup-cache} is. */
     private Found found(Digest id, boolean turnedAway, long waitingSince) {
-        Long refreshed = refreshedAt.getIfPresent(id);
+        // In this order: an answer is kept before its refresh is settled, so an outdated one cannot pass for known.
+        Long refreshed = refreshes.at(id);
         Answer last = answer(id);
-        if (last.askedAt == null || last.isBefore(refreshed)) {
+        if (last.askedAt == null || (refreshed != null && refreshed - last.askedAt >= 0)) {
             boolean served = last.askedAt == null && servedBefore.getIfPresent(id) != null;
             boolean flood = turnedAway && !served && last.customer == null && health.problem() == null;
             if (!flood) {
@@ -246,7 +261,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
             return new Found(
                     last.customer, flood ? Certainty.NOT_ASKED : served ? Certainty.SERVED_BEFORE : Certainty.UNKNOWN);
         }
-        boolean expired = hasExpired(last) && (last.failedAt != null || last.answeredAt - waitingSince < 0);
+        boolean expired = isOlderThan(keepNanos, last) && (last.failedAt != null || last.answeredAt - waitingSince < 0);
         return new Found(last.customer, expired ? Certainty.EXPIRED : Certainty.KNOWN);
     }
 
@@ -268,44 +283,36 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
                 : future.<Void>handle((result, failure) -> null).completeOnTimeout(null, nanos, TimeUnit.NANOSECONDS);
     }
 
-    private void receive(String notice) {
-        Digest id = Digest.ofHandle(notice.substring(notice.indexOf(' ') + 1));
-        if (id != null && !notice.startsWith(sender)) {
-            refreshedAt.put(id, nanoTime.getAsLong());
-        }
-    }
-
     private Answer answer(Digest id) {
         Answer found = customers.getIfPresent(id);
         return Objects.requireNonNullElse(found != null ? found : others.getIfPresent(id), Answer.NONE);
     }
 
-    /** A little before its time is up, so that a busy client's answer is replaced with no call waiting. */
     private boolean isDue(Digest id, Answer last) {
-        Long refreshed = refreshedAt.getIfPresent(id);
         if (last.failedAt != null) {
-            return since(last.failedAt) >= RETRY_NANOS || (refreshed != null && refreshed - last.failedAt >= 0);
+            return since(last.failedAt) >= RETRY_NANOS || refreshes.since(id, last.failedAt) != null;
         }
-        return last.askedAt == null
-                || last.isBefore(refreshed)
-                || hasExpired(last)
-                || since(last.askedAt) >= keepNanos - keepNanos / 10;
+        return isOutdated(id, last) || isOlderThan(renewNanos, last);
+    }
+
+    private boolean isOutdated(Digest id, Answer last) {
+        return last.askedAt == null || refreshes.since(id, last.askedAt) != null;
     }
 
     private long patience(Digest id, Answer last) {
         if (last.failedAt != null && last.customer != null) {
             return 0;
-        } else if (last.askedAt == null || last.isBefore(refreshedAt.getIfPresent(id))) {
+        } else if (isOutdated(id, last)) {
             return LONGEST_WAIT_NANOS;
         }
-        return hasExpired(last) ? SHORT_WAIT_NANOS : 0;
+        return isOlderThan(keepNanos, last) ? SHORT_WAIT_NANOS : 0;
     }
 
     /** Also if a refresh may have been missed since. */
-    private boolean hasExpired(Answer answer) {
+    private boolean isOlderThan(long nanos, Answer answer) {
         Long missed = noticesMissedAt;
         return answer.askedAt == null
-                || since(answer.askedAt) >= keepNanos
+                || since(answer.askedAt) >= nanos
                 || (missed != null && missed - answer.upToDateAt >= 0);
     }
 
@@ -318,18 +325,18 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         Subscription subscription =
                 stored == null ? null : SubscriptionFormat.decode(stored.text()).orElse(null);
         if (stored == null || subscription == null) {
-            return offered == null ? Waiter.DONE : accounts.recall(offered);
+            return offered == null ? Waiter.DONE : recallAccount(offered);
         }
-        long askedAt = nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(stored.ageMillis());
+        long askedAt = ago(stored.ageMillis());
         Answer theirs = answered(id, subscription, answer(id), askedAt, readAt);
         Key account = theirs.account(offered);
-        return (account == null ? Waiter.DONE : accounts.recall(account)).thenRun(() -> {
+        return (account == null ? Waiter.DONE : recallAccount(account)).thenRun(() -> {
             Answer last = answer(id);
             // The age is rounded and has travelled, so this instance's own answer comes back a little younger.
             if (last.askedAt == null || askedAt - last.askedAt > SHORT_WAIT_NANOS) {
                 // A refresh that this instance knows of is settled only by a lookup of its own.
-                if (stored.outdated() || refreshedAt.getIfPresent(id) != null) {
-                    refreshedAt.put(id, nanoTime.getAsLong());
+                if (stored.outdated() || refreshes.at(id) != null) {
+                    refreshes.note(id, nanoTime.getAsLong());
                 }
                 keep(id, theirs);
             }
@@ -339,11 +346,32 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
 
     /** Takes a refresh of the client's account for one of their own. */
     private void followAccount(Digest id, Answer last, @Nullable Key offered) {
-        Key account = last.account(offered);
-        Long changedAt = account == null ? null : accounts.changedAt(account);
-        if (changedAt != null && last.askedAt != null && last.isBefore(changedAt)) {
-            refreshedAt.asMap().merge(id, changedAt, Accounts::later);
+        Long changedAt = changeOf(last.account(offered), last);
+        if (changedAt != null) {
+            refreshes.note(id, changedAt);
         }
+    }
+
+    /** When the account was refreshed; null unless that was after this answer was asked for. */
+    private @Nullable Long changeOf(@Nullable Key account, Answer last) {
+        return account == null || last.askedAt == null ? null : accountRefreshes.since(account.digest(), last.askedAt);
+    }
+
+    /** Learns what other instances have shared, such as a change from before this one started. */
+    private CompletableFuture<Void> recallAccount(Key account) {
+        return shared.read(account.digest(), List.of())
+                .thenAccept(found -> found.ifPresent(stored -> {
+                    if (stored.changeAgeMillis() != null) {
+                        accountRefreshes.note(account.digest(), ago(stored.changeAgeMillis()));
+                    }
+                    SubscriptionFormat.decode(stored.text())
+                            .ifPresent(subscription -> keepLatest(account, subscription, ago(stored.ageMillis())));
+                }));
+    }
+
+    private void keepLatest(Key account, Subscription subscription, long askedAt) {
+        Answer answer = answered(account.digest(), subscription, Answer.NONE, askedAt, askedAt);
+        accounts.asMap().merge(account.digest(), answer, (old, next) -> askedAt - old.upToDateAt >= 0 ? next : old);
     }
 
     /** Says whether the id turned out to be a customer's. */
@@ -355,7 +383,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         }
         Answer answer = answer(digest);
         followAccount(digest, answer, offered);
-        if (answer.failedAt == null && answer.isBefore(refreshedAt.getIfPresent(digest))) {
+        if (answer.failedAt == null && answer.askedAt != null && isOutdated(digest, answer)) {
             load(id, offered, nanoTime.getAsLong());
             answer = answer(digest);
         }
@@ -369,22 +397,16 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         try {
             Subscription found = lookup.find(id.values().get(0).text()).orElse(null);
             Answer last = answer(digest);
-            Answer next = found == null
-                    ? new Answer(null, null, askedAt, null, nanoTime.getAsLong(), askedAt)
-                    : answered(digest, found, last, askedAt, askedAt);
+            Answer next = answered(digest, found, last, askedAt, askedAt);
             keep(digest, next);
-            refreshedAt.asMap().computeIfPresent(digest, (same, at) -> next.isBefore(at) ? at : null);
+            refreshes.settle(digest, askedAt);
             health.answered(since(queued) < LONGEST_WAIT_NANOS);
             if (found != null || last.customer != null) {
                 share(digest, next, offered);
             }
         } catch (Exception | AssertionError | LinkageError e) {
             health.failed(e);
-            Answer last = answer(digest);
-            keep(
-                    digest,
-                    new Answer(
-                            last.subscription, last.customer, last.askedAt, askedAt, last.answeredAt, last.upToDateAt));
+            keep(digest, answer(digest).failed(askedAt));
         }
     }
 
@@ -392,26 +414,29 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     private void shareAgain() {
         for (Map.Entry<Digest, Answer> known : customers.asMap().entrySet()) {
             followAccount(known.getKey(), known.getValue(), null);
-            if (refreshedAt.getIfPresent(known.getKey()) == null
+            if (refreshes.at(known.getKey()) == null
                     && !Threads.completes(share(known.getKey(), known.getValue(), null), LONGEST_WAIT_NANOS)) {
                 return;
             }
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not shared now is after the next lookup.
     private Future<?> share(Digest id, Answer answer, @Nullable Key offered) {
         long askedAt = Objects.requireNonNull(answer.askedAt);
+        String text = answer.subscription == null ? "" : SubscriptionFormat.encode(answer.subscription);
         Key account = answer.account(offered);
         if (account != null && answer.subscription != null) {
-            accounts.answered(account, answer.subscription, askedAt);
+            keepLatest(account, answer.subscription, askedAt);
+            shared.write(account.digest(), text, TimeUnit.NANOSECONDS.toMillis(since(askedAt)));
         }
-        String text = answer.subscription == null ? "" : SubscriptionFormat.encode(answer.subscription);
         return shared.write(id, text, TimeUnit.NANOSECONDS.toMillis(since(askedAt)));
     }
 
-    private Answer answered(Digest id, Subscription subscription, Answer last, long askedAt, long upToDateAt) {
-        Customer customer = subscription.equals(last.subscription) ? last.customer : terms.apply(id, subscription);
-        return new Answer(subscription, customer, askedAt, null, nanoTime.getAsLong(), upToDateAt);
+    private Answer answered(Digest id, @Nullable Subscription found, Answer last, long askedAt, long upToDateAt) {
+        Customer customer =
+                found == null ? null : found.equals(last.subscription) ? last.customer : terms.apply(id, found);
+        return new Answer(found, customer, askedAt, null, nanoTime.getAsLong(), upToDateAt, new AtomicLong(-1));
     }
 
     private void keep(Digest id, Answer answer) {
@@ -423,6 +448,10 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         return nanoTime.getAsLong() - nanos;
     }
 
+    private long ago(long millis) {
+        return nanoTime.getAsLong() - TimeUnit.MILLISECONDS.toNanos(millis);
+    }
+
     /** An address is nobody's id. */
     private static boolean isAddress(Key id) {
         return id.values().size() > 1
@@ -430,7 +459,7 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
     }
 
     private Lane lane(Digest id, Answer last) {
-        return refreshedAt.getIfPresent(id) != null
+        return refreshes.at(id) != null
                         || last.customer != null
                         || (last.askedAt == null && servedBefore.getIfPresent(id) != null)
                 ? Lane.CUSTOMER

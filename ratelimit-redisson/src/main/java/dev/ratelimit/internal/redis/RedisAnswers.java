@@ -1,14 +1,14 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.RetryingAnswers;
+import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.support.Threads;
-import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -19,7 +19,7 @@ import org.redisson.client.codec.StringCodec;
 
 /** The lookup's answers in Redis, one key for each client. */
 @SuppressWarnings("FutureReturnValueIgnored") // An answer that is not stored is stored after the next lookup.
-final class RedisAnswers extends RetryingAnswers {
+final class RedisAnswers implements SharedAnswers {
 
     private final RedisLink redis;
     private final LuaScript script;
@@ -27,6 +27,7 @@ final class RedisAnswers extends RetryingAnswers {
     private final BooleanSupplier reachable;
     private final Runnable onWrite;
 
+    private final Executor later = Threads.later("answers", 200);
     private final AtomicBoolean looking = new AtomicBoolean();
     private volatile @Nullable Digest witness;
 
@@ -70,7 +71,8 @@ final class RedisAnswers extends RetryingAnswers {
     /** One answer stands for all: if the latest is gone, Redis has come back without it. */
     private void lookForLoss(Runnable action) {
         CompletableFuture<List<String>> reply = run(Objects.requireNonNull(witness), "read", "", 0);
-        if (!isAnswered(reply)) {
+        if (!Threads.completes(reply, redis.commandTimeout().toNanos())
+                || reply.join().isEmpty()) {
             if (!redis.isClosed()) {
                 later.execute(() -> lookForLoss(action));
             }
@@ -83,23 +85,8 @@ final class RedisAnswers extends RetryingAnswers {
     }
 
     @Override
-    protected CompletableFuture<Boolean> markChanged(Digest client) {
+    public CompletableFuture<Boolean> outdate(Digest client) {
         return run(client, "outdate", "", 0).thenApply(reply -> !reply.isEmpty());
-    }
-
-    @Override
-    protected Duration patience() {
-        return redis.commandTimeout();
-    }
-
-    @Override
-    protected boolean isClosed() {
-        return redis.isClosed();
-    }
-
-    private boolean isAnswered(CompletableFuture<List<String>> reply) {
-        return Threads.completes(reply, redis.commandTimeout().toNanos())
-                && !reply.join().isEmpty();
     }
 
     private CompletableFuture<List<String>> run(

@@ -186,6 +186,24 @@ class SubscriptionCacheTest {
     }
 
     @Test
+    void aBusyClientFollowsEachRefreshOfTheirOwnAndOfTheAccountThatACallNames() {
+        Key acme = Key.of(KeyValue.account("acme"));
+        known("ann", "free");
+        known("ann", "free");
+        database.put("ann", "paid");
+        cache.refresh(id("ann"));
+        known("ann", "paid");
+        known("ann", "paid");
+
+        database.put("ann", "gold");
+        cache.refreshAccount(acme);
+
+        assertThat(List.of(plan("ann"), plan("ann"))).containsOnly("paid");
+        assertThat(cache.find(id("ann"), acme, () -> Key.SHARED).join().customer())
+                .isEqualTo(new OnPlan("gold"));
+    }
+
+    @Test
     void aQueryThatBeganBeforeARefreshDoesNotUndoIt() {
         known("ann", "free");
         CompletableFuture<Boolean> slow = database.stall();

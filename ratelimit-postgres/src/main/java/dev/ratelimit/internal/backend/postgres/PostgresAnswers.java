@@ -3,7 +3,7 @@ package dev.ratelimit.internal.backend.postgres;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.store.RetryingAnswers;
+import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.memory.EncodedBuckets.Value;
@@ -19,7 +19,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /** The lookup's answers, beside their owners' buckets. A value is when it was asked for, when it changed, and the text. */
-final class PostgresAnswers extends RetryingAnswers {
+final class PostgresAnswers implements SharedAnswers {
 
     private static final long KEPT_MILLIS = Duration.ofDays(400).toMillis();
     private static final int HEAD_BYTES = 2 * Long.BYTES;
@@ -72,23 +72,13 @@ final class PostgresAnswers extends RetryingAnswers {
     }
 
     @Override
-    protected CompletableFuture<Boolean> markChanged(Digest client) {
+    public CompletableFuture<Boolean> outdate(Digest client) {
         return submit(client, List.of(), (batch, old) -> {
             if (!old.text.isEmpty()) {
                 put(batch, client, new Answer(old.text, old.askedAt, batch.now()), true);
             }
             return true;
         });
-    }
-
-    @Override
-    protected Duration patience() {
-        return patience;
-    }
-
-    @Override
-    protected boolean isClosed() {
-        return batches.isClosed();
     }
 
     private <T> CompletableFuture<T> submit(Digest client, List<String> others, BiFunction<Batch, Answer, T> work) {
