@@ -25,7 +25,7 @@ import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostP
  * value cannot say that: the cache and transactions share the lowest one, and the limiter belongs between them. The
  * application's advisors keep their order. Ahead of {@code @Async} goes an advisor that notes who is calling.
  */
-final class AdviceOrder implements SmartInstantiationAwareBeanPostProcessor {
+record AdviceOrder(Declarations declarations) implements SmartInstantiationAwareBeanPostProcessor {
 
     private static final Set<String> CACHES = Set.of(
             "org.springframework.cache.interceptor.CacheInterceptor",
@@ -35,12 +35,6 @@ final class AdviceOrder implements SmartInstantiationAwareBeanPostProcessor {
             "org.springframework.retry.annotation.AnnotationAwareRetryOperationsInterceptor");
 
     private static final Set<String> ASYNC = Set.of("org.springframework.aop.interceptor.AsyncExecutionInterceptor");
-
-    private final Declarations declarations;
-
-    AdviceOrder(Declarations declarations) {
-        this.declarations = declarations;
-    }
 
     /** A bean in a circular reference gets its proxy here, and not after its initialization. */
     @Override
@@ -122,8 +116,6 @@ final class AdviceOrder implements SmartInstantiationAwareBeanPostProcessor {
 
         private boolean refused;
         private long refusedAt;
-
-        private RetryBrake() {}
 
         /** Puts one advisor on each side of the retry's. */
         static void fit(Advised proxy, Advisor retry, Pointcut methods) {

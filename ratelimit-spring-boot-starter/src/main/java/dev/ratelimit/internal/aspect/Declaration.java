@@ -2,6 +2,9 @@ package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
@@ -19,6 +22,7 @@ import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.annotation.MergedAnnotations;
 
 /**
@@ -27,7 +31,7 @@ import org.springframework.core.annotation.MergedAnnotations;
  * @param origin the method or class that carries it, and its place among that element's annotations
  * @param named whether the name was given, and not generated
  */
-record Declaration(RuleSpec spec, Origin origin, boolean named) {
+record Declaration(RuleSpec spec, Origin origin, boolean named, Cost cost) {
 
     private static final Pattern WORD_START = Pattern.compile("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])");
 
@@ -36,6 +40,25 @@ record Declaration(RuleSpec spec, Origin origin, boolean named) {
         public String toString() {
             return "@RateLimited on " + describe(element);
         }
+    }
+
+    /** SpEL, or else a number. */
+    record Cost(@Nullable String expression, long fixed) {
+        static Cost of(@Nullable Setting typed) {
+            return typed != null && typed.text().startsWith("#")
+                    ? new Cost(typed.text(), 0)
+                    : new Cost(null, typed == null ? 1 : typed.number(0, Limit.LARGEST_COUNT));
+        }
+    }
+
+    /** The annotation's cost, unless the properties or an operator set one. */
+    Cost costUnder(Rule rule) {
+        Setting top = rule.spec().fields().get(Field.COST);
+        return top == null || top.layer() == Setting.Layer.ANNOTATION ? cost : new Cost(null, rule.cost());
+    }
+
+    boolean needsArguments(Rule rule) {
+        return rule.reads(KeyPart.Source.EXPRESSION) || costUnder(rule).expression() != null;
     }
 
     /** The annotations on a method or class, and on what it overrides or implements. */
@@ -86,7 +109,10 @@ record Declaration(RuleSpec spec, Origin origin, boolean named) {
                     "Write limit = \"" + Setting.printable(name) + "\".");
         }
         return new Declaration(
-                new RuleSpec(Setting.checkedName(name, origin.toString()), fields, Map.of()), origin, named);
+                new RuleSpec(Setting.checkedName(name, origin.toString()), fields, Map.of()),
+                origin,
+                named,
+                Cost.of(fields.get(Field.COST)));
     }
 
     private static String generatedName(Origin origin) {

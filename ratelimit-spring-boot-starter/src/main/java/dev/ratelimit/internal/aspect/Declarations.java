@@ -1,19 +1,14 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
-import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
-import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,10 +22,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
-import org.springframework.core.annotation.AnnotationUtils;
-import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.ReflectionUtils;
 
 /**
  * Every annotation in the application. Bean types are scanned at start-up; a class that shows up only when its bean is
@@ -38,15 +30,15 @@ import org.springframework.util.ReflectionUtils;
  */
 public final class Declarations {
 
-    private final Placement placement;
+    private final boolean classProxies;
     private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new ConcurrentHashMap<>();
     private final Map<String, Set<Declaration>> byRule = new LinkedHashMap<>();
-    private final Map<Class<?>, Collection<LimitedMethod>> limited = new LinkedHashMap<>();
+    private final List<LimitedMethod> limited = new ArrayList<>();
     private volatile Runnable onChange = () -> {};
 
     /** With class proxies, beans are subclassed even if they have interfaces. */
     public Declarations(boolean classProxies) {
-        placement = new Placement(classProxies);
+        this.classProxies = classProxies;
     }
 
     /** Reads the annotations of every bean whose type can be told without making it. */
@@ -77,37 +69,31 @@ public final class Declarations {
         onChange = listener;
     }
 
-    /** The annotation layer of every declared rule. */
+    /** The annotation layer of every declared rule. Refuses a name that nothing defines, and a key that does not fit a method. */
     public synchronized List<RuleSpec> specs(Set<String> ruleIdsInProperties) {
-        check(ruleIdsInProperties);
-        return byRule.values().stream().map(Declarations::merged).toList();
-    }
-
-    /** Refuses a name that nothing defines, and a key that does not fit one of its methods. */
-    private void check(Set<String> ruleIdsInProperties) {
-        for (Collection<LimitedMethod> methods : limited.values()) {
-            for (LimitedMethod method : methods) {
-                for (Declaration declaration : method.declarations()) {
-                    RuleSpec spec = merged(
-                            Objects.requireNonNull(byRule.get(declaration.spec().id())));
-                    spec.get(Field.KEY).ifPresent(method::checkKey);
-                    if (declaration.named()
-                            && spec.get(Field.LIMIT).isEmpty()
-                            && !ruleIdsInProperties.contains(spec.id())) {
-                        throw new InvalidSettingException(
-                                declaration.origin() + " names the rule '" + spec.name() + "', which does not exist.",
-                                "Give the annotation a limit, or define ratelimit.rules." + spec.name() + ".");
-                    }
+        Map<String, RuleSpec> specs = new LinkedHashMap<>();
+        byRule.forEach((id, namesakes) -> specs.put(id, merged(namesakes)));
+        for (LimitedMethod method : limited) {
+            for (Declaration declaration : method.declarations()) {
+                RuleSpec spec =
+                        Objects.requireNonNull(specs.get(declaration.spec().id()));
+                spec.get(Field.KEY).ifPresent(method.expressions()::checkKey);
+                if (declaration.named()
+                        && spec.get(Field.LIMIT).isEmpty()
+                        && !ruleIdsInProperties.contains(spec.id())) {
+                    throw new InvalidSettingException(
+                            declaration.origin() + " names the rule '" + spec.name() + "', which does not exist.",
+                            "Give the annotation a limit, or define ratelimit.rules." + spec.name() + ".");
                 }
             }
         }
+        return List.copyOf(specs.values());
     }
 
     /** Names a method under this rule that is no handler, and does its work as it is called. */
     public synchronized Optional<String> plainServiceMethod(String ruleId) {
-        return limited.values().stream()
-                .flatMap(Collection::stream)
-                .filter(method -> !method.mapped() && method.returns() == Returns.AT_ONCE)
+        return limited.stream()
+                .filter(method -> !method.mapped() && method.returns() == LimitedMethod.Returns.AT_ONCE)
                 .filter(method -> method.declarations().stream()
                         .anyMatch(declaration -> declaration.spec().id().equals(ruleId)))
                 .map(method -> Declaration.describe(method.method()))
@@ -135,9 +121,9 @@ public final class Declarations {
         if (known != null) {
             return known;
         }
-        Map<Method, LimitedMethod> methods = placement.limitedMethods(userClass);
+        Map<Method, LimitedMethod> methods = LimitedMethod.allOf(userClass, classProxies);
         if (!methods.isEmpty()) {
-            register(userClass, methods);
+            register(methods.values());
         }
         // Only now, so that no call finds a method whose rule is not in force yet.
         byClass.put(userClass, methods);
@@ -145,14 +131,14 @@ public final class Declarations {
     }
 
     /** A class that is refused leaves no trace: it is refused again next time, and spoils no other. */
-    private synchronized void register(Class<?> type, Map<Method, LimitedMethod> methods) {
+    private synchronized void register(Collection<LimitedMethod> methods) {
         Map<String, Set<Declaration>> before = new LinkedHashMap<>(byRule);
-        limited.put(type, methods.values());
+        limited.addAll(methods);
         try {
-            methods.values().forEach(method -> method.declarations().forEach(this::add));
+            methods.forEach(method -> method.declarations().forEach(this::add));
             onChange.run();
         } catch (RuntimeException e) {
-            limited.remove(type);
+            limited.removeAll(methods);
             byRule.clear();
             byRule.putAll(before);
             throw e;
@@ -207,96 +193,5 @@ public final class Declarations {
                 .map(cost -> spec.overriddenBy(new RuleSpec(
                         spec.name(), Map.of(Field.COST, new Setting(cost.where(), cost.layer(), costs)), Map.of())))
                 .orElse(spec);
-    }
-
-    /** Works out which methods a class's annotations apply to, and refuses those that no proxy can intercept. */
-    private static final class Placement {
-
-        private static final String CONTROLLER = "org.springframework.stereotype.Controller";
-        // @QueryMapping, @GetMapping and the like carry one of these.
-        private static final List<String> MAPPINGS = List.of(
-                "org.springframework.web.bind.annotation.RequestMapping",
-                "org.springframework.graphql.data.method.annotation.SchemaMapping",
-                "org.springframework.graphql.data.method.annotation.BatchMapping",
-                "org.springframework.graphql.data.federation.EntityMapping",
-                "org.springframework.messaging.handler.annotation.MessageMapping",
-                "org.springframework.messaging.simp.annotation.SubscribeMapping");
-
-        private final boolean classProxies;
-
-        Placement(boolean classProxies) {
-            this.classProxies = classProxies;
-        }
-
-        Map<Method, LimitedMethod> limitedMethods(Class<?> type) {
-            if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
-                return Map.of();
-            }
-            List<Declaration> onClass = Declaration.on(type);
-            boolean controller = has(type, CONTROLLER);
-            Map<Method, LimitedMethod> methods = new HashMap<>();
-            for (Method method : methodsToRead(type)) {
-                List<Declaration> own = Declaration.on(method);
-                List<Declaration> declarations = new ArrayList<>(own);
-                boolean mapped = controller && MAPPINGS.stream().anyMatch(mapping -> has(method, mapping));
-                if (controller ? mapped : isBusinessMethod(method)) {
-                    declarations.addAll(onClass);
-                }
-                // A generic method and its override have different signatures, but only the override runs.
-                if (declarations.isEmpty()
-                        || !AopUtils.getMostSpecificMethod(method, type).equals(method)) {
-                    continue;
-                }
-                String obstacle = obstacle(type, method);
-                if (obstacle.isEmpty()) {
-                    methods.put(method, new LimitedMethod(method, declarations, mapped));
-                } else {
-                    throw new InvalidSettingException(
-                            "@RateLimited applies to " + Declaration.describe(method) + ", which is " + obstacle
-                                    + ", so a proxy cannot intercept it.",
-                            "Make it a public instance method, and neither it nor its class final.");
-                }
-            }
-            return methods;
-        }
-
-        private static List<Method> methodsToRead(Class<?> type) {
-            try {
-                return List.of(ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS));
-            } catch (IllegalStateException missingOptionalClass) {
-                // Spring cannot proxy such a class either. Libraries have them, and must not stop start-up.
-                return List.of();
-            }
-        }
-
-        /** Why a proxy cannot intercept the method; empty if it can. */
-        private String obstacle(Class<?> type, Method method) {
-            boolean subclassed = !Proxy.isProxyClass(type)
-                    && !ClassUtils.isLambdaClass(type)
-                    && (classProxies || ClassUtils.getAllInterfacesForClass(type).length == 0);
-            int barred = Modifier.PRIVATE | Modifier.STATIC | (subclassed ? Modifier.FINAL : 0);
-            String obstacle = subclassed && Modifier.isFinal(type.getModifiers())
-                    ? "in a final class"
-                    : Modifier.toString(method.getModifiers() & barred);
-            return obstacle.isEmpty() && subclassed && isHiddenFrom(type, method)
-                    ? "package-private in another package than " + type.getName()
-                    : obstacle;
-        }
-
-        private static boolean isHiddenFrom(Class<?> type, Method method) {
-            return (method.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) == 0
-                    && !method.getDeclaringClass().getPackageName().equals(type.getPackageName());
-        }
-
-        private static boolean isBusinessMethod(Method method) {
-            return Modifier.isPublic(method.getModifiers())
-                    && !Modifier.isStatic(method.getModifiers())
-                    && !ReflectionUtils.isObjectMethod(method);
-        }
-
-        private static boolean has(AnnotatedElement element, String annotation) {
-            return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
-                    .isPresent(annotation);
-        }
     }
 }

@@ -14,7 +14,7 @@ import org.springframework.objenesis.SpringObjenesis;
 import reactor.core.publisher.Mono;
 
 /**
- * A WebFlux request's call of a limited handler. A reactive handler waits for its own turn, in {@link ReactiveCall}. One that
+ * A WebFlux request's call of a limited handler. A reactive handler waits for its own turn, in {@link MethodLimiter}. One that
  * returns a plain value could only do so by blocking. So Spring calls a stand-in for its bean, which puts the call off if a rule
  * needs the arguments.
  */
@@ -22,7 +22,7 @@ public final class HandlerCall {
 
     private static final SpringObjenesis INSTANCES = new SpringObjenesis();
 
-    private final MethodCharges charges;
+    private final MethodLimiter limiter;
     private final LimitedMethod handler;
     private final ReactiveRequest request;
     private volatile @Nullable Postponed postponed;
@@ -30,21 +30,21 @@ public final class HandlerCall {
     /** A call for which the stand-in returned null. The result is empty if the handler returns null too. */
     public record Postponed(List<@Nullable Object> arguments, Mono<Object> result) {}
 
-    HandlerCall(MethodCharges charges, LimitedMethod handler, ReactiveRequest request) {
-        this.charges = charges;
+    public HandlerCall(MethodLimiter limiter, LimitedMethod handler, ReactiveRequest request) {
+        this.limiter = limiter;
         this.handler = handler;
         this.request = request;
     }
 
     /** Charges the rules that need no arguments, so that a request whose arguments cannot be read counts too. */
     public Mono<Void> beforeArguments() {
-        return request.identify(charges.rules(handler, request.call().policy()))
-                .then(request.admit(() -> charges.beforeArguments(handler, request)));
+        return request.identify(limiter.rules(handler, request))
+                .then(request.admit(() -> limiter.owedBeforeArguments(handler, request)));
     }
 
     /** Another instance of the bean's proxy class, or null if the handler needs none. */
     public @Nullable Object standIn(Object bean) {
-        if (handler.returns() != Returns.AT_ONCE || !(bean instanceof Factory proxy)) {
+        if (handler.returns() != LimitedMethod.Returns.AT_ONCE || !(bean instanceof Factory proxy)) {
             return null;
         }
         Callback[] callbacks = proxy.getCallbacks();
@@ -67,10 +67,10 @@ public final class HandlerCall {
 
     private @Nullable Object call(@Nullable Object[] arguments, BlockingCalls.Work<Throwable> proxied)
             throws Throwable {
-        if (charges.needsArguments(handler, request.call().policy())) {
+        if (limiter.needsArguments(handler, request)) {
             postponed = new Postponed(
                     Arrays.asList(arguments),
-                    request.admit(() -> charges.ofHandler(handler, request, arguments))
+                    request.admit(() -> limiter.owedWithArguments(handler, request, arguments))
                             .then(Mono.defer(() -> {
                                 try {
                                     return Mono.justOrEmpty(paid(proxied));
@@ -91,6 +91,6 @@ public final class HandlerCall {
 
     private @Nullable Object paid(BlockingCalls.Work<Throwable> proxied) throws Throwable {
         Objects.requireNonNull(request.enclosing()).commit();
-        return PaidHandler.call(handler, proxied);
+        return MethodLimiter.callPaid(handler, proxied);
     }
 }

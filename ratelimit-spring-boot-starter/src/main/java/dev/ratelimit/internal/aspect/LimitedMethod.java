@@ -1,69 +1,99 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.model.Field;
-import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.annotation.RateLimited;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
-import dev.ratelimit.internal.rules.KeyParser;
-import dev.ratelimit.internal.support.SparseLog;
-import dev.ratelimit.internal.text.Setting;
+import dev.ratelimit.internal.text.InvalidSettingException;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import org.springframework.core.DefaultParameterNameDiscoverer;
-import org.springframework.core.ParameterNameDiscoverer;
-import org.springframework.expression.Expression;
-import org.springframework.expression.ExpressionParser;
-import org.springframework.expression.ParseException;
-import org.springframework.expression.spel.SpelNode;
-import org.springframework.expression.spel.ast.VariableReference;
-import org.springframework.expression.spel.standard.SpelExpression;
-import org.springframework.expression.spel.standard.SpelExpressionParser;
-import org.springframework.expression.spel.support.StandardEvaluationContext;
-import org.springframework.util.ObjectUtils;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.core.KotlinDetector;
+import org.springframework.core.annotation.AnnotationUtils;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
-/** A method with its annotations, and the means to read keys and costs from its arguments. */
+/** A method with the annotations that apply to it. */
 public final class LimitedMethod {
 
-    private static final ExpressionParser PARSER = new SpelExpressionParser();
-    private static final ParameterNameDiscoverer PARAMETERS = new DefaultParameterNameDiscoverer();
-    private static final SparseLog LOG = new SparseLog(LimitedMethod.class);
+    private static final boolean REACTOR = isPresent("reactor.core.publisher.Mono");
+    private static final boolean COROUTINES = isPresent("kotlinx.coroutines.reactor.MonoKt");
+    private static final String CONTROLLER = "org.springframework.stereotype.Controller";
+    // @QueryMapping, @GetMapping and the like carry one of these.
+    private static final List<String> MAPPINGS = List.of(
+            "org.springframework.web.bind.annotation.RequestMapping",
+            "org.springframework.graphql.data.method.annotation.SchemaMapping",
+            "org.springframework.graphql.data.method.annotation.BatchMapping",
+            "org.springframework.graphql.data.federation.EntityMapping",
+            "org.springframework.messaging.handler.annotation.MessageMapping",
+            "org.springframework.messaging.simp.annotation.SubscribeMapping");
 
     private final Method method;
     private final List<Declaration> declarations;
     private final boolean mapped;
     private final Returns returns;
-    private final Map<String, Integer> parameters = new LinkedHashMap<>();
-    private final Map<String, Expression> expressions = new ConcurrentHashMap<>();
-    private final Map<Setting, Cost> costs = new HashMap<>();
-    // Holds the reflection caches that every call's own context borrows.
-    private final StandardEvaluationContext shared = new StandardEvaluationContext();
+    private final Expressions expressions;
 
-    /** SpEL, or else a number. */
-    private record Cost(@Nullable String expression, long fixed) {}
+    /** When a method does its work: as it is called, or for each subscriber. Telling needs no reactive library. */
+    enum Returns {
+        AT_ONCE,
+        /** A {@code Mono}, a {@code Flux} or a plain {@code Publisher}. */
+        PUBLISHER,
+        /** A Kotlin {@code Flow}. */
+        FLOW,
+        /** A Kotlin {@code suspend} function, which Spring AOP presents as a publisher. */
+        SUSPENDING
+    }
 
-    LimitedMethod(Method method, List<Declaration> declarations, boolean mapped) {
-        this.mapped = mapped;
-        returns = Returns.of(method);
+    private LimitedMethod(Method method, List<Declaration> declarations, boolean mapped) {
         this.method = method;
         this.declarations = declarations;
-        // An override may rename parameters, and a generated class has no names at all.
-        declarations.forEach(declaration -> addParameters(declaration.origin().element()));
-        addParameters(method);
-        for (Declaration declaration : declarations) {
-            declaration.spec().get(Field.COST).ifPresent(cost -> costs.put(cost, read(cost)));
+        this.mapped = mapped;
+        returns = returnsOf(method);
+        expressions = new Expressions(method, declarations);
+    }
+
+    /**
+     * Works out which methods a class's annotations apply to, and refuses those that no proxy can intercept. With class
+     * proxies, beans are subclassed even if they have interfaces.
+     */
+    static Map<Method, LimitedMethod> allOf(Class<?> type, boolean classProxies) {
+        if (!AnnotationUtils.isCandidateClass(type, RateLimited.class)) {
+            return Map.of();
         }
+        List<Declaration> onClass = Declaration.on(type);
+        boolean controller = has(type, CONTROLLER);
+        Map<Method, LimitedMethod> methods = new HashMap<>();
+        for (Method method : methodsToRead(type)) {
+            List<Declaration> declarations = new ArrayList<>(Declaration.on(method));
+            boolean mapped = controller && MAPPINGS.stream().anyMatch(mapping -> has(method, mapping));
+            if (controller ? mapped : isBusinessMethod(method)) {
+                declarations.addAll(onClass);
+            }
+            // A generic method and its override have different signatures, but only the override runs.
+            if (declarations.isEmpty()
+                    || !AopUtils.getMostSpecificMethod(method, type).equals(method)) {
+                continue;
+            }
+            String obstacle = obstacle(type, method, classProxies);
+            if (!obstacle.isEmpty()) {
+                throw new InvalidSettingException(
+                        "@RateLimited applies to " + Declaration.describe(method) + ", which is " + obstacle
+                                + ", so a proxy cannot intercept it.",
+                        "Make it a public instance method, and neither it nor its class final.");
+            }
+            methods.put(method, new LimitedMethod(method, declarations, mapped));
+        }
+        return methods;
     }
 
     Method method() {
@@ -83,152 +113,74 @@ public final class LimitedMethod {
         return returns;
     }
 
+    Expressions expressions() {
+        return expressions;
+    }
+
     /** What a call costs under each of the method's rules, by rule id; empty where its arguments decide. */
     public Map<String, OptionalLong> fixedCosts(RuleSet rules) {
         Map<String, OptionalLong> byRule = new LinkedHashMap<>();
         for (Declaration declaration : declarations) {
             Rule rule = Objects.requireNonNull(rules.rule(declaration.spec().id()));
-            Cost cost = costOf(declaration, rule);
+            Declaration.Cost cost = declaration.costUnder(rule);
             byRule.putIfAbsent(
                     rule.id(), cost.expression() == null ? OptionalLong.of(cost.fixed()) : OptionalLong.empty());
         }
         return byRule;
     }
 
-    boolean needsArguments(Declaration declaration, Rule rule) {
-        return rule.reads(KeyPart.Source.EXPRESSION)
-                || costOf(declaration, rule).expression() != null;
-    }
-
-    /** Checks a key against this method, which may have only named the rule that another method declared. */
-    void checkKey(Setting key) {
-        KeyParser.parse(key).stream()
-                .filter(part -> part.source() == KeyPart.Source.EXPRESSION)
-                .forEach(part -> check(part.name(), key));
-    }
-
-    long cost(Declaration declaration, Rule rule, @Nullable Object[] arguments) {
-        Cost read = costOf(declaration, rule);
-        if (read.expression() == null) {
-            return read.fixed();
+    private static Returns returnsOf(Method method) {
+        if (COROUTINES && KotlinDetector.isSuspendingFunction(method)) {
+            return Returns.SUSPENDING;
         }
-        // A caller's argument must not be able to make a call free, or to add tokens.
-        if (evaluate(read.expression(), arguments, "The call costs 1.") instanceof Number number
-                && number.doubleValue() >= 0) {
-            return (long) Math.ceil(number.doubleValue());
-        }
-        String where = "The cost of " + declaration.origin();
-        LOG.once(where, "{} was not a number from 0 up. Such calls cost 1.", where);
-        return 1;
+        return switch (method.getReturnType().getName()) {
+            case "reactor.core.publisher.Mono", "reactor.core.publisher.Flux", "org.reactivestreams.Publisher" ->
+                REACTOR ? Returns.PUBLISHER : Returns.AT_ONCE;
+            case "kotlinx.coroutines.flow.Flow" -> COROUTINES ? Returns.FLOW : Returns.AT_ONCE;
+            default -> Returns.AT_ONCE;
+        };
     }
 
-    @Nullable
-    String key(KeyPart part, @Nullable Object[] arguments) {
-        Object value =
-                ObjectUtils.unwrapOptional(evaluate(part.name(), arguments, "The call counts by user or address."));
-        if (value == null || value instanceof String) {
-            return (String) value;
-        }
-        String text = ObjectUtils.nullSafeToString(value);
-        if (text.equals(value.getClass().getName() + "@" + Integer.toHexString(value.hashCode()))) {
-            LOG.once(
-                    method + part.name(),
-                    "The key {} of {} is an object with no toString, which would be a new caller every time. Such calls "
-                            + "count by user or address. Name one of its properties instead.",
-                    part.name(),
-                    Declaration.describe(method));
-            return null;
-        }
-        return text;
-    }
-
-    /** The annotation's cost, unless the properties or an operator set one. */
-    private Cost costOf(Declaration declaration, Rule rule) {
-        Setting own = declaration.spec().fields().get(Field.COST);
-        boolean overridden = rule.spec()
-                .get(Field.COST)
-                .filter(cost -> cost.layer() != Setting.Layer.ANNOTATION)
-                .isPresent();
-        return own == null || overridden ? new Cost(null, rule.cost()) : Objects.requireNonNull(costs.get(own));
-    }
-
-    private Cost read(Setting cost) {
-        if (!cost.text().startsWith("#")) {
-            return new Cost(null, cost.number(0, Limit.LARGEST_COUNT));
-        }
-        check(cost.text(), cost);
-        return new Cost(cost.text(), 0);
-    }
-
-    private void addParameters(Object element) {
-        String[] names = element instanceof Method named ? PARAMETERS.getParameterNames(named) : null;
-        for (int index = 0; names != null && index < names.length; index++) {
-            parameters.putIfAbsent(names[index], index);
-        }
-    }
-
-    private @Nullable Object evaluate(String expression, @Nullable Object[] arguments, String otherwise) {
+    private static List<Method> methodsToRead(Class<?> type) {
         try {
-            StandardEvaluationContext context = new StandardEvaluationContext();
-            shared.applyDelegatesTo(context);
-            for (int index = 0; index < arguments.length; index++) {
-                context.setVariable("p" + index, arguments[index]);
-                context.setVariable("a" + index, arguments[index]);
-            }
-            parameters.forEach((name, index) -> context.setVariable(name, arguments[index]));
-            return expressions
-                    .computeIfAbsent(expression, PARSER::parseExpression)
-                    .getValue(context);
-        } catch (RuntimeException e) {
-            LOG.failure(expression + " on " + Declaration.describe(method), e, otherwise);
-            return null;
+            return List.of(ReflectionUtils.getUniqueDeclaredMethods(type, ReflectionUtils.USER_DECLARED_METHODS));
+        } catch (IllegalStateException missingOptionalClass) {
+            // Spring cannot proxy such a class either. Libraries have them, and must not stop start-up.
+            return List.of();
         }
     }
 
-    private void check(String text, Setting setting) {
-        SpelNode tree;
-        try {
-            tree = ((SpelExpression) PARSER.parseExpression(text)).getAST();
-        } catch (ParseException e) {
-            throw setting.invalid(text, "That is not valid SpEL: " + e.getSimpleMessage());
-        }
-        List<String> names =
-                parameters.keySet().stream().map(name -> "#" + name).toList();
-        Set<String> known = new HashSet<>(names);
-        known.add("#this");
-        IntStream.range(0, method.getParameterCount())
-                .forEach(index -> known.addAll(List.of("#p" + index, "#a" + index)));
-        variables(tree)
-                .filter(variable -> !known.contains(variable))
-                .findFirst()
-                .ifPresent(variable -> {
-                    String fix = names.size() < method.getParameterCount()
-                            ? "Compile with -parameters, or use #p0, #p1 and so on."
-                            : "It has " + names + ".";
-                    throw setting.invalid(
-                            text, Declaration.describe(method) + " has no parameter " + variable + ". " + fix);
-                });
-        MissingProperties.in(tree, this::typeOf).findFirst().ifPresent(missing -> {
-            throw setting.invalid(
-                    text,
-                    missing
-                            + ". Correct the name. If only a subclass has it, call its getter, as in #order.getTotal().");
-        });
+    /** Why a proxy cannot intercept the method; empty if it can. */
+    private static String obstacle(Class<?> type, Method method, boolean classProxies) {
+        boolean subclassed = !Proxy.isProxyClass(type)
+                && !ClassUtils.isLambdaClass(type)
+                && (classProxies || ClassUtils.getAllInterfacesForClass(type).length == 0);
+        int barred = Modifier.PRIVATE | Modifier.STATIC | (subclassed ? Modifier.FINAL : 0);
+        String obstacle = subclassed && Modifier.isFinal(type.getModifiers())
+                ? "in a final class"
+                : Modifier.toString(method.getModifiers() & barred);
+        return obstacle.isEmpty() && subclassed && isHiddenFrom(type, method)
+                ? "package-private in another package than " + type.getName()
+                : obstacle;
     }
 
-    private Class<?> typeOf(String variable) {
-        Integer index = parameters.get(variable.substring(1));
-        if (index == null && variable.matches("#[pa]\\d+")) {
-            index = Integer.valueOf(variable.substring(2));
-        }
-        return index == null ? Object.class : method.getParameterTypes()[index];
+    private static boolean isHiddenFrom(Class<?> type, Method method) {
+        return (method.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) == 0
+                && !method.getDeclaringClass().getPackageName().equals(type.getPackageName());
     }
 
-    private static Stream<String> variables(SpelNode node) {
-        return node instanceof VariableReference
-                ? Stream.of(node.toStringAST())
-                : IntStream.range(0, node.getChildCount())
-                        .mapToObj(node::getChild)
-                        .flatMap(LimitedMethod::variables);
+    private static boolean isBusinessMethod(Method method) {
+        return Modifier.isPublic(method.getModifiers())
+                && !Modifier.isStatic(method.getModifiers())
+                && !ReflectionUtils.isObjectMethod(method);
+    }
+
+    private static boolean has(AnnotatedElement element, String annotation) {
+        return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+                .isPresent(annotation);
+    }
+
+    private static boolean isPresent(String type) {
+        return ClassUtils.isPresent(type, LimitedMethod.class.getClassLoader());
     }
 }

@@ -18,22 +18,13 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** Stops start-up for an annotated bean that Spring did not proxy, whose limits would be off. */
-final class ProxyAudit implements SmartInitializingSingleton {
+record ProxyAudit(Declarations declarations, SingletonBeanRegistry beans, boolean enabled)
+        implements SmartInitializingSingleton {
 
     private static final Logger LOG = LoggerFactory.getLogger(ProxyAudit.class);
 
     private static final String TEST_BEANS =
             "org.springframework.test.context.bean.override.internalBeanOverrideRegistry";
-
-    private final Declarations declarations;
-    private final SingletonBeanRegistry beans;
-    private final boolean enabled;
-
-    ProxyAudit(Declarations declarations, SingletonBeanRegistry beans, boolean enabled) {
-        this.declarations = declarations;
-        this.beans = beans;
-        this.enabled = enabled;
-    }
 
     @Override
     public void afterSingletonsInstantiated() {
@@ -50,7 +41,8 @@ final class ProxyAudit implements SmartInitializingSingleton {
         Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
         // Where interfaces are preferred, Spring still subclasses a bean whose interfaces are only callbacks.
         List<String> missed = declarations.limitedMethods(type).stream()
-                .filter(method -> proxy == null || (AopUtils.isCglibProxy(proxy) && isFinal(method)))
+                .filter(method ->
+                        proxy == null || (AopUtils.isCglibProxy(proxy) && Modifier.isFinal(method.getModifiers())))
                 .map(Declaration::describe)
                 .sorted()
                 .toList();
@@ -85,10 +77,6 @@ final class ProxyAudit implements SmartInitializingSingleton {
                 ? ClassUtils.getMethodIfAvailable(ClassUtils.resolveClassName(mockito, loader), "isMock", Object.class)
                 : null;
         return isMock != null && Boolean.TRUE.equals(ReflectionUtils.invokeMethod(isMock, null, bean));
-    }
-
-    private static boolean isFinal(Method method) {
-        return Modifier.isFinal(method.getModifiers());
     }
 
     /** Proxies may be nested. */

@@ -23,12 +23,7 @@ final class RateLimitAdvisor extends StaticMethodMatcherPointcut implements Poin
     private final Predicate<LimitedMethod> covered;
 
     /** The limiter is looked up on first use, because advisors are made before ordinary beans may be. */
-    RateLimitAdvisor(Declarations declarations, Supplier<MethodLimiter> limiter) {
-        this(declarations, limiter, method -> true);
-    }
-
-    private RateLimitAdvisor(
-            Declarations declarations, Supplier<MethodLimiter> limiter, Predicate<LimitedMethod> covered) {
+    RateLimitAdvisor(Declarations declarations, Supplier<MethodLimiter> limiter, Predicate<LimitedMethod> covered) {
         this.covered = covered;
         this.declarations = declarations;
         this.limiter = limiter;

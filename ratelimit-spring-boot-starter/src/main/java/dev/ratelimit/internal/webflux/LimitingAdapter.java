@@ -92,7 +92,7 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
             return next.handle(exchange, handler);
         }
         limited.expect(handler);
-        HandlerCall call = limiter.get().forHandler(method, limited);
+        HandlerCall call = new HandlerCall(limiter.get(), method, limited);
         Object standIn = call.standIn(handler.getBean());
         return call.beforeArguments()
                 .then(Mono.defer(
