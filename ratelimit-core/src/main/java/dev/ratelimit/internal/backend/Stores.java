@@ -4,7 +4,6 @@ import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.store.layers.SharedBuckets;
 import dev.ratelimit.internal.store.layers.StoreState;
-import dev.ratelimit.internal.store.layers.WriteBehind;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
@@ -27,8 +26,6 @@ public record Stores(
         MemoryStore local,
         @Nullable GuardedStore shared) implements AutoCloseable {
 
-    private static final long RETRY_MILLIS = 100;
-
     /** Starts connecting, in the background. Without a {@code fallbackShare}, each instance gets an equal one. */
     public static Stores on(
             Backend backend,
@@ -40,7 +37,8 @@ public record Stores(
             return new Stores(backend, memory.clock(), memory.buckets(), memory.buckets(), null);
         }
         MemoryStore local = new MemoryStore(maxBuckets, Clock.systemUTC());
-        GuardedStore guarded = new GuardedStore(backend.buckets(), backend.description(), timeout);
+        GuardedStore guarded =
+                new GuardedStore(backend.buckets(), backend.description(), timeout, local::forgetOwnCounts);
         backend.start(() -> !guarded.state().isOpen());
         SharedBuckets layers = new SharedBuckets(
                 guarded,
@@ -49,9 +47,8 @@ public record Stores(
                 maxBuckets,
                 backend.notices(),
                 System::nanoTime,
-                Threads.later("arrears", RETRY_MILLIS),
-                below -> WriteBehind.over(below, () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0, maxBuckets));
-        guarded.onRecovery(local::forgetOwnCounts);
+                Threads::after,
+                () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0);
         backend.onDataLoss(layers::repeat);
         return new Stores(backend, Clock.systemUTC(), layers, local, guarded);
     }
@@ -73,12 +70,7 @@ public record Stores(
 
     @Override
     public void close() {
-        if (buckets instanceof SharedBuckets layers) {
-            layers.close();
-        }
-        if (shared != null) {
-            shared.close();
-        }
+        buckets.close();
         backend.close();
     }
 }

@@ -45,6 +45,12 @@ public final class Threads {
         return TIMER;
     }
 
+    /** Runs each task on the shared {@link #timer()} after a delay. */
+    @SuppressWarnings("FutureReturnValueIgnored") // An executor has nobody to give it to.
+    public static Executor after(long millis) {
+        return task -> TIMER.schedule(task, millis, TimeUnit.MILLISECONDS);
+    }
+
     /** Runs each task after a delay, on a thread that it may block. The thread ends as soon as it is idle. */
     public static Executor later(String name, long millis) {
         return CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, bestEffort(name, 1, Integer.MAX_VALUE));

@@ -87,8 +87,8 @@ public final class OfflineLimiter implements Waiter {
                 size,
                 Notices.NONE,
                 () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + ticks.incrementAndGet(),
-                task -> {},
-                below -> null);
+                millis -> task -> {},
+                () -> 0);
         return new OfflineLimiter(settings, settings.rules().compile(List.of()), clock, buckets, List.of());
     }
 

@@ -53,8 +53,8 @@ final class Bench {
                 1000,
                 Notices.NONE,
                 () -> clock.millis() * 1_000_000 + ticks.incrementAndGet(),
-                retry -> {},
-                below -> null);
+                millis -> task -> {},
+                () -> 0);
         engine = new Engine(true, layers, room, Pauses.NONE, List.of(reported::add), Runnable::run, clock);
     }
 

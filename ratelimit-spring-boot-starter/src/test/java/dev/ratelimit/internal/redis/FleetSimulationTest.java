@@ -247,8 +247,8 @@ class FleetSimulationTest {
                 1000,
                 Notices.NONE,
                 System::nanoTime,
-                later::add,
-                below -> null);
+                millis -> later::add,
+                () -> 0);
         final Engine engine =
                 new Engine(true, layers, new WaitingRoom(0), Pauses.NONE, List.of(), Runnable::run, clock);
 

@@ -258,8 +258,8 @@ class ThresholdsTest {
                 0,
                 Notices.NONE,
                 System::nanoTime,
-                retry -> {},
-                below -> null);
+                millis -> task -> {},
+                () -> 0);
         ExecutorServiceAdapter queue = new ExecutorServiceAdapter(task -> {
             if (full) {
                 throw new RejectedExecutionException();

@@ -6,6 +6,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
@@ -25,6 +27,7 @@ final class Breaker {
 
     private final String description;
     private final LongSupplier nanoTime;
+    private final Runnable onRecovery;
     private final FailingCalls failingCalls;
 
     private volatile StoreState state = StoreState.CONNECTING;
@@ -37,12 +40,13 @@ final class Breaker {
     private boolean outage;
     private boolean warned;
     private boolean wasAway;
-    private volatile Runnable onRecovery = () -> {};
 
     /** What became of one probe. The failure is null if it was answered. */
     record Probe(int server, @Nullable StoreException failure) {}
 
-    Breaker(String description, LongSupplier nanoTime) {
+    /** {@code onRecovery} does not run after an overload, which a caller could bring about. */
+    Breaker(String description, LongSupplier nanoTime, Runnable onRecovery) {
+        this.onRecovery = onRecovery;
         this.description = description;
         this.nanoTime = nanoTime;
         failingCalls = new FailingCalls(nanoTime);
@@ -58,24 +62,20 @@ final class Breaker {
         return problem;
     }
 
-    /** Not after an overload, which a caller could bring about. */
-    void onRecovery(Runnable action) {
-        onRecovery = action;
-    }
-
     /** Whether the store has ever answered a probe. */
     boolean hasReached() {
         return reached;
     }
 
-    /** Throws {@link StoreException} if a call to that server is not to be sent. */
-    void admit(IntSupplier server) {
+    /** Why a call to that server is not to be sent, or null if it is. */
+    @Nullable
+    StoreException refusal(IntSupplier server) {
         StoreState now = state;
         if (now.isOpen()) {
-            throw new StoreException(StoreException.Kind.ERROR, problem, now == StoreState.OVERLOADED).asUnapplied();
-        } else if (!silentServers.isEmpty() && silentServers.contains(server.getAsInt())) {
-            throw StoreException.timeout().asUnapplied();
+            return new StoreException(StoreException.Kind.ERROR, problem, now == StoreState.OVERLOADED).asUnapplied();
         }
+        boolean silent = !silentServers.isEmpty() && silentServers.contains(server.getAsInt());
+        return silent ? StoreException.timeout().asUnapplied() : null;
     }
 
     /** Late answers count too: they show that the store is there. */
@@ -186,6 +186,76 @@ final class Breaker {
                     description,
                     problem);
             warned = true;
+        }
+    }
+
+    /** Notices that requests keep falling back, which probes cannot: they use other keys, and one algorithm. Thread-safe. */
+    private static final class FailingCalls {
+
+        private static final int LASTING_STREAK = 3;
+        private static final long SHORTEST_QUIET_NANOS = TimeUnit.SECONDS.toNanos(2);
+        private static final long LONGEST_QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+        private final LongSupplier nanoTime;
+        // The limits whose last call failed. One of them may be rarely used, so quiet alone does not show that it
+        // works.
+        private final Set<String> failingLimits = ConcurrentHashMap.newKeySet();
+        private int streak;
+        private long streakGrewAt;
+        private long failedAt;
+        private long endedAt;
+        private long quietNanos = SHORTEST_QUIET_NANOS;
+        private String reason = "";
+
+        FailingCalls(LongSupplier nanoTime) {
+            this.nanoTime = nanoTime;
+            endedAt = nanoTime.getAsLong() - LONGEST_QUIET_NANOS;
+        }
+
+        void answered(List<Charge> charges) {
+            if (!failingLimits.isEmpty()) {
+                charges.forEach(charge -> failingLimits.remove(charge.spec().name()));
+            }
+        }
+
+        synchronized void failed(List<Charge> charges, StoreException failure, long tookNanos) {
+            endIfQuiet();
+            failedAt = nanoTime.getAsLong();
+            reason = failure.reason();
+            charges.forEach(charge -> failingLimits.add(charge.spec().name()));
+            // Calls that were under way together count as one, since one reset connection fails them all.
+            if (streak < LASTING_STREAK
+                    && (streak == 0 || failure.isStall() || failedAt - tookNanos - streakGrewAt >= 0)) {
+                // A stall has lasted for seconds by the time it fails a call.
+                streak = failure.isStall() ? LASTING_STREAK : streak + 1;
+                streakGrewAt = failedAt;
+                if (streak == LASTING_STREAK) {
+                    // Trouble that comes and goes must stay away ever longer, or the log would come and go with it.
+                    boolean relapse = failedAt - endedAt < LONGEST_QUIET_NANOS;
+                    quietNanos = relapse ? Math.min(2 * quietNanos, LONGEST_QUIET_NANOS) : SHORTEST_QUIET_NANOS;
+                }
+            }
+        }
+
+        /** Why calls keep failing, or null if they do not. */
+        synchronized @Nullable String problem() {
+            endIfQuiet();
+            return streak == LASTING_STREAK ? reason : null;
+        }
+
+        synchronized void forget() {
+            streak = 0;
+            failingLimits.clear();
+        }
+
+        private void endIfQuiet() {
+            long now = nanoTime.getAsLong();
+            boolean lasting = streak == LASTING_STREAK;
+            long needed = !failingLimits.isEmpty() ? LONGEST_QUIET_NANOS : lasting ? quietNanos : SHORTEST_QUIET_NANOS;
+            if (streak > 0 && now - failedAt >= needed) {
+                endedAt = lasting ? now : endedAt;
+                forget();
+            }
         }
     }
 }

@@ -42,10 +42,10 @@ final class Estimate {
     private boolean retired;
 
     /** The state at the start of a call to Redis, by which its reply is read. */
-    record Asked(long at, long confirmed, long timesRaised) {}
+    record Asked(Estimate estimate, long at, long confirmed, long timesRaised) {}
 
     /** Tokens on their way to Redis. */
-    record Flush(Estimate estimate, Charge charge, Asked asked) {}
+    record Flush(Charge charge, Asked asked) {}
 
     Estimate(Digest owner, BucketSpec spec, long now) {
         this.owner = owner;
@@ -74,7 +74,7 @@ final class Estimate {
     }
 
     synchronized Asked asking(long now) {
-        return new Asked(now, confirmed, timesRaised);
+        return new Asked(this, now, confirmed, timesRaised);
     }
 
     /** Takes in Redis's reply to a charge, and gives that reading less what Redis has yet to hear of. */
@@ -120,7 +120,7 @@ final class Estimate {
         if (unsent == 0 || (unsent < 0 && inFlight > 0)) {
             return null;
         }
-        Flush flush = new Flush(this, new Charge(owner, spec, unsent, 0, 0), asking(now));
+        Flush flush = new Flush(new Charge(owner, spec, unsent, 0, 0), asking(now));
         inFlight += unsent;
         unsent = 0;
         return flush;

@@ -27,14 +27,12 @@ import java.util.function.Supplier;
  * open} lets the call pass, and {@code local} counts it in this instance's own buckets. A month goes on from the
  * store's last figure, and whatever the store has missed of months and permits becomes {@link Arrears}.
  */
-final class Fallback implements Buckets {
+final class Fallback extends Layer {
 
     private static final long OUTAGE_RETRY_MILLIS = 1000;
     private static final String RESET = "reset";
     private static final String CLEAR = "clear";
     private static final String TAKEN_LOCALLY = "the tokens were taken while the store was away";
-
-    private final Buckets shared;
 
     private final MemoryStore local;
     private final Arrears arrears;
@@ -50,12 +48,13 @@ final class Fallback implements Buckets {
             long mostArrears,
             Executor retries) {
 
+        super(shared);
         this.arrears = new Arrears(this, mostArrears, retries, local.clock());
         this.notices = notices;
         // Every instance may hold a copy of a bucket that one of them resets.
         notices.on(RESET, this::forget);
         notices.on(CLEAR, text -> forgetAll());
-        this.shared = shared;
+
         this.local = local;
         this.share = share;
     }
@@ -66,7 +65,7 @@ final class Fallback implements Buckets {
             case TAKE, PEEK -> decide(operation, charges, deadline);
             case ADJUST -> adjust(charges, deadline);
             case RESET ->
-                shared.apply(operation, charges, deadline).thenApply(readings -> {
+                next.apply(operation, charges, deadline).thenApply(readings -> {
                     for (Charge charge : charges) {
                         String notice = String.join(
                                 " ",
@@ -84,13 +83,14 @@ final class Fallback implements Buckets {
     @Override
     public void clear() {
         forgetAll();
-        shared.clear();
+        next.clear();
         notices.send(CLEAR, "");
     }
 
     @Override
-    public boolean spansOwners() {
-        return shared.spansOwners();
+    public void close() {
+        arrears.close();
+        next.close();
     }
 
     Arrears arrears() {
@@ -117,7 +117,7 @@ final class Fallback implements Buckets {
         List<Charge> owed = arrears.remove(charges);
         if (!owed.isEmpty()) {
             // First, so that the store judges a month by all that was spent.
-            return shared.apply(Operation.ADJUST, owed, deadline)
+            return next.apply(Operation.ADJUST, owed, deadline)
                     .exceptionally(failure -> {
                         resendIfMissed(owed, StoreException.of(failure));
                         return List.of();
@@ -128,7 +128,7 @@ final class Fallback implements Buckets {
     }
 
     private CompletableFuture<List<Reading>> ask(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-        return shared.apply(operation, charges, deadline).handle((readings, thrown) -> {
+        return next.apply(operation, charges, deadline).handle((readings, thrown) -> {
             if (thrown == null) {
                 for (int i = 0; operation == Operation.TAKE && i < charges.size(); i++) {
                     follow(charges.get(i), readings.get(i));
@@ -170,12 +170,6 @@ final class Fallback implements Buckets {
         });
     }
 
-    private void followMonth(Charge charge, Reading reading) {
-        if (isMonth(charge) && !charge.spec().isTally()) {
-            local.mirror(charge.on(charge.spec().withoutBan()), reading);
-        }
-    }
-
     /** Copies an empty bucket here, so that an outage is no fresh allowance for a client who has used its own. */
     private void follow(Charge charge, Reading reading) {
         boolean empty = !reading.fits() || reading.remaining() < charge.tokens();
@@ -188,7 +182,7 @@ final class Fallback implements Buckets {
     }
 
     private List<Reading> decideLocally(Operation operation, List<Charge> charges, StoreException failure) {
-        boolean refused = charges.stream().anyMatch(charge -> charge.spec().onStoreFailure() == OnStoreFailure.CLOSED);
+        boolean refused = any(charges, charge -> charge.spec().onStoreFailure() == OnStoreFailure.CLOSED);
         // Under overload open rules count too, or a flood could switch them off.
         Predicate<Charge> counts =
                 charge -> !refused && (failure.isOverload() || charge.spec().onStoreFailure() == OnStoreFailure.LOCAL);
@@ -197,14 +191,15 @@ final class Fallback implements Buckets {
                         charges.stream().filter(counts).map(this::onShare).toList())
                 .iterator();
 
+        Reading.Outage outage = new Reading.Outage(failure.reason(), share.get());
         List<Reading> readings = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
             if (counts.test(charge)) {
-                readings.add(degraded(counted.next(), failure));
+                readings.add(degraded(counted.next(), outage));
             } else if (charge.spec().onStoreFailure() == OnStoreFailure.CLOSED) {
-                readings.add(new Reading(Status.UNAVAILABLE, 0, OUTAGE_RETRY_MILLIS, 0, outage(failure)));
+                readings.add(new Reading(Status.UNAVAILABLE, 0, OUTAGE_RETRY_MILLIS, 0, outage));
             } else {
-                readings.add(new Reading(Status.UNCHECKED, 0, 0, 0, outage(failure)));
+                readings.add(new Reading(Status.UNCHECKED, 0, 0, 0, outage));
             }
         }
         return readings;
@@ -212,11 +207,12 @@ final class Fallback implements Buckets {
 
     /** A correction goes to whoever gave the tokens. What the shared store does not take is kept here. */
     private CompletableFuture<List<Reading>> adjust(List<Charge> charges, StoreDeadline deadline) {
-        List<Charge> forShared =
-                charges.stream().filter(charge -> !charge.degraded()).toList();
+        List<Charge> forShared = any(charges, Charge::degraded)
+                ? charges.stream().filter(charge -> !charge.degraded()).toList()
+                : charges;
         CompletableFuture<List<Reading>> asked = forShared.isEmpty()
                 ? CompletableFuture.completedFuture(List.of())
-                : shared.apply(Operation.ADJUST, forShared, deadline);
+                : next.apply(Operation.ADJUST, forShared, deadline);
         return asked.handle((answers, thrown) -> {
             StoreException failure = thrown == null ? null : StoreException.of(thrown);
             if (failure != null && deadline.equals(StoreDeadline.BACKGROUND)) {
@@ -225,42 +221,41 @@ final class Fallback implements Buckets {
                 resendIfMissed(forShared, failure);
             }
             List<Reading> readings = new ArrayList<>(charges.size());
-            int next = 0;
+            int answered = 0;
             for (Charge charge : charges) {
                 if (charge.degraded()) {
-                    readings.add(adjustLocally(charge, new StoreException(StoreException.Kind.ERROR, TAKEN_LOCALLY)));
+                    readings.add(adjustLocally(charge, TAKEN_LOCALLY));
+                } else if (failure != null) {
+                    readings.add(adjustLocally(charge, failure.reason()));
                 } else {
-                    readings.add(
-                            failure != null
-                                    ? adjustLocally(charge, failure)
-                                    : adjusted(charge, answers.get(next++), deadline));
+                    readings.add(answers.get(answered));
+                    followCorrection(charge, answers.get(answered++), deadline);
                 }
             }
             return readings;
         });
     }
 
-    private Reading adjustLocally(Charge charge, StoreException cause) {
+    private Reading adjustLocally(Charge charge, String reason) {
         if (charge.degraded() && isMonth(charge)) {
             arrears.add(charge);
         }
         // A permit of the shared store's would never be given back here.
         boolean ours = charge.degraded() || !charge.spec().holdsPermits();
-        return degraded(
-                local.run(ours ? Operation.ADJUST : Operation.PEEK, List.of(onShare(charge)))
-                        .get(0),
-                cause);
+        List<Reading> readings = local.run(ours ? Operation.ADJUST : Operation.PEEK, List.of(onShare(charge)));
+        return degraded(readings.get(0), new Reading.Outage(reason, share.get()));
     }
 
-    private Reading adjusted(Charge charge, Reading answer, StoreDeadline deadline) {
+    private void followCorrection(Charge charge, Reading answer, StoreDeadline deadline) {
         if (isMonth(charge)) {
-            followMonth(charge, answer);
+            if (!charge.spec().isTally()) {
+                local.mirror(charge.on(charge.spec().withoutBan()), answer);
+            }
         } else if (isRelease(charge) && !deadline.equals(StoreDeadline.BACKGROUND)) {
             arrears.released(charge);
         } else if (charge.tokens() < 0 && local.hasMirrored(charge)) {
             local.run(Operation.ADJUST, List.of(onShare(charge)));
         }
-        return answer;
     }
 
     private static boolean isMonth(Charge charge) {
@@ -275,12 +270,7 @@ final class Fallback implements Buckets {
         return isMonth(charge) ? charge : charge.on(charge.spec().scaled(share.get()));
     }
 
-    private Reading degraded(Reading reading, StoreException failure) {
-        return new Reading(
-                reading.status(), reading.balance(), reading.waitMillis(), reading.resetMillis(), outage(failure));
-    }
-
-    private Reading.Outage outage(StoreException failure) {
-        return new Reading.Outage(failure.reason(), share.get());
+    private static Reading degraded(Reading reading, Reading.Outage outage) {
+        return new Reading(reading.status(), reading.balance(), reading.waitMillis(), reading.resetMillis(), outage);
     }
 }

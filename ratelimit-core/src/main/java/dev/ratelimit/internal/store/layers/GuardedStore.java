@@ -25,30 +25,32 @@ import java.util.stream.Stream;
  * A shared store behind its two guards. A call is sent only if the {@link Breaker} admits it, and is then held to the
  * request's deadline as a {@link TimedCall}.
  */
-public final class GuardedStore implements Buckets {
+public final class GuardedStore extends Layer {
 
     private static final long START_UP_SILENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    private final Buckets store;
     private final WaitClock clock;
     private final long createdOnClock;
     private final long timeoutNanos;
     private final Breaker breaker;
     private final Prober prober;
-    private final TimedCall.Ticker ticker = new TimedCall.Ticker();
+
     private final Map<StoreException.Kind, LongAdder> errors = new EnumMap<>(StoreException.Kind.class);
     private volatile LongConsumer latencies = nanos -> {};
 
-    /** Starts connecting, in the background. */
-    public GuardedStore(Buckets store, String description, Duration timeout) {
-        this.store = store;
+    /**
+     * Starts connecting, in the background.
+     *
+     * @param onRecovery runs when an outage is over, before calls go to the store again
+     */
+    public GuardedStore(Buckets store, String description, Duration timeout, Runnable onRecovery) {
+        super(store);
         clock = store.waitClock();
         createdOnClock = clock.now();
         timeoutNanos = timeout.toNanos();
         Stream.of(StoreException.Kind.values()).forEach(kind -> errors.put(kind, new LongAdder()));
-        breaker = new Breaker(description, System::nanoTime);
-        prober = new Prober(store, breaker, timeoutNanos, ticker);
-        prober.start();
+        breaker = new Breaker(description, System::nanoTime, onRecovery);
+        prober = new Prober(store, breaker, timeoutNanos);
     }
 
     @Override
@@ -60,16 +62,11 @@ public final class GuardedStore implements Buckets {
     }
 
     @Override
-    public boolean spansOwners() {
-        return store.spansOwners();
-    }
-
-    @Override
     public void clear() {
         if (breaker.state().isOpen()) {
             throw new StoreException(StoreException.Kind.ERROR, breaker.problem());
         }
-        store.clear();
+        next.clear();
     }
 
     /** Has the breaker look at the store, so that an outage is noticed without traffic. */
@@ -100,11 +97,6 @@ public final class GuardedStore implements Buckets {
         return counter(kind).sum();
     }
 
-    /** Sets what runs when an outage is over, before calls go to the store again. */
-    public void onRecovery(Runnable action) {
-        breaker.onRecovery(action);
-    }
-
     /** Adds a receiver for the nanoseconds that each answered call took. */
     public synchronized void onLatency(LongConsumer receiver) {
         latencies = latencies.andThen(receiver);
@@ -113,7 +105,7 @@ public final class GuardedStore implements Buckets {
     @Override
     public void close() {
         prober.close();
-        store.close();
+        next.close();
     }
 
     /** Start-up has already waited out a slow JVM, so this wait is in ordinary time. */
@@ -132,22 +124,21 @@ public final class GuardedStore implements Buckets {
                 });
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the answer to a late correction.
     private CompletableFuture<List<Reading>> call(Operation operation, List<Charge> charges, StoreDeadline deadline) {
         Digest owner = charges.get(0).owner();
-        try {
-            breaker.admit(() -> store.serverOf(owner));
-        } catch (StoreException away) {
+        StoreException away = breaker.refusal(() -> next.serverOf(owner));
+        if (away != null) {
             return CompletableFuture.failedFuture(away);
         }
         if (deadline.equals(StoreDeadline.BACKGROUND)) {
-            return store.apply(operation, charges, deadline.sendingBy(clock.now() + timeoutNanos))
-                    .whenComplete((readings, failure) -> {
-                        if (failure != null) {
-                            noteFailure(owner, StoreException.of(failure));
-                        }
-                    });
+            return next.apply(operation, charges, wholeTimeout(deadline)).whenComplete((readings, failure) -> {
+                if (failure != null) {
+                    noteFailure(owner, StoreException.of(failure));
+                }
+            });
         }
-        TimedCall call = new TimedCall(clock, timeoutNanos, deadline);
+        Call call = new Call(charges, deadline);
         // A correction is worth sending even when its request can wait no longer.
         boolean correction = operation == Operation.ADJUST;
         if (!call.hasTime() && !correction) {
@@ -155,31 +146,23 @@ public final class GuardedStore implements Buckets {
                     overloadIfAnswering(call.tooLate().asUnapplied()));
         }
         CompletableFuture<List<Reading>> answer =
-                send(operation, charges, call, correction ? clock.now() + timeoutNanos : call.sendBy(), deadline);
-        if (!call.hasTime()) {
-            return CompletableFuture.failedFuture(
-                    overloadIfAnswering(call.tooLate()).pending(answer));
+                next.apply(operation, charges, correction ? wholeTimeout(deadline) : call.forStore());
+        if (call.hasTime()) {
+
+            return call.watch(answer);
         }
-        return call.watch(answer, ticker, () -> prober.suspect(owner)).exceptionally(thrown -> {
-            StoreException failure = StoreException.of(thrown);
-            breaker.failed(charges, failure, call.elapsed());
-            noteFailure(owner, failure);
-            throw overloadIfAnswering(failure).pending(answer);
-        });
+        answer.thenRun(() -> call.answered(call.elapsed()));
+        return CompletableFuture.failedFuture(
+                overloadIfAnswering(call.tooLate()).pending(answer));
+    }
+
+    private StoreDeadline wholeTimeout(StoreDeadline deadline) {
+        return deadline.sendingBy(clock.now() + timeoutNanos);
     }
 
     private void noteFailure(Digest owner, StoreException failure) {
         counter(failure.kind()).increment();
         prober.suspect(owner);
-    }
-
-    private CompletableFuture<List<Reading>> send(
-            Operation operation, List<Charge> charges, TimedCall call, long sendBy, StoreDeadline deadline) {
-        return store.apply(operation, charges, deadline.sendingBy(sendBy)).thenApply(readings -> {
-            breaker.answered(charges, call.isInTime());
-            latencies.accept(call.elapsed());
-            return readings;
-        });
     }
 
     /** Looks back over a whole timeout, since the failed call may have had only a moment of it. */
@@ -190,5 +173,34 @@ public final class GuardedStore implements Buckets {
 
     private LongAdder counter(StoreException.Kind kind) {
         return Objects.requireNonNull(errors.get(kind));
+    }
+
+    /** Tells the breaker what becomes of it. */
+    private final class Call extends TimedCall {
+
+        private final List<Charge> charges;
+
+        Call(List<Charge> charges, StoreDeadline deadline) {
+            super(clock, timeoutNanos, deadline);
+            this.charges = charges;
+        }
+
+        @Override
+        void answered(long tookNanos) {
+            breaker.answered(charges, isInTime(tookNanos));
+            latencies.accept(tookNanos);
+        }
+
+        @Override
+        void overdue() {
+            prober.suspect(charges.get(0).owner());
+        }
+
+        @Override
+        StoreException failed(StoreException failure, long tookNanos) {
+            breaker.failed(charges, failure, tookNanos);
+            noteFailure(charges.get(0).owner(), failure);
+            return overloadIfAnswering(failure);
+        }
     }
 }

@@ -10,16 +10,15 @@ import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -44,25 +43,20 @@ final class Prober implements AutoCloseable {
 
     private final Buckets store;
     private final Breaker breaker;
-    private final TimedCall.Ticker ticker;
+
     private final long timeoutNanos;
-    private final Thread thread = Threads.daemons("breaker").newThread(this::watch);
-    private final BlockingQueue<Digest> suspects = new ArrayBlockingQueue<>(1);
+    private final Poller poller = new Poller("breaker", woken -> round());
+    private final AtomicReference<@Nullable Digest> suspect = new AtomicReference<>();
     private final CompletableFuture<Void> firstContact = new CompletableFuture<>();
     // One owner for each server that failed its last probe, since the usual owners may all live on others.
     private final Map<Integer, Digest> failing = new LinkedHashMap<>();
     private int rounds;
-    private volatile boolean closed;
 
-    Prober(Buckets store, Breaker breaker, long timeoutNanos, TimedCall.Ticker ticker) {
-        this.ticker = ticker;
+    Prober(Buckets store, Breaker breaker, long timeoutNanos) {
         this.store = store;
         this.breaker = breaker;
         this.timeoutNanos = timeoutNanos;
-    }
-
-    void start() {
-        thread.start();
+        poller.start();
     }
 
     /** Completes once the store has been tried, whatever came of it. */
@@ -72,43 +66,38 @@ final class Prober implements AutoCloseable {
 
     /** Asks for a round that includes this owner's server. */
     void suspect(Digest owner) {
-        suspects.offer(owner);
+        if (suspect.compareAndSet(null, owner)) {
+            poller.wake();
+        }
     }
 
     @Override
     public void close() {
-        closed = true;
-        thread.interrupt();
+        poller.close();
         firstContact.complete(null);
     }
 
-    private void watch() {
-        try {
-            Digest suspect = null;
-            while (true) {
-                long start = System.nanoTime();
-                List<Breaker.Probe> probes = probe(owners(suspect));
-                if (closed) {
-                    // Closing fails the probes, which is no outage.
-                    return;
-                }
-                boolean inDoubt = breaker.probed(probes, System.nanoTime() - start);
-                if (breaker.state() != StoreState.CONNECTING) {
-                    firstContact.complete(null);
-                }
-                Thread.sleep(isUnreached() ? UNREACHED_PAUSE_MILLIS : PAUSE_MILLIS);
-                suspect = inDoubt ? suspects.poll() : suspects.take();
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+    private long round() throws InterruptedException {
+        long start = System.nanoTime();
+        List<Breaker.Probe> probes = probe(owners(suspect.getAndSet(null)));
+        if (!poller.isRunning()) {
+            // Closing fails the probes, which is no outage.
+            return 0;
         }
+        boolean inDoubt = breaker.probed(probes, System.nanoTime() - start);
+        if (breaker.state() != StoreState.CONNECTING) {
+            firstContact.complete(null);
+        }
+        // Not the poller's delay, which every failed call would cut short.
+        Thread.sleep(isUnreached() ? UNREACHED_PAUSE_MILLIS : PAUSE_MILLIS);
+        return inDoubt ? 0 : Long.MAX_VALUE;
     }
 
-    private List<Digest> owners(@Nullable Digest suspect) {
+    private List<Digest> owners(@Nullable Digest suspected) {
         if (store.spansOwners() || isUnreached()) {
             return List.of(USUAL_OWNERS.get(isUnreached() ? rounds++ % USUAL_OWNERS.size() : 0));
         }
-        return Stream.of(failing.values().stream(), Stream.ofNullable(suspect), USUAL_OWNERS.stream())
+        return Stream.of(failing.values().stream(), Stream.ofNullable(suspected), USUAL_OWNERS.stream())
                 .flatMap(owners -> owners)
                 .distinct()
                 .toList();
@@ -116,28 +105,30 @@ final class Prober implements AutoCloseable {
 
     private List<Breaker.Probe> probe(List<Digest> owners) {
         long patience = breaker.state() == StoreState.CONNECTING ? Math.max(timeoutNanos, CONNECT_NANOS) : timeoutNanos;
-        List<Sent> sent = new ArrayList<>();
+        Map<Digest, TimedCall> sent = new LinkedHashMap<>();
         for (Digest owner : owners) {
             TimedCall call = new TimedCall(store.waitClock(), patience, new StoreDeadline());
-            CompletableFuture<?> answer = store.apply(
-                    Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), new StoreDeadline().sendingBy(call.sendBy()));
-            sent.add(new Sent(owner, call.watch(answer, ticker, () -> {})));
+            sent.put(
+                    owner,
+                    call.watch(store.apply(Operation.TAKE, List.of(new Charge(owner, PROBE, 1)), call.forStore())));
             // A client that has never connected blocks in every call while it tries, and once a round is enough.
-            if (answer.isCompletedExceptionally() && call.elapsed() > timeoutNanos) {
+            if (call.isCompletedExceptionally() && call.elapsed() > timeoutNanos) {
                 break;
             }
         }
         failing.clear();
-        return sent.stream().map(this::await).toList();
+        List<Breaker.Probe> probes = new ArrayList<>();
+        sent.forEach((owner, call) -> probes.add(await(owner, call)));
+        return probes;
     }
 
-    private Breaker.Probe await(Sent probe) {
+    private Breaker.Probe await(Digest owner, TimedCall call) {
         try {
-            Waiter.join(probe.answer());
-            return new Breaker.Probe(serverOf(probe.owner()), null);
+            Waiter.join(call);
+            return new Breaker.Probe(serverOf(owner), null);
         } catch (StoreException failure) {
-            int server = serverOf(probe.owner());
-            failing.putIfAbsent(server, probe.owner());
+            int server = serverOf(owner);
+            failing.putIfAbsent(server, owner);
             return new Breaker.Probe(server, failure);
         }
     }
@@ -149,6 +140,4 @@ final class Prober implements AutoCloseable {
     private boolean isUnreached() {
         return breaker.state() == StoreState.DOWN && !breaker.hasReached();
     }
-
-    private record Sent(Digest owner, CompletableFuture<?> answer) {}
 }

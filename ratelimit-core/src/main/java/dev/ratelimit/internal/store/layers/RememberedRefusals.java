@@ -22,20 +22,23 @@ import org.jspecify.annotations.Nullable;
  * Repeats a recent refusal without asking the store, so that a spent client's flood stays off it. Only the very same
  * charges are refused again, so another cost, plan or limit is asked afresh, as is anything after a refund or a reset.
  */
-final class RememberedRefusals implements Buckets {
+final class RememberedRefusals extends Layer {
 
     // Bounds how long a refund or reset on another instance goes unseen.
     private static final long LONGEST_MILLIS = 1000;
+    private static final long LONGEST_NANOS = TimeUnit.MILLISECONDS.toNanos(LONGEST_MILLIS);
     private static final int STRIPES = 4096;
 
     private final Cache<List<Charge>, Refusal> refusals;
+    // Spares most checks the look-up, which hashes all their charges.
+    private final AtomicLongArray refusedAt = new AtomicLongArray(STRIPES);
     private final AtomicLongArray refundedAt = new AtomicLongArray(STRIPES);
     private final LongSupplier nanoTime;
-    private final Buckets next;
+
     private final LongAdder repeated = new LongAdder();
 
     RememberedRefusals(Buckets next, long size, LongSupplier nanoTime) {
-        this.next = next;
+        super(next);
         this.nanoTime = nanoTime;
         refusals = Caffeine.newBuilder()
                 .maximumSize(size)
@@ -43,8 +46,11 @@ final class RememberedRefusals implements Buckets {
                 .expireAfterWrite(Duration.ofMillis(LONGEST_MILLIS))
                 .executor(Runnable::run)
                 .build();
-        long now = nanoTime.getAsLong();
-        IntStream.range(0, STRIPES).forEach(stripe -> refundedAt.set(stripe, now - 1));
+        long longAgo = nanoTime.getAsLong() - LONGEST_NANOS;
+        for (int stripe = 0; stripe < STRIPES; stripe++) {
+            refusedAt.set(stripe, longAgo);
+            refundedAt.set(stripe, longAgo);
+        }
     }
 
     @Override
@@ -52,19 +58,16 @@ final class RememberedRefusals implements Buckets {
         if (operation == Operation.TAKE) {
             return take(charges, deadline);
         }
-        return next.apply(operation, charges, deadline).whenComplete((readings, failure) -> {
-            if (operation != Operation.PEEK) {
-                forget(charges.stream()
-                        .filter(charge -> operation == Operation.RESET || charge.permit() == 0)
-                        .toList());
-            }
-        });
+        CompletableFuture<List<Reading>> answer = next.apply(operation, charges, deadline);
+        boolean mayRefill = operation == Operation.RESET
+                || (operation == Operation.ADJUST && any(charges, charge -> charge.permit() == 0));
+        return mayRefill ? answer.whenComplete((readings, failure) -> forget(charges)) : answer;
     }
 
     @Override
     public void clear() {
         next.clear();
-        forgetAll();
+        refusals.invalidateAll();
     }
 
     /** How many refusals did not need the store. */
@@ -73,17 +76,16 @@ final class RememberedRefusals implements Buckets {
     }
 
     private CompletableFuture<List<Reading>> take(List<Charge> charges, StoreDeadline deadline) {
-        List<Charge> question = withoutPermitNumbers(charges);
-        List<Reading> known = find(question);
+        long askedAt = nanoTime.getAsLong();
+        List<Reading> known = find(charges, askedAt);
         if (known != null) {
             repeated.increment();
             return CompletableFuture.completedFuture(known);
         }
-        long askedAt = nanoTime.getAsLong();
         return next.apply(Operation.TAKE, charges, deadline).thenApply(readings -> {
             if (!Reading.allFit(readings)
                     && IntStream.range(0, charges.size()).allMatch(i -> lasts(charges.get(i), readings.get(i)))) {
-                remember(question, readings, askedAt);
+                remember(charges, readings, askedAt);
             }
             return readings;
         });
@@ -95,25 +97,26 @@ final class RememberedRefusals implements Buckets {
     }
 
     private static List<Charge> withoutPermitNumbers(List<Charge> charges) {
-        for (Charge charge : charges) {
-            if (charge.permit() != 0) {
-                return charges.stream()
+        return any(charges, charge -> charge.permit() != 0)
+                ? charges.stream()
                         .map(each -> each.permit() == 0 ? each : new Charge(each.owner(), each.spec(), each.tokens()))
-                        .toList();
-            }
-        }
-        return charges;
+                        .toList()
+                : charges;
+    }
+
+    private static int stripe(Charge charge) {
+        return charge.owner().stripe(STRIPES);
     }
 
     /** The readings as they would be now, or null if the store has to be asked. */
     @Nullable
-    List<Reading> find(List<Charge> charges) {
-        Refusal refusal = refusals.estimatedSize() == 0 ? null : refusals.getIfPresent(charges);
+    List<Reading> find(List<Charge> charges, long now) {
+        boolean lately = now - refusedAt.get(stripe(charges.get(0))) < LONGEST_NANOS;
+        Refusal refusal = lately ? refusals.getIfPresent(withoutPermitNumbers(charges)) : null;
         if (refusal == null) {
             return null;
         }
-        long now = nanoTime.getAsLong();
-        long age = TimeUnit.NANOSECONDS.toMillis(now - refusal.answeredAt());
+        long age = TimeUnit.NANOSECONDS.toMillis(Math.max(0, now - refusal.answeredAt()));
         // The store read its clock at some moment between question and answer. To be safe, a refusal ends counting
         // from the question, and the waits that callers are told count from the answer.
         long oldest = TimeUnit.NANOSECONDS.toMillis(now - refusal.askedAt()) + 1;
@@ -121,7 +124,7 @@ final class RememberedRefusals implements Buckets {
         for (int i = 0; i < charges.size(); i++) {
             Charge charge = charges.get(i);
             Reading then = refusal.readings().get(i);
-            boolean refunded = refundedAt.get(charge.owner().stripe(STRIPES)) - refusal.askedAt() >= 0;
+            boolean refunded = refundedAt.get(stripe(charge)) - refusal.askedAt() >= 0;
             if (!then.fits() && (refunded || oldest >= Math.min(then.waitMillis(), LONGEST_MILLIS))) {
                 return null;
             }
@@ -135,17 +138,15 @@ final class RememberedRefusals implements Buckets {
     }
 
     void remember(List<Charge> charges, List<Reading> readings, long askedAt) {
-        refusals.put(charges, new Refusal(readings, askedAt, nanoTime.getAsLong()));
+        long now = nanoTime.getAsLong();
+        refusals.put(withoutPermitNumbers(charges), new Refusal(readings, askedAt, now));
+        refusedAt.set(stripe(charges.get(0)), now);
     }
 
     /** Voids what was asked about these owners up to now, including calls that are still under way. */
     void forget(List<Charge> charges) {
         long now = nanoTime.getAsLong();
-        charges.forEach(charge -> refundedAt.accumulateAndGet(charge.owner().stripe(STRIPES), now, Math::max));
-    }
-
-    void forgetAll() {
-        refusals.invalidateAll();
+        charges.forEach(charge -> refundedAt.accumulateAndGet(stripe(charge), now, Math::max));
     }
 
     private record Refusal(List<Reading> readings, long askedAt, long answeredAt) {}

@@ -12,26 +12,31 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Function;
+import java.util.function.IntSupplier;
+import java.util.function.LongFunction;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
- * The layers in front of a shared store. A call goes down through {@link RememberedRefusals}, write-behind,
- * {@link SplitByOwner}, {@link Fallback} and the store, which has its deadline and circuit breaker around it.
+ * The layers in front of a shared store. A call goes down through {@link RememberedRefusals}, {@link WriteBehind},
+ * {@link SplitByOwner} and {@link Fallback} to the store, which has its deadline and circuit breaker around it. Closing
+ * goes the same way, so that each layer can still send what it holds.
  */
 public final class SharedBuckets implements Buckets {
 
+    private static final long RETRY_MILLIS = 100;
+
     private final RememberedRefusals top;
+    private final WriteBehind behind;
     private final Arrears arrears;
-    private final @Nullable WriteBehind behind;
 
     /**
+     * Stacks the layers.
+     *
      * @param local this instance's own buckets, for when the store is away
      * @param fallbackShare the part of each limit that those allow
-     * @param retries runs a task after a moment, in which the store may have come back
-     * @param writeBehind puts that layer over those below it, or gives null to do without
+     * @param after gives what runs a task after so many milliseconds
+     * @param instances the size of the fleet, or zero while that is not known, and then a tolerance is not used
      */
     public SharedBuckets(
             Buckets store,
@@ -40,13 +45,15 @@ public final class SharedBuckets implements Buckets {
             long mostRemembered,
             Notices notices,
             LongSupplier nanoTime,
-            Executor retries,
-            Function<Buckets, @Nullable WriteBehind> writeBehind) {
-        Fallback fallback = new Fallback(store, local, fallbackShare, notices, mostRemembered, retries);
+            LongFunction<Executor> after,
+            IntSupplier instances) {
+        Fallback fallback =
+                new Fallback(store, local, fallbackShare, notices, mostRemembered, after.apply(RETRY_MILLIS));
         arrears = fallback.arrears();
-        Buckets split = new SplitByOwner(fallback, store::spansOwners);
-        behind = writeBehind.apply(split);
-        top = new RememberedRefusals(behind == null ? split : behind, mostRemembered, nanoTime);
+        Executor nextTick = after.apply(WriteBehind.TICK_MILLIS);
+        behind = new WriteBehind(
+                new SplitByOwner(fallback), instances, mostRemembered, nextTick, nanoTime, local.clock());
+        top = new RememberedRefusals(behind, mostRemembered, nanoTime);
     }
 
     /** Tells a store that may have lost data of these charges, in the background. */
@@ -71,14 +78,16 @@ public final class SharedBuckets implements Buckets {
 
     /** How many admissions did not need the store. */
     public long admittedLocally() {
-        return behind == null ? 0 : behind.admittedLocally();
+        return behind.admittedLocally();
+    }
+
+    /** How many buckets this instance keeps an estimate of. */
+    int estimates() {
+        return behind.size();
     }
 
     @Override
     public void close() {
-        if (behind != null) {
-            behind.close();
-        }
-        arrears.close();
+        top.close();
     }
 }

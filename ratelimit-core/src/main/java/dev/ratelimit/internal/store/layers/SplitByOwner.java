@@ -8,23 +8,20 @@ import dev.ratelimit.internal.store.Steps;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 
 /**
  * For a store that cannot hold two owners' buckets in one call, such as a Redis Cluster. It asks owner by owner, in {@link Steps}.
  */
-final class SplitByOwner implements Buckets {
-    private final Buckets next;
-    private final BooleanSupplier spansOwners;
+final class SplitByOwner extends Layer {
 
-    SplitByOwner(Buckets next, BooleanSupplier spansOwners) {
-        this.next = next;
-        this.spansOwners = spansOwners;
+    SplitByOwner(Buckets next) {
+        super(next);
     }
 
     @Override
     public CompletableFuture<List<Reading>> apply(Operation operation, List<Charge> charges, StoreDeadline deadline) {
-        if (haveOneOwner(charges)) {
+        if (charges.size() < 2
+                || !any(charges, charge -> !charge.owner().equals(charges.get(0).owner()))) {
             return next.apply(operation, charges, deadline);
         } else if (!spansOwners()) {
             return steps(charges, deadline).run(operation);
@@ -40,25 +37,6 @@ final class SplitByOwner implements Buckets {
                     .refund()
                     .thenCompose(refunded -> steps(charges, deadline).run(operation));
         });
-    }
-
-    @Override
-    public void clear() {
-        next.clear();
-    }
-
-    @Override
-    public boolean spansOwners() {
-        return spansOwners.getAsBoolean();
-    }
-
-    private static boolean haveOneOwner(List<Charge> charges) {
-        for (Charge charge : charges) {
-            if (!charge.owner().equals(charges.get(0).owner())) {
-                return false;
-            }
-        }
-        return true;
     }
 
     private Steps steps(List<Charge> charges, StoreDeadline deadline) {

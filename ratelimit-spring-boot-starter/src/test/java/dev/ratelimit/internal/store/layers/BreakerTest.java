@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store.layers;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
@@ -28,7 +27,7 @@ class BreakerTest {
     private static final long ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private long now;
-    private final Breaker breaker = new Breaker("the test store", () -> now);
+    private final Breaker breaker = new Breaker("the test store", () -> now, () -> {});
 
     @Test
     void opensOnTheSecondBadRoundAndClosesOnTheFirstGoodOne(CapturedOutput log) {
@@ -165,7 +164,7 @@ class BreakerTest {
     }
 
     private StoreException refusal(int server) {
-        return catchThrowableOfType(StoreException.class, () -> breaker.admit(() -> server));
+        return breaker.refusal(() -> server);
     }
 
     private void advance(long millis) {

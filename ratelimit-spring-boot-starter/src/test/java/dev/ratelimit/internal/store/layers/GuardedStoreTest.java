@@ -34,7 +34,7 @@ class GuardedStoreTest {
     private static final List<Reading> FITS = List.of(new Reading(Reading.Status.FITS, 4, 0, 12_000));
 
     private final Dictated store = new Dictated();
-    private final GuardedStore guard = new GuardedStore(store, "a test store", Duration.ofSeconds(5));
+    private final GuardedStore guard = new GuardedStore(store, "a test store", Duration.ofSeconds(5), () -> {});
 
     @BeforeEach
     void awaitUp() {

@@ -41,7 +41,7 @@ class RememberedRefusalsTest {
         cache.remember(CHARGES, refusal(12_000), nanos);
         advance(300);
 
-        assertThat(cache.find(CHARGES)).containsExactly(new Reading(Reading.Status.EXHAUSTED, 1, 11_700, 59_700));
+        assertThat(find(CHARGES)).containsExactly(new Reading(Reading.Status.EXHAUSTED, 1, 11_700, 59_700));
     }
 
     @Test
@@ -49,9 +49,9 @@ class RememberedRefusalsTest {
         cache.remember(CHARGES, refusal(12_000), nanos);
 
         advance(998);
-        assertThat(cache.find(CHARGES)).isNotNull();
+        assertThat(find(CHARGES)).isNotNull();
         advance(2);
-        assertThat(cache.find(CHARGES)).isNull();
+        assertThat(find(CHARGES)).isNull();
     }
 
     @Test
@@ -61,9 +61,9 @@ class RememberedRefusalsTest {
         cache.remember(CHARGES, refusal(200), askedAt);
 
         advance(48);
-        assertThat(cache.find(CHARGES)).isNotNull();
+        assertThat(find(CHARGES)).isNotNull();
         advance(2);
-        assertThat(cache.find(CHARGES)).isNull();
+        assertThat(find(CHARGES)).isNull();
     }
 
     @Test
@@ -71,10 +71,10 @@ class RememberedRefusalsTest {
         BucketSpec larger = BucketSpec.of("api", Algorithm.TOKEN_BUCKET, new Limit(50, 60_000, 50));
         cache.remember(CHARGES, refusal(12_000), nanos);
 
-        assertThat(cache.find(List.of(new Charge(ALICE, SPEC, 1)))).isNull();
-        assertThat(cache.find(List.of(new Charge(ALICE, larger, 2)))).isNull();
-        assertThat(cache.find(List.of(new Charge(owner("bob"), SPEC, 2)))).isNull();
-        assertThat(cache.find(CHARGES)).isNotNull();
+        assertThat(find(List.of(new Charge(ALICE, SPEC, 1)))).isNull();
+        assertThat(find(List.of(new Charge(ALICE, larger, 2)))).isNull();
+        assertThat(find(List.of(new Charge(owner("bob"), SPEC, 2)))).isNull();
+        assertThat(find(CHARGES)).isNotNull();
     }
 
     @Test
@@ -83,9 +83,9 @@ class RememberedRefusalsTest {
         advance(1);
 
         cache.forget(List.of(new Charge(owner("bob"), SPEC, -1)));
-        assertThat(cache.find(CHARGES)).isNotNull();
+        assertThat(find(CHARGES)).isNotNull();
         cache.forget(List.of(new Charge(ALICE, SPEC, -1)));
-        assertThat(cache.find(CHARGES)).isNull();
+        assertThat(find(CHARGES)).isNull();
     }
 
     @Test
@@ -95,10 +95,10 @@ class RememberedRefusalsTest {
         cache.forget(CHARGES);
         advance(1);
         cache.remember(CHARGES, refusal(12_000), askedAt);
-        assertThat(cache.find(CHARGES)).isNull();
+        assertThat(find(CHARGES)).isNull();
 
         cache.remember(CHARGES, refusal(12_000), nanos);
-        assertThat(cache.find(CHARGES)).isNotNull();
+        assertThat(find(CHARGES)).isNotNull();
     }
 
     @Test
@@ -108,7 +108,7 @@ class RememberedRefusalsTest {
         List<Charge> charges = List.of(new Charge(ALICE, banning, 1));
         cache.remember(charges, refusal(30_000), nanos);
 
-        assertThat(cache.find(charges)).extracting(Reading::status).containsExactly(Reading.Status.BANNED);
+        assertThat(find(charges)).extracting(Reading::status).containsExactly(Reading.Status.BANNED);
     }
 
     @Test
@@ -118,7 +118,11 @@ class RememberedRefusalsTest {
                 .toList();
         many.forEach(charges -> cache.remember(charges, refusal(12_000), nanos));
 
-        assertThat(many).filteredOn(charges -> cache.find(charges) != null).hasSizeBetween(1, 100);
+        assertThat(many).filteredOn(charges -> find(charges) != null).hasSizeBetween(1, 100);
+    }
+
+    private List<Reading> find(List<Charge> charges) {
+        return cache.find(charges, nanos);
     }
 
     private void advance(long millis) {

@@ -112,7 +112,7 @@ final class SimulatedFleet {
     final class Instance implements Buckets {
 
         final SharedBuckets buckets;
-        WriteBehind layer;
+
         private int underWay;
         private boolean leaving;
         private long nanos;
@@ -123,17 +123,11 @@ final class SimulatedFleet {
                     this,
                     new MemoryStore(1000, clock),
                     () -> BigDecimal.ONE,
-                    1000,
+                    mostBuckets,
                     Notices.NONE,
                     () -> TimeUnit.MILLISECONDS.toNanos(clock.millis()) + nanos++,
-                    retry -> after(100, retry),
-                    next -> layer = new WriteBehind(
-                            next,
-                            () -> clock.millis() < settled ? 0 : counted,
-                            mostBuckets,
-                            tick -> after(WriteBehind.TICK_MILLIS, tick),
-                            clock::millis,
-                            clock));
+                    millis -> task -> after(millis, task),
+                    () -> clock.millis() < settled ? 0 : counted);
         }
 
         List<Reading> ask(Operation operation, Charge... charges) {

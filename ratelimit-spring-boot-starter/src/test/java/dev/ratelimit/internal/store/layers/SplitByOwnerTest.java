@@ -11,10 +11,13 @@ import dev.ratelimit.internal.store.FlakyStore;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
+import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.testing.MutableClock;
 import java.math.BigDecimal;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -24,7 +27,7 @@ class SplitByOwnerTest {
     private final FlakyStore store = new FlakyStore(clock);
     private final Buckets fallback =
             new Fallback(store, new MemoryStore(100, clock), () -> BigDecimal.ONE, Notices.NONE, 100, retry -> {});
-    private final Buckets split = new SplitByOwner(fallback, () -> false);
+    private final Buckets split = new SplitByOwner(fallback);
     private final Charge one = Charges.of("one", 1);
     private final Charge five = Charges.of("five", 5);
 
@@ -74,7 +77,18 @@ class SplitByOwnerTest {
 
     @Test
     void callThatRevealsAClusterIsSentAgainOwnerByOwner() {
-        Buckets learning = new SplitByOwner(fallback, store.asked::isEmpty);
+        Buckets learning = new SplitByOwner(new Layer(fallback) {
+            @Override
+            public CompletableFuture<List<Reading>> apply(
+                    Operation operation, List<Charge> charges, StoreDeadline deadline) {
+                return next.apply(operation, charges, deadline);
+            }
+
+            @Override
+            public boolean spansOwners() {
+                return store.asked.isEmpty();
+            }
+        });
 
         assertThat(apply(learning, Operation.TAKE, five, one)).noneMatch(Reading::degraded);
         assertThat(store.left(five)).isEqualTo(4);

@@ -3,12 +3,14 @@ package dev.ratelimit.internal.store.layers;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -18,10 +20,11 @@ import org.junit.jupiter.api.Test;
 class TimedCallTest {
 
     private static final long TIMEOUT = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final List<Reading> ANSWER = List.of(new Reading(Reading.Status.FITS, 1, 0, 0));
 
     private final WaitClock clock = new WaitClock();
     private final ScheduledExecutorService reader = Threads.timer("test-reader");
-    private final CompletableFuture<String> reply = new CompletableFuture<>();
+    private final CompletableFuture<List<Reading>> reply = new CompletableFuture<>();
     private final StoreDeadline deadline = new StoreDeadline();
 
     @Test
@@ -31,14 +34,14 @@ class TimedCallTest {
         assertThat(failure(call)).hasMessage("no answer in time");
         assertThat(call.elapsed()).isGreaterThanOrEqualTo(TIMEOUT);
         assertThat(deadline.left(TIMEOUT)).isZero();
-        reply.complete("late");
+        reply.complete(ANSWER);
     }
 
     @Test
     void replyThatIsReadLateIsUsedAndCostsNoTime() {
         starveReader(300);
 
-        assertThat(await(send())).isEqualTo("answer");
+        assertThat(await(send())).isEqualTo(ANSWER);
         assertThat(deadline.left(TIMEOUT)).isEqualTo(TIMEOUT);
     }
 
@@ -51,7 +54,7 @@ class TimedCallTest {
         assertThat(failure(call)).returns(true, StoreException::isStall).returns(true, StoreException::isOverload);
         assertThat(Duration.ofNanos(call.elapsed())).isBetween(Duration.ofMillis(200), Duration.ofSeconds(4));
         assertThat(new TimedCall(clock, TIMEOUT, deadline).hasTime()).isFalse();
-        reply.complete("late");
+        reply.complete(ANSWER);
     }
 
     @Test
@@ -68,7 +71,7 @@ class TimedCallTest {
     private void starveReader(long millis) {
         reader.execute(() -> {
             Threads.completes(reply, TimeUnit.MILLISECONDS.toNanos(millis));
-            reply.complete("answer");
+            reply.complete(ANSWER);
         });
     }
 
@@ -82,7 +85,7 @@ class TimedCallTest {
         return catchThrowableOfType(StoreException.class, () -> await(call));
     }
 
-    private String await(TimedCall call) {
-        return Waiter.join(call.watch(reply, new TimedCall.Ticker(), () -> {}));
+    private List<Reading> await(TimedCall call) {
+        return Waiter.join(call.watch(reply));
     }
 }

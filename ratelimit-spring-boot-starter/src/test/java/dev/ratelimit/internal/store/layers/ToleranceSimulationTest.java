@@ -282,7 +282,7 @@ class ToleranceSimulationTest {
 
     private long admittedLocally() {
         return fleet.instances.stream()
-                .mapToLong(instance -> instance.layer.admittedLocally())
+                .mapToLong(instance -> instance.buckets.admittedLocally())
                 .sum();
     }
 }

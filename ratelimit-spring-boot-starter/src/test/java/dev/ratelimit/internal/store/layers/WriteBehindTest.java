@@ -136,9 +136,9 @@ class WriteBehindTest {
 
         IntStream.range(0, 50).forEach(i -> take(2, small, charge("caller " + i, daily.spec())));
 
-        assertThat(small.layer.size()).isEqualTo(10);
+        assertThat(small.buckets.estimates()).isEqualTo(10);
         fleet.pass(3000);
-        assertThat(small.layer.size()).isZero();
+        assertThat(small.buckets.estimates()).isZero();
         assertThat(IntStream.range(0, 50).mapToLong(i -> fleet.stored(charge("caller " + i, daily.spec()))))
                 .containsOnly(2L);
     }
@@ -157,7 +157,7 @@ class WriteBehindTest {
         fleet.pass(10_000);
 
         assertThat(fleet.stored(monthly)).isEqualTo(113);
-        assertThat(first.layer.size()).isZero();
+        assertThat(first.buckets.estimates()).isZero();
     }
 
     @Test
