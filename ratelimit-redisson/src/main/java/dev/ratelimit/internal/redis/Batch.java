@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.ArrayDeque;
+import com.github.benmanes.caffeine.cache.LoadingCache;
+import java.util.Queue;
+
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -32,33 +36,35 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Calls in the form that {@code calls.lua} reads, and its reply in the form that callers read. */
+/** Calls in the form that {@code batch.lua} describes, and its reply in the form that callers read. */
 final class Batch {
 
-    private static final int USUAL_CALL_BYTES = 32;
+    private static final int CHARGE_BYTES = 24;
     private static final long LOADED_AT = System.nanoTime();
     private static final long DEPLOY_NANOS = TimeUnit.HOURS.toNanos(1);
     private static final int LASTING = 1;
     private static final int TALLY = 2;
-    private static final int BUCKET_BYTES = 107;
+    private static final int HEAD_BYTES = 71;
+ private static final int JOINT_AT = 95;
+ private static final int JOINT_BYTES = 4;
     private static final int READING_BYTES = 25;
-    private static final int SPEC_BYTES = 42;
-    private static final int FIRST_SPEC_ARGUMENT = 3;
+ private static final int MONTH_BYTES = 39;
+    private static final int SPEC_BYTES = 42 + HEAD_BYTES + JOINT_BYTES;
     private static final Reading.Status[] STATUSES = Reading.Status.values();
-    private static final Cache<SpecValues, byte[]> PACKED_SPECS =
-            Caffeine.newBuilder().maximumSize(10_000).executor(Runnable::run).build();
+    private static final LoadingCache<SpecValues, byte[]> PACKED_SPECS = Caffeine.newBuilder().maximumSize(10_000).executor(Runnable::run).build(Batch::pack);
 
     private final List<QueuedCall> calls;
     private final @Nullable Clock clock;
     private final Map<String, Integer> keys = new LinkedHashMap<>();
-    private final Map<SpecValues, Integer> specs = new HashMap<>();
-    private final List<byte[]> packedSpecs = new ArrayList<>();
+    private final Map<SpecValues, Integer> specs = new LinkedHashMap<>(4);
     private final int nonce = ThreadLocalRandom.current().nextInt();
-    private final ByteArrayOutputStream packed;
+    
     private final StoreKeys names;
     private final Sightings sightings;
     private final ToIntFunction<Digest> masters;
     private final Set<String> withFormerNames = new HashSet<>();
+ private final Queue<SentMonth> months = new ArrayDeque<>(0);
+ private ByteBuffer packed;
     private int replyBytes = Integer.BYTES;
     private boolean foundLoss;
     private boolean hasLastingMonths;
@@ -66,8 +72,10 @@ final class Batch {
     /** All that the script reads of a spec. Each customer with a renewal date has specs of their own, alike in these. */
     private record SpecValues(Algorithm algorithm, Limit limit, long banMillis, long slack) {}
 
-    /** {@code masters} gives a number for the server that an owner's keys are on, the same on every instance. */
-    @SuppressWarnings("EnumOrdinal") // The script numbers the operations in the same order.
+    private record SentMonth(Sightings.@Nullable Sighting seen, boolean withFormers) {}
+
+ /** {@code masters} gives a number for the server that an owner's keys are on, the same on every instance. */
+    
     Batch(
             List<QueuedCall> calls,
             StoreKeys names,
@@ -79,51 +87,26 @@ final class Batch {
         this.clock = clock;
         this.sightings = sightings;
         this.masters = masters;
-        packed = new ByteArrayOutputStream(calls.size() * USUAL_CALL_BYTES);
-        ByteBuffer part = ByteBuffer.allocate(USUAL_CALL_BYTES);
-        write(part.putInt(nonce));
-        for (QueuedCall call : calls) {
-            write(part.put((byte) call.operation().ordinal())
-                    .putShort((short) call.charges().size()));
-            for (Charge charge : call.charges()) {
-                String bucket = names.bucket(charge);
-                write(part.putShort(keyIndex(bucket))
-                        .putShort(charge.spec().banMillis() > 0 ? keyIndex(names.ban(charge)) : 0)
-                        .putShort(specIndex(charge.spec()))
-                        .putDouble((double) charge.tokens())
-                        .putDouble((double)
-                                (call.operation() == Operation.ADJUST ? charge.ageMillis() : charge.maxWaitMillis())));
-                replyBytes += READING_BYTES;
-                if (charge.spec().holdsPermits()) {
-                    // Permits that were taken rule by rule outlast a deploy only by their calls.
-                    boolean former = charge.spec().isAllowance() && System.nanoTime() - LOADED_AT < DEPLOY_NANOS;
-                    write(part.putShort((short) (Long.BYTES + Short.BYTES))
-                            .putLong(charge.permit())
-                            .putShort(
-                                    former
-                                            ? keyIndex(names.key(
-                                                    charge.owner(),
-                                                    charge.spec().nameUnderRule()))
-                                            : 0));
-                } else if (charge.spec().algorithm() == Algorithm.MONTH) {
-                    write(month(charge, bucket, call.operation()));
-                    replyBytes += 1 + Sightings.BYTES;
-                }
-            }
-        }
+        packed = ByteBuffer.allocate(calls.size() * CHARGE_BYTES);
+for (QueuedCall call : calls) {
+    for (int i = 0; i < call.charges().size(); i++) {
+        add(call.operation(), call.charges().get(i), i == call.charges().size() - 1);
     }
+}
+}
 
-    List<Object> keys() {
+List<Object> keys() {
         return new ArrayList<>(keys.keySet());
     }
 
-    Object[] arguments() {
-        List<byte[]> arguments = new ArrayList<>();
-        arguments.add(packed.toByteArray());
-        arguments.add((clock == null ? "" : Long.toString(clock.millis())).getBytes(US_ASCII));
-        arguments.addAll(packedSpecs);
-        return arguments.toArray();
-    }
+@SuppressWarnings("ByteBufferBackingArray") // It is allocated here.
+ Object[] arguments() {
+ByteBuffer all = ByteBuffer.allocate(Integer.BYTES + Short.BYTES + specs.size() * SPEC_BYTES + packed.position())
+   .putInt(nonce).putShort((short) specs.size());
+specs.keySet().forEach(spec -> all.put(PACKED_SPECS.get(spec)));
+byte[] bytes = all.put(packed.duplicate().flip()).array();
+return clock == null ? new Object[] {bytes} : new Object[] {bytes, Long.toString(clock.millis())};
+}
 
     /** Each call's readings, in the order of the calls. */
     List<List<Reading>> read(byte[] reply) {
@@ -144,10 +127,8 @@ final class Batch {
                     foundLoss |= bytes.get() != 0;
                     byte[] value = new byte[Sightings.BYTES];
                     bytes.get(value);
-                    sightings.add(
-                            charge,
-                            value,
-                            !withFormerNames.isEmpty() && withFormerNames.contains(names.bucket(charge)));
+                    SentMonth sent = months.remove();
+ sightings.add(charge, sent.seen, value, sent.withFormers);
                 }
             }
             answers.add(Arrays.asList(readings));
@@ -164,71 +145,82 @@ final class Batch {
         return foundLoss;
     }
 
-    /** Redis has no time zones. It gets the month's ends around this instance's time, and picks by its own. */
-    private ByteBuffer month(Charge charge, String bucket, Operation operation) {
-        BucketSpec spec = charge.spec();
-        long now = clock == null ? System.currentTimeMillis() : clock.millis();
-        Months.Around month = spec.months().around(now);
-        hasLastingMonths |= spec.isLasting();
-        Sightings.Sighting seen = sightings.of(charge);
-        // A reset has to see every former count, or one would be added after it.
-        boolean asks = seen == null || seen.mayLackFormerCounts() || operation == Operation.RESET;
-        List<String> former = asks && withFormerNames.add(bucket)
-                ? spec.formers().names().get().toList()
-                : List.of();
-        int length = 3 * Long.BYTES
-                + 1
-                + Integer.BYTES
-                + Long.BYTES
-                + Short.BYTES * (1 + former.size())
-                + (seen == null ? 0 : Sightings.BYTES);
-        ByteBuffer extra = ByteBuffer.allocate(Short.BYTES + length)
-                .putShort((short) length)
-                .putLong(month.start())
-                .putLong(month.end())
-                .putLong(month.nextEnd())
-                .put((byte) (spec.isTally() ? TALLY : spec.isLasting() ? LASTING : 0))
-                .putInt(masters.applyAsInt(charge.owner()))
-                .putLong(sightings.doubtAge(now))
-                .putShort((short) former.size());
-        former.forEach(name -> extra.putShort(keyIndex(names.key(charge.owner(), name))));
-        return seen == null ? extra : extra.put(seen.value());
+@SuppressWarnings("EnumOrdinal") // The script numbers the operations in the same order.
+private void add(Operation operation, Charge charge, boolean last) {
+    BucketSpec spec = charge.spec();
+    String bucket = names.bucket(charge);
+    room(CHARGE_BYTES).put((byte) operation.ordinal()).put((byte) (last ? 1 : 0))
+        .putShort(index(keys, bucket))
+        .putShort(spec.banMillis() > 0 ? index(keys, names.ban(charge)) : 0)
+        .putShort(index(specs, new SpecValues(spec.algorithm(), spec.limit(), spec.banMillis(), spec.slack())))
+        .putDouble((double) charge.tokens())
+        .putDouble((double) (operation == Operation.ADJUST ? charge.ageMillis() : charge.maxWaitMillis()));
+    replyBytes += READING_BYTES;
+    if (spec.holdsPermits()) {
+        // Permits that were taken rule by rule outlast a deploy only by their calls.
+        boolean former = spec.isAllowance() && System.nanoTime() - LOADED_AT < DEPLOY_NANOS;
+        extra(Long.BYTES + Short.BYTES).putLong(charge.permit())
+            .putShort(former ? index(keys, names.key(charge.owner(), spec.nameUnderRule())) : 0);
+    } else if (spec.isMonth()) {
+        addMonth(operation, charge, bucket);
     }
+}
 
-    @SuppressWarnings("ByteBufferBackingArray") // Every part is allocated here.
-    private void write(ByteBuffer part) {
-        packed.write(part.array(), 0, part.position());
-        part.clear();
+/** Redis has no time zones. It gets the month's ends around this instance's time, and picks by its own. */
+private void addMonth(Operation operation, Charge charge, String bucket) {
+    BucketSpec spec = charge.spec();
+    long now = clock == null ? System.currentTimeMillis() : clock.millis();
+    Months.Around month = spec.months().around(now);
+    hasLastingMonths |= spec.isLasting();
+    Sightings.Sighting seen = sightings.of(charge);
+    // A reset has to see every former count, or one would be added after it.
+    boolean asks = seen == null || seen.mayLackFormerCounts() || operation == Operation.RESET;
+    List<String> former = asks && withFormerNames.add(bucket) ? spec.formers().names().get().toList() : List.of();
+    ByteBuffer extra = extra(MONTH_BYTES + Short.BYTES * former.size() + (seen == null ? 0 : Sightings.BYTES))
+        .putLong(month.start()).putLong(month.end()).putLong(month.nextEnd())
+        .put((byte) (spec.isTally() ? TALLY : spec.isLasting() ? LASTING : 0))
+        .putInt(masters.applyAsInt(charge.owner()))
+        .putLong(sightings.doubtAge(now))
+        .putShort((short) former.size());
+    former.forEach(name -> extra.putShort(index(keys, names.key(charge.owner(), name))));
+    if (seen != null) {
+        seen.writeTo(extra);
     }
+    months.add(new SentMonth(seen, asks));
+    replyBytes += 1 + Sightings.BYTES;
+}
 
-    private short keyIndex(String key) {
-        Integer next = keys.size() + 1;
-        return Objects.requireNonNullElse(keys.putIfAbsent(key, next), next).shortValue();
-    }
+private ByteBuffer extra(int bytes) {
+ return room(Short.BYTES + bytes).putShort((short) bytes);
+}
 
-    private short specIndex(BucketSpec spec) {
-        SpecValues values = new SpecValues(spec.algorithm(), spec.limit(), spec.banMillis(), spec.slack());
-        Integer index = specs.get(values);
-        if (index == null) {
-            index = FIRST_SPEC_ARGUMENT + specs.size();
-            specs.put(values, index);
-            packedSpecs.add(PACKED_SPECS.get(values, unpacked -> pack(spec)));
-        }
-        return index.shortValue();
-    }
+private ByteBuffer room(int bytes) {
+ if (packed.remaining() < bytes) {
+   packed = ByteBuffer.allocate(2 * packed.capacity() + bytes).put(packed.flip());
+ }
+ return packed;
+}
 
-    /** Ends with a fresh bucket as Bucket4j writes it, so that the script never has to know the whole format. */
-    private static byte[] pack(BucketSpec spec) {
-        byte[] fresh =
-                spec.limit().kind() == Limit.Kind.RATE ? Bucket4jBuckets.serializeFull(spec) : new byte[BUCKET_BYTES];
-        return ByteBuffer.allocate(SPEC_BYTES + fresh.length)
-                .put(spec.algorithm().code().getBytes(US_ASCII))
-                .putDouble((double) spec.limit().count())
-                .putDouble((double) spec.limit().periodMillis())
-                .putDouble((double) spec.limit().capacity())
-                .putDouble((double) spec.banMillis())
-                .putDouble((double) spec.slack())
-                .put(fresh)
-                .array();
-    }
+/** Its number in the table, from 1 as in Lua. */
+private static <T> short index(Map<T, Integer> table, T item) {
+ Integer next = table.size() + 1;
+ return Objects.requireNonNullElse(table.putIfAbsent(item, next), next).shortValue();
+}
+
+
+
+/** Ends with the parts of a bucket that Bucket4j alone writes, so that the script need not know the whole format. */
+private static byte[] pack(SpecValues spec) {
+ byte[] fresh = spec.limit.kind() == Limit.Kind.RATE ? Bucket4jBuckets.serializeFull(BucketSpec.of("", spec.algorithm, spec.limit)) : new byte[JOINT_AT + JOINT_BYTES];
+ return ByteBuffer.allocate(SPEC_BYTES)
+  .put(spec.algorithm.code().getBytes(US_ASCII))
+  .putDouble((double) spec.limit.count())
+  .putDouble((double) spec.limit.periodMillis())
+  .putDouble((double) spec.limit.capacity())
+  .putDouble((double) spec.banMillis)
+  .putDouble((double) spec.slack)
+  .put(fresh, 0, HEAD_BYTES)
+  .put(fresh, JOINT_AT, JOINT_BYTES)
+  .array();
+}
 }

@@ -85,11 +85,12 @@ final class LuaScript {
         for (Run run : runs) {
             List<Object> parts = new ArrayList<>(2 + run.keys.size() + run.arguments.size());
             parts.add(sha);
-            parts.add(run.keys.size());
-            run.keys.forEach(key -> parts.add(storedName.apply(key.toString())));
-            parts.addAll(run.arguments);
-            Command command =
-                    Command.script(redis.slotOfStored((String) parts.get(2)), sharing, codec, parts.toArray());
+            // As bytes, since Redisson would take a buffer from its pool for each piece of text.
+parts.add(Integer.toString(run.keys.size()).getBytes(UTF_8));
+run.keys.forEach(key -> parts.add(storedName.apply(key.toString()).getBytes(UTF_8)));
+parts.addAll(run.arguments);
+int slot = redis.slotOfStored(storedName.apply(run.keys.get(0).toString()));
+Command command = Command.script(slot, sharing, codec, parts.toArray());
             commands.add(command);
             replies.add(replyTo(command));
         }

@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
 public final class RedisStore implements Buckets {
 
     static final String[] FILES = {
-        "clock.lua", "bucket.lua", "sliding-log.lua", "sliding-counter.lua", "month.lua", "permits.lua", "calls.lua"
+        "clock.lua", "batch.lua", "bucket.lua", "month.lua", "passes.lua", "sliding-log.lua", "sliding-counter.lua", "permits.lua", "calls.lua"
     };
 
     private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
@@ -93,10 +93,9 @@ public final class RedisStore implements Buckets {
             return submit(operation, charges, QueuedCall.ANY_SLOT, deadline, waiter);
         }
         Digest owner = charges.get(0).owner();
-        return charges.stream().allMatch(charge -> charge.owner().equals(owner))
-                ? submit(operation, charges, slot(owner), deadline, waiter)
-                : CompletableFuture.failedFuture(severalSlots);
-    }
+for (Charge charge : charges) { if (!charge.owner().equals(owner)) { return CompletableFuture.failedFuture(severalSlots); } }
+return submit(operation, charges, slot(owner), deadline, waiter);
+}
 
     /** A Cluster behind one address looks like one server, until it refuses a script whose keys are in several slots. */
     @Override
@@ -111,7 +110,8 @@ public final class RedisStore implements Buckets {
 
     @Override
     public int serverOf(Digest owner) {
-        return redis.serverOf(owner.toString());
+        // Without slots, every key is on the one master.
+ return redis.serverOf(redis.isKnownToBeACluster() ? owner.toString() : "");
     }
 
     @Override

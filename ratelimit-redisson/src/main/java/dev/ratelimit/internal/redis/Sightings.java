@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.redis;
 
+import java.util.Objects;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.key.Digest;
@@ -27,39 +29,39 @@ final class Sightings {
 
     private record Id(Digest owner, String name) {}
 
-    /** Changed in place, since a write to the cache costs many times what a read does. */
-    static final class Sighting {
+/** Changed in place, since a write to the cache costs many times what a read does. */
+static final class Sighting {
+ private final byte[] value;
+ private BucketSpec spec;
+ private long formersAskedAt = System.nanoTime();
 
-        private volatile BucketSpec spec;
-        private volatile ByteBuffer value;
-        private volatile long formersAskedAt = System.nanoTime();
+ private Sighting(BucketSpec spec, byte[] value) { this.spec = spec; this.value = value; }
 
-        private Sighting(BucketSpec spec, ByteBuffer value) {
-            this.spec = spec;
-            this.value = value;
-        }
+ /** In the script's format. */
+ synchronized void writeTo(ByteBuffer bytes) {
+   bytes.put(value);
+ }
 
-        /** In the script's format. */
-        ByteBuffer value() {
-            return value.duplicate();
-        }
+ /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
+ synchronized boolean mayLackFormerCounts() {
+   return field(value, FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
+ }
 
-        /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
-        boolean mayLackFormerCounts() {
-            return value.getLong(FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
-        }
+ /** Replies overtake one another, so the later value stays. */
+ private synchronized void update(BucketSpec latestSpec, byte[] reported, boolean askedFormers) {
+   spec = latestSpec;
+   if (field(reported, WRITTEN) >= field(value, WRITTEN)) {
+     System.arraycopy(reported, 0, value, 0, BYTES);
+   }
+   if (askedFormers) {
+     formersAskedAt = System.nanoTime();
+   }
+ }
 
-        /** Replies overtake one another, so the later value stays. */
-        private synchronized void update(BucketSpec latestSpec, ByteBuffer reported, boolean askedFormers) {
-            spec = latestSpec;
-            if (reported.getLong(WRITTEN) >= value.getLong(WRITTEN)) {
-                value = reported;
-            }
-            if (askedFormers) {
-                formersAskedAt = System.nanoTime();
-            }
-        }
-    }
+ private synchronized @Nullable Charge reminder(Digest owner, long nowMillis) {
+ return field(value, END) > nowMillis ? new Charge(owner, spec.asTally(false), 0) : null;
+ }
+}
 
     Sightings(long most) {
         latest = Caffeine.newBuilder().maximumSize(most).executor(Runnable::run).build();
@@ -70,14 +72,13 @@ final class Sightings {
         return latest.getIfPresent(new Id(charge.owner(), charge.spec().name()));
     }
 
-    /** A month that is not stored is no sighting. */
-    void add(Charge charge, byte[] bytes, boolean askedFormers) {
-        ByteBuffer value = ByteBuffer.wrap(bytes);
-        if (value.getLong(BORN) != 0) {
-            latest.get(new Id(charge.owner(), charge.spec().name()), first -> new Sighting(charge.spec(), value))
-                    .update(charge.spec(), value, askedFormers);
-        }
-    }
+/** A month that is not stored is no sighting. {@code known} is what {@link #of} gave for the charge. */
+void add(Charge charge, @Nullable Sighting known, byte[] value, boolean askedFormers) {
+ if (field(value, BORN) != 0) {
+   Sighting sighting = known != null ? known : latest.get(new Id(charge.owner(), charge.spec().name()), first -> new Sighting(charge.spec(), value));
+   sighting.update(charge.spec(), value, askedFormers);
+ }
+}
 
     /** Redis may have lost data. */
     void doubt(long nowMillis) {
@@ -91,9 +92,10 @@ final class Sightings {
     /** A charge of nothing for each month that is still running. */
     Iterator<Charge> reminders(long nowMillis) {
         return latest.asMap().entrySet().stream()
-                .filter(seen -> seen.getValue().value.getLong(END) > nowMillis)
-                .map(seen ->
-                        new Charge(seen.getKey().owner, seen.getValue().spec.asTally(false), 0))
-                .iterator();
-    }
+                .map(seen -> seen.getValue().reminder(seen.getKey().owner, nowMillis)).filter(Objects::nonNull).iterator();
+}
+
+private static long field(byte[] value, int at) {
+ return ByteBuffer.wrap(value).getLong(at);
+}
 }

@@ -1,34 +1,14 @@
 -- Runs a batch of calls in order, each all or nothing. Every key is read once and written at most once.
---
---   KEYS      the distinct buckets and bans
---   ARGV[1]   a nonce, then each call: operation and charge count, then each charge: the indexes of its
---             bucket, ban and spec, its tokens, and how long it may wait or, for a refund, its age. A month
---             or a permit has a length and that many bytes more, which are its algorithm's to read
---   ARGV[2]   the time, or nothing for Redis's own
---   ARGV[3..] the distinct specs
---
--- The reply is the nonce, then a reading for each charge, with a month's report after it.
--- Batch.java packs and unpacks these.
 
-local FITS, EXHAUSTED, BANNED = 0, 1, 2
 local LONGEST_BAN = 366 * 86400000
 
-local specs = {}
-for i = 3, #ARGV do
-  local code, count, period, capacity, ban, slack, head, _, joint = unpack_at('>c2dddddc71c24c4', ARGV[i])
-  specs[i] = {
-    -- Redis defines every function anew on each run, so those that most runs do not need wait until here.
-    algorithm = code == 'sl' and define_sliding_log() or code == 'sc' and define_sliding_counter()
-      or code == 'mo' and define_month() or code == 'cc' and define_permits() or bucket,
-    code = code, count = count, period = period, capacity = capacity, ban = ban, head = head, joint = joint,
-  }
-  if slack > 0 then
-    specs[i].slack = slack
-  end
+-- Redis defines every function anew on each run, so an algorithm waits until a spec needs it.
+local algorithms, meters = {}, {}
+for _, spec in ipairs(specs) do
+  local code = spec.code
+  algorithms[code] = algorithms[code] or code == 'sl' and define_sliding_log() or code == 'sc' and define_sliding_counter()
+    or code == 'mo' and define_month() or code == 'cc' and define_permits() or define_bucket()
 end
-
--- A key of another type reads as missing, and is overwritten like any value that is not ours.
-local values, meters = redis.call('MGET', unpack(KEYS)), {}
 
 local function forget(index)
   redis.call('DEL', KEYS[index])
@@ -49,7 +29,7 @@ end
 local function judge(meter, spec, tokens, max_wait, ban_index)
   local turn, retry = 0, 0
   -- The slack lets more in, but a refused caller is told to wait for room within the limit itself.
-  if tokens > 0 and not (spec.slack and meter.spent + tokens <= spec.capacity + spec.slack) then
+  if tokens > 0 and not (spec.slack > 0 and meter.spent + tokens <= spec.capacity + spec.slack) then
     local until_room = meter.algorithm.until_spent(meter, spec.capacity - tokens)
     -- In a queue, a request leaves when all before it have, and needs a place meanwhile.
     local queue = spec.code == 'lb'
@@ -65,12 +45,10 @@ local function judge(meter, spec, tokens, max_wait, ban_index)
   return FITS, turn
 end
 
-local calls, charges = ARGV[1], {}
-local reply = { sub(calls, 1, 4) }
-
-local function read_charge(charge, operation, position)
-  local index, ban_index, spec_index, tokens, millis, next_position = unpack_at('>HHHdd', calls, position)
+local function read_charge(charge, position)
+  local operation, last, index, ban_index, spec_index, tokens, millis, next_position = unpack_at(CHARGE, calls, position)
   local spec = specs[spec_index]
+  local algorithm = algorithms[spec.code]
   if operation == RESET then
     -- A month that was deleted would be taken for lost, and put back.
     if spec.code ~= 'mo' then
@@ -80,10 +58,10 @@ local function read_charge(charge, operation, position)
       forget(ban_index)
     end
   end
-  if spec.algorithm.has_extra then
+  if algorithm.has_extra then
     charge.extra, next_position = unpack_at('>Hc0', calls, next_position)
   end
-  local meter = meters[index] or spec.algorithm.open(KEYS[index], values[index], spec, charge.extra)
+  local meter = meters[index] or algorithm.open(KEYS[index], values[index], spec, charge.extra)
   meters[index] = meter
   if spec.code == 'mo' then
     meter = meter.algorithm.seen_by(meter, operation, charge.extra, values)
@@ -95,7 +73,7 @@ local function read_charge(charge, operation, position)
   else
     charge.status, charge.wait = judge(meter, spec, tokens, millis, ban_index)
   end
-  return next_position
+  return operation, last == 1, next_position
 end
 
 local function settle(charge, operation, all_fit)
@@ -119,16 +97,15 @@ local function settle(charge, operation, all_fit)
   return spec.code == 'mo' and reading .. meter.algorithm.report(meter) or reading
 end
 
-local position = 5
+local reply, charges, position = { nonce }, {}, first_call
 while position <= #calls do
-  local operation, count
-  operation, count, position = unpack_at('>BH', calls, position)
-  local all_fit = true
-  for i = 1, count do
+  local count, all_fit, operation, last = 0, true, nil, false
+  while not last do
+    count = count + 1
     -- Made with its fields, so that the table does not have to grow.
-    charges[i] = charges[i] or { meter = false, spec = false, tokens = 0, ban_index = 0, status = 0, wait = 0 }
-    position = read_charge(charges[i], operation, position)
-    all_fit = all_fit and charges[i].status == FITS
+    charges[count] = charges[count] or { meter = false, spec = false, tokens = 0, ban_index = 0, status = 0, wait = 0 }
+    operation, last, position = read_charge(charges[count], position)
+    all_fit = all_fit and charges[count].status == FITS
   end
   for i = 1, count do
     reply[#reply + 1] = settle(charges[i], operation, all_fit)

@@ -1,11 +1,12 @@
 -- The first of the files that are sent as one script. Times are whole milliseconds, because Lua's doubles cannot
 -- hold nanoseconds since 1970.
 
-local ceil, floor, fmod, max, min = math.ceil, math.floor, math.fmod, math.max, math.min
+local ceil, floor, max, min = math.ceil, math.floor, math.max, math.min
 local pack, unpack_at, sub = struct.pack, struct.unpack, string.sub
 
--- As Operation.java numbers them.
+-- As Operation.java and Reading.java number them.
 local TAKE, PEEK, ADJUST, RESET = 0, 1, 2, 3
+local FITS, EXHAUSTED, BANNED = 0, 1, 2
 
 -- Times are cut off at a hundred years, as Reading.FOREVER_MILLIS is.
 local FOREVER = 3153600000000

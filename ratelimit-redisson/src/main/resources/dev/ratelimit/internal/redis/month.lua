@@ -8,16 +8,48 @@
 -- Stored big-endian: 'mo2', whether it has no TTL, start, end, spent, born, writes, written, carried, when that was
 -- written, what it has taken over from former buckets, and the number of the master that last wrote it.
 
+local MONTH_LENGTH, WOBBLE = 80, 3.5 * 86400000
+
+-- Instances notice one failover within this time, and must begin one new life between them.
+local SAME_DOUBT = 5000
+
+-- For passes.lua: the new value, how long it is needed (false for ever), and the reading with its report. Nothing unless
+-- the tokens are there and month.seen_by would change nothing.
+local function pass_month(value, spec, tokens, extra, values)
+  if not value or #value ~= MONTH_LENGTH then
+    return
+  end
+  local expected_end, _, use, master, doubt_age, formers, sighting = unpack_at('>i8i8Bi4i8H', extra, 9)
+  for _ = 1, formers do
+    if values[unpack_at('>H', extra, sighting)] then
+      return
+    end
+    sighting = sighting + 2
+  end
+  local fields = '>c3Bi8i8i8i8i8i8c24i4'
+  local tag, lasting, start, ends, spent, born, writes, written, history, writer = unpack_at(fields, value)
+  local seen_born, seen_writes = born, writes
+  if #extra > sighting then
+    seen_born, seen_writes = unpack_at('>i8i8', extra, sighting + 28)
+  end
+  local as_expected = tag == 'mo2' and spent >= 0 and ends > now and ends == expected_end and lasting == use
+  local nothing_lost = born == seen_born and writes >= seen_writes
+    and writer == master and born >= (now - doubt_age - SAME_DOUBT) * 1000
+  spent, written = spent + tokens, max(now * 1000, written + 1)
+  if as_expected and nothing_lost and spent <= spec.capacity then
+    value = pack(fields, tag, lasting, start, ends, spent, born, writes + 1, written, history, writer)
+    return value, lasting == 0 and ends - now + WOBBLE,
+      pack('>BdddB', FITS, spec.capacity - spent, 0, ends - now, 0) .. value
+  end
+end
+
 local function define_month()
   local month = { has_extra = true }
 
-  local FORMAT, LENGTH = '>c3Bi8i8i8i8i8i8i8i8i8i4', 80
+  local FORMAT = '>c3Bi8i8i8i8i8i8i8i8i8i4'
   local LASTING, TALLY = 1, 2
   local MOST_SPENT, DAY = 9e15, 86400000
-  local WOBBLE, LONGEST, TYPICAL = 3.5 * DAY, 35 * DAY, 30 * DAY
-
-  -- Instances notice one failover within this time, and must begin one new life between them.
-  local SAME_DOUBT = 5000
+  local LONGEST, TYPICAL = 35 * DAY, 30 * DAY
 
   local function blank()
     return {
@@ -66,7 +98,7 @@ local function define_month()
   month.reset = reset
 
   function month.open(_, value)
-    local m = value and #value == LENGTH and decode(value, 1) or blank()
+    local m = value and #value == MONTH_LENGTH and decode(value, 1) or blank()
     m.spent = m.open and m.spent or 0
     return m
   end

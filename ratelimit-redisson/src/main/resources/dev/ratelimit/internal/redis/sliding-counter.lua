@@ -12,7 +12,7 @@ local function define_sliding_counter()
   end
 
   function sliding_counter.open(_, value, spec)
-    local window = now - fmod(now, spec.period)
+    local window = now - now % spec.period
     local meter = { algorithm = sliding_counter, period = spec.period, start = window, previous = 0, current = 0 }
     if value and #value == COUNTER_LENGTH then
       local tag, start, previous, current = unpack_at(COUNTER_FORMAT, value)

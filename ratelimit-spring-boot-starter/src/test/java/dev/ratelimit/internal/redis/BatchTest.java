@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.redis;
 
+import java.nio.ByteBuffer;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.key.Key;
@@ -35,13 +37,14 @@ class BatchTest {
                 .withMonths(Months.UTC.renewingFrom(Instant.parse(renewal + "T00:00:00Z")));
     }
 
-    /** The first two arguments are the calls and the time. */
+    /** The number follows the nonce. */
     private static int specsSent(BucketSpec... specs) {
         List<QueuedCall> calls = Stream.of(specs)
                 .map(spec -> List.of(new Charge(Key.SHARED.digest(), spec, 1)))
                 .map(charges ->
                         new QueuedCall(Operation.TAKE, charges, QueuedCall.ANY_SLOT, 0, new CompletableFuture<>()))
                 .toList();
-        return new Batch(calls, new StoreKeys("rl"), null, new Sightings(1), owner -> 0).arguments().length - 2;
+        Batch batch = new Batch(calls, new StoreKeys("rl"), null, new Sightings(1), owner -> 0);
+ return ByteBuffer.wrap((byte[]) batch.arguments()[0]).getShort(Integer.BYTES);
     }
 }

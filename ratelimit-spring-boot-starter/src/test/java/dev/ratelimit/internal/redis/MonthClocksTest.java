@@ -54,9 +54,9 @@ class MonthClocksTest {
                 0,
                 new CompletableFuture<>());
         Batch batch = new Batch(List.of(call), new StoreKeys("rl"), instances, new Sightings(1), owner -> 0);
-        Object[] arguments = batch.arguments();
+        
         // No time is given, so the script reads Redis's.
-        arguments[1] = new byte[0];
+        Object[] arguments = {batch.arguments()[0]};
         return batch.read(script.<byte[]>run(batch.keys(), arguments).join())
                 .get(0)
                 .get(0);
