@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.support;
 
+import java.util.concurrent.CancellationException;
+
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -59,9 +61,11 @@ public interface Waiter {
 
             @Override
             public <T> CompletableFuture<T> resume(CompletableFuture<T> pending) {
-                if (!pending.isDone()) {
-                    Threads.completes(pending, Long.MAX_VALUE / 2);
-                }
+                try {
+ pending.join();
+} catch (CompletionException | CancellationException failed) {
+ // The step that follows hears of it.
+}
                 return pending;
             }
 
