@@ -197,7 +197,7 @@ class HostedRedisTest {
     }
 
     private static String[] aclInManual(String user) {
-        try (Stream<String> lines = Files.lines(Path.of("../docs/redis.md"))) {
+        try (Stream<String> lines = Files.lines(Path.of("../docs/stores.md"))) {
             return lines.filter(line -> line.startsWith("ACL SETUSER " + user + " "))
                     .findFirst()
                     .orElseThrow()
