@@ -1,12 +1,16 @@
 package dev.ratelimit.test;
 
+import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.StoreSettings;
+import dev.ratelimit.internal.engine.Engine;
+import dev.ratelimit.internal.live.LiveEditor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.beans.factory.support.RootBeanDefinition;
+import org.springframework.context.ApplicationListener;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.test.context.ContextConfigurationAttributes;
@@ -14,6 +18,7 @@ import org.springframework.test.context.ContextCustomizer;
 import org.springframework.test.context.ContextCustomizerFactory;
 import org.springframework.test.context.MergedContextConfiguration;
 import org.springframework.test.context.TestContextAnnotationUtils;
+import org.springframework.test.context.event.BeforeTestMethodEvent;
 
 /** Applies {@link AutoConfigureRateLimit}. Boot's {@code @PropertyMapping} is in different packages in 3.5 and 4. */
 final class RateLimitContextCustomizerFactory implements ContextCustomizerFactory {
@@ -42,6 +47,19 @@ final class RateLimitContextCustomizerFactory implements ContextCustomizerFactor
             registry.registerBeanDefinition("ratelimitTestTime", new RootBeanDefinition(TestTime.class));
             registry.registerBeanDefinition("ratelimitTestReset", new RootBeanDefinition(ResetBeforeEachTest.class));
             registry.registerBeanDefinition("ratelimitTester", new RootBeanDefinition(RateLimitTester.class));
+        }
+    }
+
+    /** Spring shares a context between tests. This does without the {@code RateLimiter} bean, which a test may have mocked. */
+    record ResetBeforeEachTest(TestTime time, LiveEditor editor, Engine engine, Callers callers)
+            implements ApplicationListener<BeforeTestMethodEvent> {
+
+        @Override
+        public void onApplicationEvent(BeforeTestMethodEvent event) {
+            time.startAgain();
+            editor.forget();
+            engine.resetAll();
+            callers.forgetCustomers();
         }
     }
 }

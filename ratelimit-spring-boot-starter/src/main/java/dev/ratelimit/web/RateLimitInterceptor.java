@@ -4,9 +4,11 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.internal.provider.LimitedCalls;
+import dev.ratelimit.internal.provider.Permit;
 import dev.ratelimit.internal.provider.ProviderRule;
+import java.io.FilterInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.URI;
@@ -81,20 +83,20 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         return send(request, () -> execution.execute(request, body));
     }
 
-    private ClientHttpResponse send(HttpRequest request, LimitedCalls.Exchange exchange) throws IOException {
+    private ClientHttpResponse send(HttpRequest request, ProviderRule.Exchange exchange) throws IOException {
         Client client = rule.tenantOf(request);
         Decision turn = limiter.tryAcquire(rule.name(), client);
         rule.check(turn);
         ClientHttpResponse response = null;
         try {
-            response = LimitedCalls.send(exchange);
+            response = ProviderRule.send(exchange);
             pauseIfTold(client, response);
             if (response.getStatusCode().isError()) {
                 // The provider's work is over, and an outer interceptor may well throw without closing this.
                 turn.release();
                 return response;
             }
-            return new ReleasingResponse(response, turn);
+            return Permit.mayBeIn(turn) ? new ReleasingResponse(response, new Permit(turn)) : response;
         } catch (IOException | RuntimeException | Error failure) {
             turn.release();
             if (response != null) {
@@ -175,6 +177,82 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
         @Override
         public Map<String, Object> getAttributes() {
             return request.getAttributes();
+        }
+    }
+
+    /** A provider's response, which gives its call's permit back when it is closed or read to its end. */
+    private record ReleasingResponse(ClientHttpResponse response, Permit permit) implements ClientHttpResponse {
+
+        @Override
+        public HttpStatusCode getStatusCode() throws IOException {
+            return response.getStatusCode();
+        }
+
+        @Override
+        public String getStatusText() throws IOException {
+            return response.getStatusText();
+        }
+
+        @Override
+        public HttpHeaders getHeaders() {
+            return response.getHeaders();
+        }
+
+        @Override
+        public InputStream getBody() throws IOException {
+            // Some clients wait here for the first byte.
+            permit.waitsForProvider();
+            try {
+                return new Body(response.getBody());
+            } finally {
+                permit.waitsForReader();
+            }
+        }
+
+        @Override
+        public void close() {
+            try {
+                response.close();
+            } finally {
+                permit.release();
+            }
+        }
+
+        private final class Body extends FilterInputStream {
+
+            Body(InputStream body) {
+                super(body);
+            }
+
+            @Override
+            public int read() throws IOException {
+                byte[] one = new byte[1];
+                return readNBytes(one, 0, 1) == 1 ? one[0] & 0xff : -1;
+            }
+
+            @Override
+            public int read(byte[] buffer, int offset, int length) throws IOException {
+                permit.waitsForProvider();
+                try {
+                    int count = super.read(buffer, offset, length);
+                    if (count < 0) {
+                        permit.release();
+                    }
+                    return count;
+                } finally {
+                    permit.waitsForReader();
+                }
+            }
+
+            /** Code that asked for the body as a stream has only this to close. */
+            @Override
+            public void close() throws IOException {
+                try {
+                    super.close();
+                } finally {
+                    permit.release();
+                }
+            }
         }
     }
 }

@@ -8,7 +8,6 @@ import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.live.LivePolicy;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
@@ -57,20 +56,9 @@ public final class ControllerConfiguration {
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     @ConditionalOnClass(value = InterceptableChannel.class, name = "org.springframework.web.socket.WebSocketHandler")
     static class Stomp {
-        private static final String INBOUND = "clientInboundChannel";
-
         @Bean
-        SmartInitializingSingleton ratelimitStompSenders(BeanFactory beans, SocketCalls sockets) {
-            return () -> {
-                if (beans.containsBean(INBOUND) && beans.getBean(INBOUND) instanceof InterceptableChannel channel) {
-                    channel.addInterceptor(new StompSenders(sockets));
-                }
-            };
-        }
-
-        @Bean
-        StompRefusals ratelimitStompRefusals() {
-            return new StompRefusals();
+        StompMessages ratelimitStompMessages(BeanFactory beans, SocketCalls sockets) {
+            return new StompMessages(beans, sockets);
         }
     }
 }

@@ -18,15 +18,8 @@ import org.springframework.web.servlet.config.annotation.InterceptorRegistry;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
 
 /** Charges a handler's annotations before Spring MVC reads its arguments. */
-final class HandlerCharges implements HandlerInterceptor, WebMvcConfigurer {
-
-    private final Declarations declarations;
-    private final Supplier<MethodLimiter> limiter;
-
-    HandlerCharges(Declarations declarations, Supplier<MethodLimiter> limiter) {
-        this.declarations = declarations;
-        this.limiter = limiter;
-    }
+record HandlerCharges(Declarations declarations, Supplier<MethodLimiter> limiter)
+        implements HandlerInterceptor, WebMvcConfigurer {
 
     /** Last, because the application's own interceptors may be what identifies the caller. */
     @Override

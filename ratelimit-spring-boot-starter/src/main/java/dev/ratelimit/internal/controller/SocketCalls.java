@@ -20,17 +20,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Works out the callers of messages on a WebSocket, which have a session and perhaps a user, but no HTTP request. */
-final class SocketCalls {
-
-    private final Callers callers;
-    private final Identity identity;
-    private final Supplier<Policy> policies;
-
-    SocketCalls(Callers callers, Identity identity, Supplier<Policy> policies) {
-        this.callers = callers;
-        this.identity = identity;
-        this.policies = policies;
-    }
+record SocketCalls(Callers callers, Identity identity, Supplier<Policy> policies) {
 
     CurrentRequest of(@Nullable Principal user, String session) {
         String name = user != null ? user.getName() : identity.name();

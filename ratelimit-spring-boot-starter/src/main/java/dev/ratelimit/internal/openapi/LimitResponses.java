@@ -20,17 +20,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 
-/** Adds refusals and limit headers to an operation's responses. Whatever the application has written there stays. */
-final class LimitResponses {
-
-    private final Set<Style> styles;
-    private final boolean defaultBody;
-
-    /** Without {@code defaultBody}, the application writes refusals itself, in a form that is not known here. */
-    LimitResponses(Set<Style> styles, boolean defaultBody) {
-        this.styles = styles;
-        this.defaultBody = defaultBody;
-    }
+/**
+ * Adds refusals and limit headers to an operation's responses. Whatever the application has written there stays.
+ *
+ * @param defaultBody false if the application writes refusals itself, in a form that is not known here
+ */
+record LimitResponses(Set<Style> styles, boolean defaultBody) {
 
     void addTo(Operation operation, List<Rule> rules) {
         ApiResponses responses = copyOf(operation.getResponses());

@@ -32,28 +32,15 @@ import org.springframework.web.util.pattern.PathPatternParser;
  * Finds the rules that each operation meets. Springdoc shows an operation first with its handler and later with its
  * path, so what the handler's annotations say is left on the operation in between.
  */
-final class LimitedOperations implements GlobalOperationCustomizer, GlobalOpenApiCustomizer {
+record LimitedOperations(
+        Supplier<RuleSet> rules,
+        Supplier<PathPatternParser> parser,
+        Declarations declarations,
+        Set<String> exemptPlans,
+        LimitResponses responses)
+        implements GlobalOperationCustomizer, GlobalOpenApiCustomizer {
 
     private static final String COSTS_BY_RULE = "x-ratelimit-annotations";
-
-    private final Supplier<RuleSet> rules;
-    private final Supplier<PathPatternParser> parser;
-    private final Declarations declarations;
-    private final Set<String> exemptPlans;
-    private final LimitResponses responses;
-
-    LimitedOperations(
-            Supplier<RuleSet> rules,
-            Supplier<PathPatternParser> parser,
-            Declarations declarations,
-            Set<String> exemptPlans,
-            LimitResponses responses) {
-        this.rules = rules;
-        this.parser = parser;
-        this.declarations = declarations;
-        this.exemptPlans = exemptPlans;
-        this.responses = responses;
-    }
 
     @Override
     public Operation customize(Operation operation, HandlerMethod handler) {

@@ -34,7 +34,7 @@ public final class ApacheRetries implements BeanPostProcessor {
     private static final class UnlessLimited extends DefaultHttpRequestRetryStrategy {
         @Override
         public boolean retryRequest(HttpResponse response, int attempts, HttpContext context) {
-            return !LimitedCalls.isSending() && super.retryRequest(response, attempts, context);
+            return ProviderRule.SENDING.get() == null && super.retryRequest(response, attempts, context);
         }
     }
 }

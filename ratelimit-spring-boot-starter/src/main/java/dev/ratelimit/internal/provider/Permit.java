@@ -2,10 +2,8 @@ package dev.ratelimit.internal.provider;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.RuleDecision;
-import java.util.concurrent.CompletableFuture;
+import dev.ratelimit.internal.support.Threads;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -15,7 +13,8 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class Permit {
 
-    private static final Executor IN_A_SECOND = CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS, Runnable::run);
+    // Releasing waits for the store, which the shared timer must not.
+    private static final Executor IN_A_SECOND = Threads.later("permits", 1000);
 
     // A client opens the body at once, but may then take its time over each part.
     private static final int SECONDS_TO_OPEN = 2;
@@ -56,14 +55,10 @@ public final class Permit {
     }
 
     private void tick() {
-        if (released.get()) {
-            return;
-        }
-        if (secondsLeft.decrementAndGet() > 0) {
-            IN_A_SECOND.execute(this::tick);
+        if (released.get() || secondsLeft.decrementAndGet() <= 0) {
+            release();
         } else {
-            // Releasing waits for the store, and the timer's thread is the whole JVM's.
-            ForkJoinPool.commonPool().execute(this::release);
+            IN_A_SECOND.execute(this::tick);
         }
     }
 }

@@ -4,6 +4,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimitExceededException;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
+import org.springframework.http.client.ClientHttpResponse;
 
 /**
  * The rule that stands for a provider's limit, and all that is decided about a call under it.
@@ -29,11 +31,20 @@ public final class ProviderRule<R> {
     // Waiting for those would slow a rule that keeps to that rate.
     private static final Duration ROUNDING = Duration.ofSeconds(2);
 
+    // Spring passes nothing else down to the HTTP client.
+    static final ThreadLocal<@Nullable Boolean> SENDING = new ThreadLocal<>();
+
     private final String name;
     private final Function<R, Client> tenants;
 
     /** A provider's wish to be left alone, and what to throw if it has also refused this call. */
     public record Pause(Duration length, @Nullable RateLimitExceededException refusal) {}
+
+    /** Sends a request, and waits for the head of the response. */
+    @FunctionalInterface
+    public interface Exchange {
+        ClientHttpResponse run() throws IOException;
+    }
 
     public ProviderRule(String name, Function<R, Client> tenants) {
         if (name.isBlank()) {
@@ -59,13 +70,23 @@ public final class ProviderRule<R> {
         }
     }
 
+    /** Tells {@code ApacheRetries} that what this thread sends is limited. */
+    public static ClientHttpResponse send(Exchange exchange) throws IOException {
+        SENDING.set(true);
+        try {
+            return exchange.run();
+        } finally {
+            SENDING.remove();
+        }
+    }
+
     /** Null unless the head of an answer says to wait. */
     public @Nullable Pause pauseFor(int status, HttpHeaders headers) {
         boolean refused = REFUSALS.contains(status);
-        Instant now = Instant.now();
-        Duration wait = refused ? RetryAfter.in(headers, now) : null;
+        ProviderHeaders says = new ProviderHeaders(headers, Instant.now());
+        Duration wait = refused ? says.retryAfter() : null;
         if (wait == null) {
-            wait = SpentQuotas.in(headers, status == 429, now);
+            wait = says.untilRenewed(status == 429);
         }
         if (wait == null || (!refused && wait.compareTo(ROUNDING) <= 0)) {
             return null;

@@ -28,13 +28,13 @@ class RetryAfterTest {
             Fri, 31 Dec 9999 23:59:59 GMT    | PT1H
             """)
     void readsSecondsAndEveryFormOfDateUpToAnHour(String text, Duration expected) {
-        assertThat(RetryAfter.in(headers(text), NOW)).isEqualTo(expected);
+        assertThat(new ProviderHeaders(headers(text), NOW).retryAfter()).isEqualTo(expected);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"", "-5", "soon", "1e3", "NaN", "5 s", "Thu, 45 Mar 2026 10:02:00 GMT"})
     void anythingElseMeansNothing(String text) {
-        assertThat(RetryAfter.in(headers(text), NOW)).isNull();
+        assertThat(new ProviderHeaders(headers(text), NOW).retryAfter()).isNull();
     }
 
     @Test
@@ -42,7 +42,7 @@ class RetryAfterTest {
         HttpHeaders headers = headers("Thu, 05 Mar 2026 09:00:20 GMT");
         headers.set(HttpHeaders.DATE, "Thu, 05 Mar 2026 09:00:00 GMT");
 
-        assertThat(RetryAfter.in(headers, NOW)).hasSeconds(20);
+        assertThat(new ProviderHeaders(headers, NOW).retryAfter()).hasSeconds(20);
     }
 
     private static HttpHeaders headers(String retryAfter) {

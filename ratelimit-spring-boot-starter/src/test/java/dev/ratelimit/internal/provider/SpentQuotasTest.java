@@ -34,7 +34,8 @@ class SpentQuotasTest {
             ''                            |
             """)
     void readsEveryFormOfReset(String reset, @Nullable Duration expected) {
-        assertThat(SpentQuotas.in(headers("X-RateLimit-Remaining: 0 & X-RateLimit-Reset: " + reset), false, NOW))
+        assertThat(new ProviderHeaders(headers("X-RateLimit-Remaining: 0 & X-RateLimit-Reset: " + reset), NOW)
+                        .untilRenewed(false))
                 .isEqualTo(expected);
     }
 
@@ -55,8 +56,8 @@ class SpentQuotasTest {
             x-ratelimit-remaining-tokens: 150 & x-ratelimit-reset-tokens: 9s                   | PT2S  | PT2S
             """)
     void waitsOnlyForTheQuotasThatAreSpent(String lines, @Nullable Duration usually, @Nullable Duration after429) {
-        assertThat(SpentQuotas.in(headers(lines), false, NOW)).isEqualTo(usually);
-        assertThat(SpentQuotas.in(headers(lines), true, NOW)).isEqualTo(after429);
+        assertThat(new ProviderHeaders(headers(lines), NOW).untilRenewed(false)).isEqualTo(usually);
+        assertThat(new ProviderHeaders(headers(lines), NOW).untilRenewed(true)).isEqualTo(after429);
     }
 
     private static HttpHeaders headers(String lines) {
