@@ -64,8 +64,6 @@ import org.springframework.util.function.SingletonSupplier;
 @AutoConfiguration
 @Import({
     LiveConfiguration.class,
-    SubscriptionConfiguration.class,
-    PauseConfiguration.class,
     ControllerConfiguration.class,
     AnnotationConfiguration.class,
     HttpConfiguration.class,
@@ -76,9 +74,8 @@ import org.springframework.util.function.SingletonSupplier;
     WebFluxConfiguration.class,
     GatewayConfiguration.class,
     OpenApiConfiguration.class,
-    FleetConfiguration.class,
-    ActuatorConfiguration.class,
-    UsageConfiguration.class
+    FeatureConfiguration.class,
+    ActuatorConfiguration.class
 })
 public final class RateLimitAutoConfiguration {
 
