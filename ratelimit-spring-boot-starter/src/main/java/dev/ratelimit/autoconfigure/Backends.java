@@ -95,7 +95,7 @@ final class Backends {
                                 ResolvableType.forClassWithGenerics(ProxyManager.class, String.class))
                         .getIfAvailable())
                 .map(manager -> new ProxyManagerBackend(
-                        new ProxyStore(() -> manager, new StoreKeys(settings.keyPrefix())),
+                        new ProxyStore(manager, new StoreKeys(settings.keyPrefix()), null),
                         "the application's ProxyManager",
                         redis(settings, context, false).orElseGet(() -> new MemoryBackend(1, Clock.systemUTC()))));
     }

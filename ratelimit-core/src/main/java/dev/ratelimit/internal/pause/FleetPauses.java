@@ -119,7 +119,7 @@ public final class FleetPauses implements Pauses, AutoCloseable {
             skipped = 0;
             inStep = reachable.getAsBoolean() && tryExchange(Objects.requireNonNull(store), told);
             // Each exchange reads every pause, so the more there are, the more changes it should gather.
-            Thread.sleep(REST_MILLIS + table.names().size() / PAUSES_PER_MILLI_OF_REST);
+            Thread.sleep(REST_MILLIS + table.size() / PAUSES_PER_MILLI_OF_REST);
         }
         return firstRead.isDone() ? POLL_MILLIS : 0;
     }

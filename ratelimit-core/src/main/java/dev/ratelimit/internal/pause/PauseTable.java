@@ -31,6 +31,10 @@ final class PauseTable {
         return ends.isEmpty();
     }
 
+    int size() {
+        return ends.size();
+    }
+
     long endOf(String name) {
         return ends.getOrDefault(name, 0L);
     }

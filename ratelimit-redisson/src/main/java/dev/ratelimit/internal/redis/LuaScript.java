@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.redis.RedissonInternals.Command;
 import dev.ratelimit.internal.redis.ServerConnections.Sharing;
-import dev.ratelimit.internal.support.Causes;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,7 +15,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
-import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.codec.Codec;
 
 /** A script from resource files, run on the master and never sent twice. Its arguments are bytes or text. */
@@ -79,6 +77,7 @@ final class LuaScript {
         return send(runs, redis::storedName);
     }
 
+    @SuppressWarnings("unchecked") // Callers know what their script answers.
     private <T> List<CompletableFuture<T>> send(List<Run> runs, UnaryOperator<String> storedName) {
         List<Command> commands = new ArrayList<>(runs.size());
         List<CompletableFuture<T>> replies = new ArrayList<>(runs.size());
@@ -86,33 +85,15 @@ final class LuaScript {
             List<Object> parts = new ArrayList<>(2 + run.keys.size() + run.arguments.size());
             parts.add(sha);
             // As bytes, since Redisson would take a buffer from its pool for each piece of text.
-parts.add(Integer.toString(run.keys.size()).getBytes(UTF_8));
-run.keys.forEach(key -> parts.add(storedName.apply(key.toString()).getBytes(UTF_8)));
-parts.addAll(run.arguments);
-int slot = redis.slotOfStored(storedName.apply(run.keys.get(0).toString()));
-Command command = Command.script(slot, sharing, codec, parts.toArray());
+            parts.add(Integer.toString(run.keys.size()).getBytes(UTF_8));
+            run.keys.forEach(key -> parts.add(storedName.apply(key.toString()).getBytes(UTF_8)));
+            parts.addAll(run.arguments);
+            int slot = redis.slotOfStored(storedName.apply(run.keys.get(0).toString()));
+            Command command = Command.script(slot, sharing, codec, parts.toArray(), source);
             commands.add(command);
-            replies.add(replyTo(command));
+            replies.add((CompletableFuture<T>) command.reply());
         }
         redis.send(commands);
         return replies;
-    }
-
-    /** The source goes only to a server that does not know the hash, which then keeps it. */
-    @SuppressWarnings("unchecked") // Callers know what their script answers.
-    private <T> CompletableFuture<T> replyTo(Command byHash) {
-        return byHash.reply()
-                .exceptionallyCompose(failure -> {
-                    if (Causes.find(failure, RedisNoScriptException.class).isEmpty()) {
-                        return CompletableFuture.failedFuture(failure);
-                    }
-                    Command bySource = byHash.withSource(source);
-                    redis.send(List.of(bySource));
-                    return bySource.reply();
-                })
-                .thenApply(reply -> {
-                    redis.answered();
-                    return (T) reply;
-                });
     }
 }

@@ -1,17 +1,28 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.store.WaitClock;
+import dev.ratelimit.internal.support.Causes;
 import dev.ratelimit.internal.support.Threads;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.channel.nio.NioEventLoopGroup;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLException;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
+import org.redisson.client.DefaultNettyHook;
 import org.redisson.client.codec.StringCodec;
 import org.redisson.config.BaseConfig;
 import org.redisson.config.BaseMasterSlaveServersConfig;
@@ -20,10 +31,13 @@ import org.redisson.config.ConstantDelay;
 import org.redisson.config.ReadMode;
 import org.redisson.config.SslVerificationMode;
 import org.redisson.config.SubscriptionMode;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The Redisson client that the starter makes when the application has none: small, and quick to notice a change. */
-public final class OwnClient {
+final class OwnClient {
 
+    private static final Logger LOG = LoggerFactory.getLogger(OwnClient.class);
     // The pool is not used: commands go through ServerConnections.
     private static final int POOLED_CONNECTIONS = 1;
     private static final int NETTY_THREADS = 2;
@@ -35,7 +49,7 @@ public final class OwnClient {
     private OwnClient() {}
 
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the loops to end.
-    public static RedisLink link(RedisTarget target, Duration commandTimeout) {
+    static RedisLink link(RedisTarget target, Duration commandTimeout) {
         WaitClock clock = new WaitClock();
         OwnChannels channels = new OwnChannels(clock);
 
@@ -147,5 +161,63 @@ public final class OwnClient {
         servers.setMasterConnectionPoolSize(POOLED_CONNECTIONS);
         servers.setMasterConnectionMinimumIdleSize(1);
         return servers;
+    }
+
+    /** The connections of the starter's own client, from before their handshake. */
+    private static final class OwnChannels extends DefaultNettyHook {
+
+        private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
+
+        private final WaitClock clock;
+        private volatile boolean everAnswered;
+
+        OwnChannels(WaitClock clock) {
+            this.clock = clock;
+        }
+
+        @Override
+        public void afterChannelInitialization(Channel channel) {
+            if (!everAnswered) {
+                runClockUntilFirstReply(channel);
+            }
+            open.add(channel);
+            ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
+            if (tls != null) {
+                channel.pipeline().addAfter(tls.name(), null, new TlsLogFilter());
+            }
+        }
+
+        /** Closes later ones too. Redisson's shutdown waits for a handshake to end, and can then leave its socket open. */
+        @SuppressWarnings("FutureReturnValueIgnored") // The shutdown that follows runs these closes first.
+        void close() {
+            open.close();
+        }
+
+        /** Lets start-up tell a silent server from a cold JVM. */
+        private void runClockUntilFirstReply(Channel channel) {
+            CompletableFuture<Void> answered = new CompletableFuture<>();
+            channel.closeFuture().addListener(closed -> answered.complete(null));
+            channel.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelRead(ChannelHandlerContext context, Object bytes) {
+                    everAnswered = true;
+                    answered.complete(null);
+                    context.fireChannelRead(bytes);
+                }
+            });
+            clock.runUntil(answered, channel.eventLoop());
+        }
+
+        /** The breaker reports a failing TLS handshake once. Redisson would log a stack trace for each attempt as well. */
+        private static final class TlsLogFilter extends ChannelInboundHandlerAdapter {
+            @Override
+            public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
+                if (Causes.find(failure, SSLException.class).isPresent()) {
+                    LOG.debug("TLS to Redis failed", failure);
+                } else {
+                    context.fireExceptionCaught(failure);
+                }
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@ package dev.ratelimit.internal.redis;
 import dev.ratelimit.internal.redis.RedissonInternals.Master;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Waiter;
 import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
 import java.time.Duration;
 import java.util.List;
@@ -11,6 +12,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -18,26 +21,53 @@ import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The Redis in use. Its commands go to masters only, and are never sent twice. */
+/**
+ * The Redis in use. Its commands go to masters only, and are never sent twice. The client may be a proxy, and a refresh
+ * replaces the client behind it.
+ */
 public final class RedisLink implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(RedisLink.class);
     private static final Pattern EVICTS_ANY_KEY = Pattern.compile("maxmemory_policy:(allkeys-\\w+)");
     private static final int KEYS_PER_SCAN = 500;
+    private static final long LOOK_AGAIN_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final int MOST_WAITING = 10_000;
 
     private final RedissonClient client;
     private final String description;
     private final @Nullable Runnable shutdown;
     private final Duration commandTimeout;
     private final WaitClock waitClock;
-    private final CurrentClient current;
-    private volatile boolean closed;
     private final List<Runnable> dataLossListeners = new CopyOnWriteArrayList<>();
     private final AtomicBoolean answered = new AtomicBoolean();
+    // Asking a proxy can make it create a client and connect it, which no request should have to sit through.
+    private final ExecutorService lookups = Threads.boundedPool("redis-lookup", 1, MOST_WAITING);
+    private volatile Current current;
+    private volatile long lookedAt = System.nanoTime();
+
+    /**
+     * The client that the proxy stands for right now.
+     *
+     * @param twin a client of our own with the same settings, where the proxy hides the real one entirely
+     */
+    private record Current(
+            String id,
+            RedissonInternals internals,
+            @Nullable RedissonClient twin) {
+
+        void close() {
+            internals.close();
+            if (twin != null) {
+                twin.shutdown(0, 2, TimeUnit.SECONDS);
+            }
+        }
+    }
 
     /** @param shutdown closes a client that the starter made; null for the application's */
     public RedisLink(RedissonClient client, String description, @Nullable Runnable shutdown, Duration commandTimeout) {
@@ -55,7 +85,7 @@ public final class RedisLink implements AutoCloseable {
         this.description = description;
         this.shutdown = shutdown;
         this.commandTimeout = commandTimeout;
-        current = new CurrentClient(client, commandTimeout, waitClock, this::suspectDataLoss);
+        current = find();
     }
 
     public RedissonClient client() {
@@ -63,22 +93,22 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** Safe to log. */
-    public String description() {
+    String description() {
         return description;
     }
 
     /** How long a command waits for its reply. Requests give up sooner, on their own deadline. */
-    public Duration commandTimeout() {
+    Duration commandTimeout() {
         return commandTimeout;
     }
 
     /** Runs while Redis owes a reply to any command of the starter's. */
-    public WaitClock waitClock() {
+    WaitClock waitClock() {
         return waitClock;
     }
 
     /** As {@link #masterOf} for the keys with this text in braces, but -1 if none is known. */
-    public int serverOf(String hashTag) {
+    int serverOf(String hashTag) {
         try {
             return masterOf(slotOf(hashTag));
         } catch (RuntimeException noMaster) {
@@ -87,31 +117,31 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** False does not rule it out: some services hide a Cluster behind one address. */
-    public boolean isKnownToBeACluster() {
+    boolean isKnownToBeACluster() {
         return current.internals().isCluster();
     }
 
     /** A number that the slots of one master have in common, on every instance. Throws if none is known. */
-    public int masterOf(int slot) {
+    int masterOf(int slot) {
         return current.internals().masterNumber(slot);
     }
 
     /** The Cluster slot of the keys that have this text in braces. */
-    public static int slotOf(String hashTag) {
+    static int slotOf(String hashTag) {
         return RedissonInternals.slotOf(hashTag);
     }
 
     /** Adds what runs when Redis may have lost data, as whenever the connection to a master ends. It must not block. */
-    public void onPossibleDataLoss(Runnable action) {
+    void onPossibleDataLoss(Runnable action) {
         dataLossListeners.add(action);
     }
 
-    public boolean isClosed() {
-        return closed;
+    boolean isClosed() {
+        return lookups.isShutdown();
     }
 
     /** Redis may have lost data. */
-    public void suspectDataLoss() {
+    void suspectDataLoss() {
         dataLossListeners.forEach(Runnable::run);
     }
 
@@ -121,42 +151,37 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** Bucket4j's proxies for this Redis. They expect each key as its {@link #storedName}. */
-    public Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies() {
-        return current.internals().stockProxies(current);
+    Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies() {
+        return current.internals().stockProxies(this::send);
     }
 
     /** What the client's name mapper makes of a key. */
-    public String storedName(String key) {
+    String storedName(String key) {
         return current.internals().storedName(key);
     }
 
     /** Not through the client's pool: after a lost reply there, the application's next command could get this one's. */
-    public CompletableFuture<?> publish(String channel, String message) {
+    CompletableFuture<?> publish(String channel, String message) {
         return current.internals().tell("PUBLISH", storedName(channel), message);
     }
 
-    /** Deletes the keys that match a glob, on every master. Blocks. */
-    public void deleteAll(String pattern) {
-        forEachKey(pattern, this::delete);
-    }
-
     /** Takes the key's {@link #storedName}. */
-    public CompletableFuture<?> delete(String storedName) {
+    CompletableFuture<?> delete(String storedName) {
         return current.internals().tell("DEL", storedName);
     }
 
     /** Sets a key that has a TTL, unless it is there. True for the one caller that did. Blocks. */
-    public boolean claim(String key, Duration life) {
+    boolean claim(String key, Duration life) {
         return Objects.equals(
                 await(() -> current.internals().tell("SET", storedName(key), "1", "NX", "PX", life.toMillis())), "OK");
     }
 
     /** Waits for a reply as long as the {@link #commandTimeout}. Throws {@code StoreException}. */
-    public <T> T await(Supplier<? extends CompletionStage<T>> command) {
+    <T> T await(Supplier<? extends CompletionStage<T>> command) {
         return await(commandTimeout, command);
     }
 
-    public static <T> T await(Duration timeout, Supplier<? extends CompletionStage<T>> command) {
+    static <T> T await(Duration timeout, Supplier<? extends CompletionStage<T>> command) {
         try {
             return Threads.await(command.get().toCompletableFuture(), timeout.toNanos());
         } catch (ExecutionException | TimeoutException | RuntimeException e) {
@@ -165,7 +190,7 @@ public final class RedisLink implements AutoCloseable {
     }
 
     /** Gives the {@link #storedName} of each key that matches a glob, on every master, to a command. Blocks. */
-    public void forEachKey(String pattern, Function<String, CompletableFuture<?>> command) {
+    void forEachKey(String pattern, Function<String, CompletableFuture<?>> command) {
         RedissonInternals redis = current.internals();
         long nanos = commandTimeout.multipliedBy(2).toNanos();
         try {
@@ -188,7 +213,7 @@ public final class RedisLink implements AutoCloseable {
 
     @Override
     public void close() {
-        closed = true;
+        lookups.shutdown();
         current.close();
         if (shutdown != null) {
             shutdown.run();
@@ -199,20 +224,52 @@ public final class RedisLink implements AutoCloseable {
         return current.internals().slotOfStored(storedName);
     }
 
+    /** To whichever client is current by then. */
+    @SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
     void send(List<RedissonInternals.Command> commands) {
-        current.send(commands);
+        if (!answered.get()) {
+            commands.forEach(command -> command.reply().thenRun(this::onFirstAnswer));
+        }
+        if (!(client instanceof Redisson) && !isClosed()) {
+            if (current.internals().isShutDown()) {
+                Waiter.DONE
+                        .thenRunAsync(this::lookAgain, lookups)
+                        .whenComplete((done, failure) -> current.internals().send(commands));
+                return;
+            } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
+                lookedAt = System.nanoTime();
+                CompletableFuture.runAsync(this::lookAgain, lookups);
+            }
+        }
+        current.internals().send(commands);
     }
 
-    /** Does what can be done only once Redis is there. */
-    void answered() {
-        if (!answered.get() && !answered.getAndSet(true)) {
-            current.internals().openPipelines();
-            warnOfEviction();
+    private void lookAgain() {
+        Current before = current;
+        if (!isClosed() && !before.id().equals(client.getId())) {
+            current = find();
+            before.close();
         }
     }
 
+    private Current find() {
+        String id = client.getId();
+        RedissonClient twin = RedissonInternals.areReachable(client)
+                ? null
+                : Redisson.create(new Config(client.getConfig()).setLazyInitialization(true));
+        return new Current(
+                id,
+                new RedissonInternals(twin == null ? client : twin, commandTimeout, waitClock, this::suspectDataLoss),
+                twin);
+    }
+
+    /** Does what can be done only once Redis is there. */
     @SuppressWarnings("FutureReturnValueIgnored") // A server that refuses INFO gives no warning.
-    private void warnOfEviction() {
+    private void onFirstAnswer() {
+        if (answered.getAndSet(true)) {
+            return;
+        }
+        current.internals().openPipelines();
         AtomicBoolean warned = new AtomicBoolean();
         for (Master master : current.internals().masters()) {
             master.ask("INFO", "memory").thenAccept(info -> {

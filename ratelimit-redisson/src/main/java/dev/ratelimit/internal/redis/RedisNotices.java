@@ -7,22 +7,20 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.redisson.Redisson;
 import org.redisson.api.RTopic;
-import org.redisson.api.RedissonClient;
 import org.redisson.api.listener.StatusListener;
 import org.redisson.client.codec.StringCodec;
 
 /** Notices on a Redis channel, each as its topic, a space and its text. This is the instance's one subscription. */
+@SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost, and nobody waits for a listener to be removed.
 final class RedisNotices extends NoticeHandlers {
 
     private static final long RETRY_MILLIS = 200;
     private static final String HELLO = "hello";
 
-    private final Consumer<String> publisher;
-    private final RedissonClient client;
+    private final RedisLink redis;
     private final String channel;
     private final BooleanSupplier reachable;
 
@@ -33,11 +31,10 @@ final class RedisNotices extends NoticeHandlers {
     private long retryMillis = RETRY_MILLIS;
 
     /** Redis is left alone while it is not reachable, since a client that has never connected blocks while it tries. */
-    @SuppressWarnings("FutureReturnValueIgnored") // A notice may be lost.
     RedisNotices(RedisLink redis, String channel, BooleanSupplier reachable) {
-        client = redis.client();
+        this.redis = redis;
         this.channel = channel;
-        publisher = message -> redis.publish(channel, message);
+
         this.reachable = reachable;
         subscriber.start();
     }
@@ -45,7 +42,7 @@ final class RedisNotices extends NoticeHandlers {
     @Override
     public void send(String topic, String text) {
         if (reachable.getAsBoolean()) {
-            publisher.accept(topic + " " + text);
+            redis.publish(channel, topic + " " + text);
         }
     }
 
@@ -58,7 +55,7 @@ final class RedisNotices extends NoticeHandlers {
     /** Redisson itself subscribes again after a lost connection, but a refresh can replace the client behind a proxy. */
     private long keepSubscribed() throws InterruptedException {
         try {
-            String id = reachable.getAsBoolean() ? client.getId() : null;
+            String id = reachable.getAsBoolean() ? redis.client().getId() : null;
             if (id != null && !id.equals(subscribedClient)) {
                 subscribe();
                 subscribedClient = id;
@@ -67,19 +64,18 @@ final class RedisNotices extends NoticeHandlers {
         } catch (ExecutionException | RuntimeException denied) {
             retryMillis = Math.min(2 * retryMillis, TimeUnit.MINUTES.toMillis(1));
         }
-        if (subscribedClient != null && client instanceof Redisson) {
+        if (subscribedClient != null && redis.client() instanceof Redisson) {
             subscriber.close();
         }
         return retryMillis;
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for a listener to be removed.
     private void subscribe() throws ExecutionException, InterruptedException {
         if (areArriving()) {
             noteGap(false);
         }
         unsubscribe();
-        RTopic topic = client.getTopic(channel, StringCodec.INSTANCE);
+        RTopic topic = redis.client().getTopic(channel, StringCodec.INSTANCE);
         int status = topic.addListenerAsync(new Status()).get();
         removals.add(() -> topic.removeListenerAsync(status));
         int messages = topic.addListenerAsync(String.class, (name, message) -> receive(message))
@@ -101,7 +97,7 @@ final class RedisNotices extends NoticeHandlers {
         public void onSubscribe(String name) {
             noteGap(false);
             // If this is lost, the next notice will do.
-            publisher.accept(HELLO);
+            redis.publish(channel, HELLO);
         }
 
         @Override

@@ -16,15 +16,19 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.redisson.RedissonKeys;
 import org.redisson.api.NodeType;
 import org.redisson.api.RFuture;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.RedisAskException;
 import org.redisson.client.RedisClient;
+import org.redisson.client.RedisNoScriptException;
 import org.redisson.client.RedisRedirectException;
 import org.redisson.client.codec.Codec;
 import org.redisson.client.codec.StringCodec;
@@ -66,7 +70,11 @@ final class RedissonInternals {
     private final Map<RedisURI, RedisClient> newMasters = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
-    /** A command for the master of a slot. */
+    /**
+     * A command for the master of a slot.
+     *
+     * @param source of a script that is sent by its hash. It goes only to a server that does not know the hash
+     */
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and Redisson wants an array.
     record Command(
             int slot,
@@ -74,28 +82,24 @@ final class RedissonInternals {
             Codec codec,
             RedisCommand<?> type,
             Object[] arguments,
+            byte @Nullable [] source,
             CompletableFuture<Object> reply) {
 
         Command(int slot, Sharing sharing, Codec codec, RedisCommand<?> type, Object[] arguments) {
-            this(slot, sharing, codec, type, arguments, new CompletableFuture<>());
+            this(slot, sharing, codec, type, arguments, null, new CompletableFuture<>());
         }
 
         /** The arguments are those of {@code EVALSHA}. */
-        static Command script(int slot, Sharing sharing, Codec codec, Object[] arguments) {
-            return new Command(slot, sharing, codec, EVALSHA, arguments);
+        static Command script(int slot, Sharing sharing, Codec codec, Object[] arguments, byte[] source) {
+            return new Command(slot, sharing, codec, EVALSHA, arguments, source, new CompletableFuture<>());
         }
 
-        /** The same script, with its source in place of its hash. */
-        Command withSource(byte[] source) {
+        /** The same call, with the script's source in place of its hash. The server then keeps it. */
+        Command bySource() {
             Object[] whole = arguments.clone();
-            whole[0] = source;
-            return new Command(slot, sharing, codec, EVAL, whole);
+            whole[0] = Objects.requireNonNull(source);
+            return new Command(slot, sharing, codec, EVAL, whole, null, reply);
         }
-    }
-
-    /** Delivers commands, to whichever client is current by then. */
-    interface Sender {
-        void send(List<Command> commands);
     }
 
     RedissonInternals(RedissonClient client, Duration commandTimeout, WaitClock clock, Runnable onLostPipeline) {
@@ -118,7 +122,7 @@ final class RedissonInternals {
                 .getTimer();
     }
 
-    Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies(Sender sender) {
+    Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies(Consumer<List<Command>> sender) {
         return Bucket4jRedisson.casBasedBuilder(new Diverted(executor, sender));
     }
 
@@ -242,6 +246,10 @@ final class RedissonInternals {
                 (replies.get(i).isDone() ? replies.get(i) : last).whenComplete((answer, failure) -> {
                     if (failure == null) {
                         command.reply().complete(answer);
+                    } else if (command.source() != null
+                            && Causes.find(failure, RedisNoScriptException.class)
+                                    .isPresent()) {
+                        send(List.of(command.bySource()));
                     } else {
                         redirectOrFail(command, failure, server, redirectsLeft);
                     }
@@ -329,9 +337,9 @@ final class RedissonInternals {
 
     /** Lets Bucket4j's proxies build their commands as usual, and hands those to a sender. */
     private static final class Diverted extends CommandAsyncService {
-        private final Sender sender;
+        private final Consumer<List<Command>> sender;
 
-        Diverted(CommandAsyncExecutor executor, Sender sender) {
+        Diverted(CommandAsyncExecutor executor, Consumer<List<Command>> sender) {
             super(executor, false);
             this.sender = sender;
         }
@@ -360,7 +368,7 @@ final class RedissonInternals {
                 }
             }
             Command command = new Command(source.getSlot(), Sharing.EXCLUSIVE, codec, type, arguments);
-            sender.send(List.of(command));
+            sender.accept(List.of(command));
             return new CompletableFutureWrapper<>((CompletableFuture<R>) command.reply());
         }
     }

@@ -4,57 +4,50 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.WaitClock;
-import dev.ratelimit.internal.store.proxy.ProxyBackend;
+import dev.ratelimit.internal.store.StoreKeys;
+import dev.ratelimit.internal.store.proxy.ProxyStore;
 import io.github.bucket4j.TimeMeter;
 import io.github.bucket4j.distributed.ExpirationAfterWriteStrategy;
-import io.github.bucket4j.distributed.proxy.ProxyManager;
 import java.time.Duration;
 
 /** Bucket4j's own proxies for Redisson, on the starter's connections. */
-public final class StockProxies implements ProxyBackend {
+final class StockProxies extends ProxyStore {
 
     private final RedisLink redis;
-    private final ProxyManager<String> manager;
+    private final StoreKeys keys;
 
-    public StockProxies(RedisLink redis, TimeMeter clock) {
+    StockProxies(RedisLink redis, TimeMeter clock, StoreKeys keys) {
+        super(
+                redis.stockProxies()
+                        .backwardCompatibleWith(Bucket4jBuckets.FORMAT)
+                        .clientClock(clock)
+                        .requestTimeout(redis.commandTimeout().plus(StoreDeadline.LONGEST_STALL))
+                        .expirationAfterWrite(ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(
+                                Duration.ofSeconds(1)))
+                        .build(),
+                keys,
+                redis.waitClock());
         this.redis = redis;
-        manager = redis.stockProxies()
-                .backwardCompatibleWith(Bucket4jBuckets.FORMAT)
-                .clientClock(clock)
-                .requestTimeout(redis.commandTimeout().plus(StoreDeadline.LONGEST_STALL))
-                .expirationAfterWrite(
-                        ExpirationAfterWriteStrategy.basedOnTimeForRefillingBucketUpToMax(Duration.ofSeconds(1)))
-                .build();
+        this.keys = keys;
     }
 
     @Override
-    public ProxyManager<String> manager() {
-        return manager;
-    }
-
-    @Override
-    public String storedName(String key) {
-        return redis.storedName(key);
-    }
-
-    @Override
-    public void deleteAll(String pattern) {
-        redis.deleteAll(pattern);
-    }
-
-    @Override
-    public StoreException explain(Throwable failure) {
-        return RedisErrors.explain(failure);
-    }
-
-    @Override
-    public WaitClock waitClock() {
-        return redis.waitClock();
+    public void clear() {
+        redis.forEachKey(keys.pattern(), redis::delete);
     }
 
     @Override
     public int serverOf(Digest owner) {
         return redis.serverOf(owner.toString());
+    }
+
+    @Override
+    protected String storedName(String key) {
+        return redis.storedName(key);
+    }
+
+    @Override
+    protected StoreException explain(Throwable failure) {
+        return RedisErrors.explain(failure);
     }
 }

@@ -2,7 +2,6 @@ package dev.ratelimit.internal.store.proxy;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Field;
@@ -21,35 +20,44 @@ import dev.ratelimit.internal.support.Causes;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.InvalidSettingException;
+import io.github.bucket4j.distributed.proxy.ProxyManager;
 import io.github.bucket4j.distributed.versioning.BackwardCompatibilityException;
 import java.io.EOFException;
 import java.nio.BufferUnderflowException;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
 
-/** Charges bucket after bucket, and gives the earlier ones back if a later one refuses. */
-public final class ProxyStore implements Buckets {
+/**
+ * Buckets in a Bucket4j proxy manager. It charges bucket after bucket, and gives the earlier ones back if a later one
+ * refuses. A subclass that knows the manager's driver can add what Bucket4j leaves to that.
+ */
+public class ProxyStore implements Buckets {
 
     // Not every backend is asynchronous, and a request must be able to leave at its deadline.
     private static final int THREADS = 64;
     private static final int MOST_WAITING = 10_000;
 
-    private final ProxyBackend backend;
+    private final ProxyManager<String> manager;
     private final StoreKeys keys;
     private final WaitClock clock;
+    private final boolean seesReplies;
 
     private final ExecutorService pool = Threads.boundedPool("proxy", THREADS, MOST_WAITING);
     // Batching needs one object per key, but only while the key is in use.
     private final Cache<String, RemoteBucket> buckets =
             Caffeine.newBuilder().weakValues().executor(Runnable::run).build();
 
-    public ProxyStore(ProxyBackend backend, StoreKeys keys) {
-        this.backend = backend;
+    /** The clock is null if the driver hides its connections, so that nothing tells when it is waiting for a reply. */
+    public ProxyStore(ProxyManager<String> manager, StoreKeys keys, @Nullable WaitClock driversClock) {
+        this.manager = manager;
         this.keys = keys;
-        clock = Objects.requireNonNullElseGet(backend.waitClock(), WaitClock::new);
+        seesReplies = driversClock != null;
+        clock = Objects.requireNonNullElseGet(driversClock, WaitClock::new);
     }
 
     /** Refuses a rule that needs more than a Bucket4j bucket. */
@@ -98,13 +106,8 @@ public final class ProxyStore implements Buckets {
     }
 
     @Override
-    public int serverOf(Digest owner) {
-        return backend.serverOf(owner);
-    }
-
-    @Override
     public void clear() {
-        backend.deleteAll(keys.pattern());
+        throw new IllegalStateException("A ProxyManager cannot list its buckets. Reset clients one by one.");
     }
 
     @Override
@@ -112,12 +115,27 @@ public final class ProxyStore implements Buckets {
         pool.shutdownNow();
     }
 
+    /** What the driver's own client would do to a key. */
+    protected String storedName(String key) {
+        return key;
+    }
+
+    protected StoreException explain(Throwable failure) {
+        // A driver's message may hold a key, but its code does not.
+        return Causes.find(failure, SQLException.class)
+                .map(SQLException::getSQLState)
+                .map(state -> (state.matches("42P01|42S02") ? "its table is missing" : "its database failed")
+                        + " (SQLSTATE " + state + ")")
+                .map(reason -> new StoreException(StoreException.Kind.ERROR, reason))
+                .orElseGet(() -> StoreException.of(failure));
+    }
+
     private List<Reading> run(Operation operation, List<Charge> charges, long deadline) {
         if (clock.now() - deadline > 0) {
             throw StoreException.timeout();
         }
         CompletableFuture<Void> done = new CompletableFuture<>();
-        if (backend.waitClock() == null) {
+        if (!seesReplies) {
             // The application's own manager hides its connections, so all but this JVM's pauses counts against it.
             clock.runUntil(done, Threads.timer());
         }
@@ -128,14 +146,14 @@ public final class ProxyStore implements Buckets {
                             (step, one) -> CompletableFuture.completedFuture(List.of(healing(step, one.get(0)))))
                     .run(operation));
         } catch (RuntimeException e) {
-            throw backend.explain(e);
+            throw explain(e);
         } finally {
             done.complete(null);
         }
     }
 
     private Reading healing(Operation operation, Charge charge) {
-        String key = backend.storedName(keys.bucket(charge));
+        String key = storedName(keys.bucket(charge));
         try {
             return send(operation, charge, key);
         } catch (RuntimeException e) {
@@ -143,19 +161,19 @@ public final class ProxyStore implements Buckets {
                 throw e;
             }
             // The value could not be read, so nothing was charged.
-            backend.manager().removeProxy(key);
+            manager.removeProxy(key);
             return send(operation, charge, key);
         }
     }
 
     private Reading send(Operation operation, Charge charge, String key) {
-        RemoteBucket bucket = buckets.get(key, absent -> new RemoteBucket(backend.manager(), key, charge.spec()));
+        RemoteBucket bucket = buckets.get(key, absent -> new RemoteBucket(manager, key, charge.spec()));
         return switch (operation) {
             case TAKE -> bucket.take(charge);
             case PEEK -> bucket.peek(charge);
             case ADJUST -> bucket.adjust(charge);
             case RESET -> {
-                backend.manager().removeProxy(key);
+                manager.removeProxy(key);
                 yield new Reading(Reading.Status.FITS, charge.spec().limit().capacity(), 0, 0);
             }
         };

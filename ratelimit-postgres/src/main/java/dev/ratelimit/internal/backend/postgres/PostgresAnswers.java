@@ -24,7 +24,7 @@ final class PostgresAnswers implements SharedAnswers {
     private static final long KEPT_MILLIS = Duration.ofDays(400).toMillis();
     private static final int HEAD_BYTES = 2 * Long.BYTES;
 
-    private final Batches batches;
+    private final PostgresStore store;
     private final StoreKeys keys;
     private final Duration patience;
     private final BooleanSupplier reachable;
@@ -34,8 +34,8 @@ final class PostgresAnswers implements SharedAnswers {
         static final Answer NONE = new Answer("", 0, 0);
     }
 
-    PostgresAnswers(Batches batches, StoreKeys keys, Duration patience, BooleanSupplier reachable) {
-        this.batches = batches;
+    PostgresAnswers(PostgresStore store, StoreKeys keys, Duration patience, BooleanSupplier reachable) {
+        this.store = store;
         this.keys = keys;
         this.patience = patience;
         this.reachable = reachable;
@@ -86,9 +86,9 @@ final class PostgresAnswers implements SharedAnswers {
             return CompletableFuture.failedFuture(StoreException.timeout());
         }
         String key = keys.key(client, StoreKeys.ANSWER);
-        return batches.submit(
+        return store.submit(
                 Stream.concat(Stream.of(key), others.stream()).toList(),
-                batches.waitClock().now() + patience.toNanos(),
+                store.waitClock().now() + patience.toNanos(),
                 false,
                 batch -> work.apply(batch, decode(batch.get(key), batch.now())));
     }

@@ -27,9 +27,9 @@ public final class PostgresBackend implements Backend {
 
     private final PostgresTarget target;
     private final StoreKeys keys;
-    private final Batches batches;
+
     private final Background background;
-    private final Buckets buckets;
+    private final PostgresStore buckets;
     private final List<Runnable> onReconnect = new CopyOnWriteArrayList<>();
     private Notices notices = Notices.NONE;
     private OverrideStore liveEntries = OverrideStore.NONE;
@@ -40,9 +40,9 @@ public final class PostgresBackend implements Backend {
     public PostgresBackend(PostgresTarget target, String keyPrefix, @Nullable Clock clock) {
         this.target = target;
         keys = new StoreKeys(keyPrefix);
-        batches = new Batches(target, keys, clock, () -> onReconnect.forEach(Runnable::run));
+
         background = new Background(target);
-        buckets = new PostgresStore(batches, background, keys);
+        buckets = new PostgresStore(target, background, keys, clock, () -> onReconnect.forEach(Runnable::run));
     }
 
     @Override
@@ -64,7 +64,7 @@ public final class PostgresBackend implements Backend {
     public void start(BooleanSupplier reachable) {
         notices = new PostgresNotices(background, keys.prefix(), reachable);
         liveEntries = new PostgresOverrides(background, notices, keys.prefix());
-        answers = new PostgresAnswers(batches, keys, target.patience(), reachable);
+        answers = new PostgresAnswers(buckets, keys, target.patience(), reachable);
         sweeper = new Sweeper(background, reachable);
     }
 
@@ -105,7 +105,7 @@ public final class PostgresBackend implements Backend {
             sweeper.close();
         }
         notices.close();
-        batches.close();
+        buckets.close();
         background.close();
     }
 }

@@ -1,13 +1,10 @@
-package dev.ratelimit.internal.store.proxy;
+package dev.ratelimit.internal.redis;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.redis.RedisLink;
-import dev.ratelimit.internal.redis.RedisStore;
-import dev.ratelimit.internal.redis.StockProxies;
 import dev.ratelimit.internal.store.BucketStoreContract;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
@@ -52,7 +49,7 @@ class ProxyStoreTest extends BucketStoreContract {
                 return true;
             }
         };
-        return new ProxyStore(new StockProxies(LINK, time), KEYS);
+        return new StockProxies(LINK, time, KEYS);
     }
 
     @ParameterizedTest
