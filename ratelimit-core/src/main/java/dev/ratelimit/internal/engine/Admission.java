@@ -172,7 +172,7 @@ public final class Admission {
         if (due.isEmpty()) {
             return Waiter.DONE;
         }
-        CompletableFuture<List<RuleDecision>> taken = engine.take(stage(due));
+        CompletableFuture<List<RuleDecision>> taken = Turn.isNeeded(engine, due) ? new Turn(engine, due, billFor(due), deadline).take() : engine.decide(Operation.TAKE, due, billFor(due), deadline, 0);
         return taken.isDone() ? adopt(Waiter.join(taken)) : taken.thenCompose(this::adopt);
     }
 
@@ -185,7 +185,7 @@ public final class Admission {
             shadows().add(charge, null, false, origin.get());
             return Waiter.DONE;
         }
-        Supplier<CompletableFuture<Long>> callsThatFit = () -> engine.decide(Operation.PEEK, stage(List.of(charge)), 0)
+        Supplier<CompletableFuture<Long>> callsThatFit = () -> engine.decide(Operation.PEEK, List.of(charge), null, deadline, 0)
                 .thenApply(seen -> seen.get(0).remaining() / Math.max(1, charge.cost()));
         return engine.deposits()
                 .enter(charge, callsThatFit, waiter)
@@ -281,7 +281,7 @@ public final class Admission {
             return CompletableFuture.completedFuture(RuleDecision.barred(caller, Outcome.BANNED, banned));
         }
         return engine.enabled() && charge.rule().enabled() && !charge.rule().shadow()
-                ? engine.peek(stage(List.of(charge))).thenApply(decisions -> decisions.get(0))
+                ? new Turn(engine, List.of(charge), null, deadline).peek().thenApply(decisions -> decisions.get(0))
                 : CompletableFuture.completedFuture(RuleDecision.unlimited(charge));
     }
 
@@ -464,9 +464,7 @@ public final class Admission {
         return passed.subList(committed, passed.size());
     }
 
-    private Engine.Stage stage(List<RuleCharge> due) {
-        return new Engine.Stage(due, billFor(due), deadline, waiter);
-    }
+
 
     private @Nullable Bill billFor(List<RuleCharge> due) {
         for (int i = 0; i < due.size(); i++) {

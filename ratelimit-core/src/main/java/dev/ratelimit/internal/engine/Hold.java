@@ -54,15 +54,16 @@ final class Hold implements RuleDecision.Ledger {
         return Threads.isEventLoop() ? OFF_THE_LOOP : Runnable::run;
     }
 
-    /** Keeps its permits alive from now on. */
-    synchronized void beginLease() {
-        List<Charge> permits = changes(index -> charges.get(index).permit() == 0 ? 0 : 1);
-        lease = context.leases.begin(
-                this,
-                bill == null
-                        ? permits
-                        : permits.stream().map(bill::onHeldPermit).toList());
-    }
+/** Keeps its permits alive from now on, if it has any. */
+Hold leased() {
+ for (int i = 0; i < charges.size(); i++) {
+   if (charges.get(i).permit() != 0) {
+     Charge permit = charges.get(i).correction(1, readings.get(i), ageMillis());
+     lease = context.leases.begin(this, bill == null ? permit : bill.onHeldPermit(permit));
+   }
+ }
+ return this;
+}
 
     @Override
     public long takenAtMillis() {

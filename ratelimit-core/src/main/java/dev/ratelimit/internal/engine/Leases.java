@@ -32,29 +32,23 @@ final class Leases {
     private final Executor later = CompletableFuture.delayedExecutor(
             RENEWAL_MILLIS, TimeUnit.MILLISECONDS, Threads.bestEffort("leases", 1, 1));
 
-    /** One call's permits. It does not keep its holder in memory, so that one which is never released is noticed. */
-    final class Lease extends WeakReference<Object> {
+/** One call's permit. It does not keep its holder in memory, so that one which is never released is noticed. */
+final class Lease extends WeakReference<Object> {
 
-        private final List<Charge> permits;
+ private final Charge permit;
 
-        private Lease(Object holder, List<Charge> permits) {
-            super(holder);
-            this.permits = permits;
-        }
+ private Lease(Object holder, Charge permit) { super(holder); this.permit = permit; }
 
-        /** The charges that give the permits back. Empty after the first call. */
-        List<Charge> end() {
-            return running.remove(this) ? permits.stream().map(Charge::negated).toList() : List.of();
-        }
-    }
+ /** The charge that gives the permit back. Empty after the first call. */
+ List<Charge> end() { return running.remove(this) ? List.of(permit.negated()) : List.of(); }
+}
 
     Leases(Buckets buckets) {
         this.buckets = buckets;
     }
 
-    /** Takes the charges that renew the permits. */
-    Lease begin(Object holder, List<Charge> permits) {
-        Lease lease = new Lease(holder, permits);
+    /** Takes the charge that renews the permit. */
+ Lease begin(Object holder, Charge permit) { Lease lease = new Lease(holder, permit);
         running.add(lease);
         schedule();
         return lease;
@@ -67,12 +61,11 @@ final class Leases {
             while (leases.hasNext() && some.size() < MOST_PER_CALL) {
                 some.add(leases.next());
             }
-            send(some.stream().filter(lease -> !isAbandoned(lease)).flatMap(lease -> lease.permits.stream()));
+            send(some.stream().filter(lease -> !isAbandoned(lease)).map(lease -> lease.permit));
             // A call that ended meanwhile may have given its permits back before the renewal put them in again.
             send(some.stream()
                     .filter(lease -> !running.contains(lease))
-                    .flatMap(lease -> lease.permits.stream())
-                    .map(Charge::negated));
+                    .map(lease -> lease.permit.negated()));
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.engine;
 
+import java.util.stream.Stream;
+
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
@@ -19,7 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One rule's decision: a value, whose figures are those of its most restrictive limit. */
+/** A rule's decision: a value, whose figures are those of its most restrictive limit. It may stand for other rules' too. */
 public final class RuleDecision implements Decision {
     private final Key key;
     private final @Nullable RuleCharge charge;
@@ -30,6 +32,7 @@ public final class RuleDecision implements Decision {
     private final List<Reading> readings;
     private final int deciding;
     private final @Nullable Ledger ledger;
+ private final @Nullable List<RuleDecision> folded;
 
     /** What the call has taken, which is kept apart because it changes. */
     interface Ledger {
@@ -42,31 +45,21 @@ public final class RuleDecision implements Decision {
         void release();
     }
 
-    private RuleDecision(
-            Key key,
-            @Nullable RuleCharge charge,
-            Outcome outcome,
-            long retryMillis,
-            boolean degraded,
-            List<Charge> charges,
-            List<Reading> readings,
-            int deciding,
-            @Nullable Ledger ledger) {
-        this.key = key;
-        this.charge = charge;
-        this.outcome = outcome;
-        this.retryMillis = retryMillis;
-        this.degraded = degraded;
-        this.charges = charges;
-        this.readings = readings;
-        this.deciding = deciding;
-        this.ledger = ledger;
-    }
+private RuleDecision(Key key, @Nullable RuleCharge charge, Outcome outcome, long retryMillis, boolean degraded, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger, @Nullable List<RuleDecision> folded) {
+ this.key = key; this.charge = charge; this.outcome = outcome; this.retryMillis = retryMillis; this.degraded = degraded; this.charges = charges; this.readings = readings; this.ledger = ledger; this.folded = folded;
+ deciding = strictest(charges, readings);
+}
 
     /** What the buckets said. There is a ledger if the tokens were taken. */
     static RuleDecision of(RuleCharge charge, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger) {
-        int strictest = strictest(charges, readings);
-        Reading deciding = readings.get(strictest);
+int own = charge.limits().buckets().size();
+// Any others are tallies, which say nothing, unless they are all there is and their rule fails closed.
+if (own == 0 && Reading.allFit(readings)) {
+ return uncounted(charge, Outcome.ALLOWED, 0, ledger);
+} else if (own > 0 && own < charges.size()) {
+ return of(charge, charges.subList(0, own), readings.subList(0, own), ledger);
+}
+Reading deciding = readings.get(strictest(charges, readings));
         Outcome outcome = switch (deciding.status()) {
             case FITS -> Outcome.ALLOWED;
             case EXHAUSTED -> Outcome.REFUSED;
@@ -86,19 +79,14 @@ public final class RuleDecision implements Decision {
                         .map(each -> each.on(each.spec().scaled(outage.share())))
                         .toList();
         return new RuleDecision(
-                        charge.key(), charge, outcome, retry, outage != null, shown, readings, strictest, ledger)
+                        charge.key(), charge, outcome, retry, outage != null, shown, readings, ledger, null)
                 .givenDoubt();
     }
 
-    /** The refusal of a charge that no bucket could admit, and otherwise null. */
-    static @Nullable RuleDecision hopeless(RuleCharge charge) {
-        if (charge.cost() <= charge.limits().capacity()
-                && !charge.limits().stated().zero()) {
-            return null;
-        }
-        Outcome outcome = charge.limits().stated().zero() ? Outcome.NO_QUOTA : Outcome.COST_TOO_HIGH;
-        return uncounted(charge, outcome, Reading.FOREVER_MILLIS, null).givenDoubt();
-    }
+static RuleDecision hopeless(RuleCharge charge) {
+ Outcome outcome = charge.limits().stated().zero() ? Outcome.NO_QUOTA : Outcome.COST_TOO_HIGH;
+ return uncounted(charge, outcome, Reading.FOREVER_MILLIS, null).givenDoubt();
+}
 
     static RuleDecision unlimited(RuleCharge charge) {
         return uncounted(charge, Outcome.ALLOWED, 0, null);
@@ -106,33 +94,28 @@ public final class RuleDecision implements Decision {
 
     static RuleDecision uncounted(RuleCharge charge, Outcome outcome, long retryMillis, @Nullable Ledger ledger) {
         boolean degraded = outcome == Outcome.UNCHECKED || outcome == Outcome.UNAVAILABLE;
-        return new RuleDecision(charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), 0, ledger);
+        return new RuleDecision(charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), ledger, null);
     }
 
     /** A refusal that precedes all rules. */
     static RuleDecision barred(Key key, Outcome outcome, long retryMillis) {
-        return new RuleDecision(key, null, outcome, retryMillis, false, List.of(), List.of(), 0, null);
+        return new RuleDecision(key, null, outcome, retryMillis, false, List.of(), List.of(), null, null);
     }
 
-    /** Folds at least one decision: the most restrictive decides. */
-    static Decision fold(List<RuleDecision> decisions) {
-        RuleDecision deciding = decisions.get(0);
-        if (decisions.size() == 1) {
-            return deciding;
-        }
-        for (RuleDecision decision : decisions) {
-            deciding = decision.isStricterThan(deciding) ? decision : deciding;
-        }
-        return new Several(deciding, List.copyOf(decisions));
-    }
+/** The most restrictive of at least one decision, standing for them all. */
+static RuleDecision fold(List<RuleDecision> each) {
+ RuleDecision most = each.get(0);
+ if (each.size() == 1) { return most; }
+ boolean degraded = false;
+ for (RuleDecision decision : each) {
+   most = decision.isStricterThan(most) ? decision : most;
+   degraded |= decision.degraded;
+ }
+ return new RuleDecision(most.key, most.charge, most.outcome, most.retryMillis, degraded, most.charges, most.readings, most.ledger, each);
+}
 
-    /** The decision whose figures stand for all of these; null if the application made it up itself. */
-    public static @Nullable RuleDecision deciding(Decision decision) {
-        if (decision instanceof Several several) {
-            return several.deciding();
-        }
-        return decision instanceof RuleDecision only ? only : null;
-    }
+/** Null if the application made the decision up itself. */
+public static @Nullable RuleDecision deciding(Decision decision) { return decision instanceof RuleDecision ours ? ours : null; }
 
     /** This pass with the figures that corrections have left in its buckets. The answers are in the corrections' order. */
     RuleDecision after(List<Charge> corrections, List<Reading> answers) {
@@ -151,12 +134,12 @@ public final class RuleDecision implements Decision {
         }
         return later.equals(readings)
                 ? this
-                : new RuleDecision(key, charge, outcome, 0, degraded, charges, later, strictest(charges, later), null);
+                : new RuleDecision(key, charge, outcome, 0, degraded, charges, later, null, null);
     }
 
     /** The same figures under another outcome. */
     RuleDecision as(Outcome other, long otherRetryMillis) {
-        return new RuleDecision(key, charge, other, otherRetryMillis, degraded, charges, readings, deciding, null);
+        return new RuleDecision(key, charge, other, otherRetryMillis, degraded, charges, readings, null, null);
     }
 
     @Override
@@ -208,7 +191,7 @@ public final class RuleDecision implements Decision {
 
     @Override
     public List<Decision> results() {
-        return List.of(this);
+        return Collections.unmodifiableList(each());
     }
 
     @Override
@@ -216,14 +199,12 @@ public final class RuleDecision implements Decision {
         if (actualCost < 0) {
             throw new IllegalArgumentException("A cost cannot be negative");
         }
-        if (ledger != null) {
-            ledger.settle(this, actualCost);
-        }
+        for (RuleDecision one : each()) { if (one.ledger != null) { one.ledger.settle(one, actualCost); } }
     }
 
     @Override
     public Optional<Client> client() {
-        return Optional.ofNullable(charge == null ? null : charge.client());
+        return each().stream().flatMap(one -> Stream.ofNullable(one.charge == null ? null : one.charge.client())).findFirst();
     }
 
     @Override
@@ -233,9 +214,7 @@ public final class RuleDecision implements Decision {
 
     @Override
     public void release() {
-        if (ledger != null) {
-            ledger.release();
-        }
+        for (RuleDecision one : each()) { if (one.ledger != null) { one.ledger.release(); } }
     }
 
     @Override
@@ -319,7 +298,9 @@ public final class RuleDecision implements Decision {
         return ledger;
     }
 
-    /** A ban can outlast the refill. */
+    private List<RuleDecision> each() { return folded == null ? List.of(this) : folded; }
+
+/** A ban can outlast the refill. */
     private long resetMillis() {
         return readings.isEmpty()
                 ? 0
@@ -375,72 +356,5 @@ public final class RuleDecision implements Decision {
         return charge.spec().holdsPermits() ? Long.MAX_VALUE / 2 + reading.remaining() : reading.remaining();
     }
 
-    /** Several rules' decisions, of which the most restrictive decides. */
-    private record Several(RuleDecision deciding, List<RuleDecision> each) implements Decision {
 
-        @Override
-        public Outcome outcome() {
-            return deciding.outcome();
-        }
-
-        @Override
-        public String rule() {
-            return deciding.rule();
-        }
-
-        @Override
-        public String plan() {
-            return deciding.plan();
-        }
-
-        @Override
-        public long limit() {
-            return deciding.limit();
-        }
-
-        @Override
-        public long remaining() {
-            return deciding.remaining();
-        }
-
-        @Override
-        public Duration retryAfter() {
-            return deciding.retryAfter();
-        }
-
-        @Override
-        public Duration resetAfter() {
-            return deciding.resetAfter();
-        }
-
-        @Override
-        public boolean degraded() {
-            return each.stream().anyMatch(RuleDecision::degraded);
-        }
-
-        @Override
-        public List<Decision> results() {
-            return Collections.unmodifiableList(each);
-        }
-
-        @Override
-        public void settle(long actualCost) {
-            each.forEach(decision -> decision.settle(actualCost));
-        }
-
-        @Override
-        public Optional<Client> client() {
-            return each.stream().flatMap(decision -> decision.client().stream()).findFirst();
-        }
-
-        @Override
-        public long cost() {
-            return deciding.cost();
-        }
-
-        @Override
-        public void release() {
-            each.forEach(Decision::release);
-        }
-    }
 }

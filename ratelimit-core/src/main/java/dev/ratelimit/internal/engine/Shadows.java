@@ -90,7 +90,7 @@ final class Shadows {
     }
 
     private CompletableFuture<RuleDecision> ask(Operation operation, RuleCharge charge, @Nullable Bill bill) {
-        return engine.decide(operation, new Engine.Stage(List.of(charge), bill, new StoreDeadline(), NOBODY_WAITS), 0)
+        return engine.decide(operation, List.of(charge), bill, new StoreDeadline(NOBODY_WAITS), 0)
                 .thenApply(decisions -> decisions.get(0));
     }
 

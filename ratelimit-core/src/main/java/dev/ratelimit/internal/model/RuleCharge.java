@@ -39,7 +39,10 @@ public record RuleCharge(
                 : CompletableFuture.completedFuture(this);
     }
 
-    /** This charge, at no more than its buckets can hold. */
+    /** Whether no bucket could ever admit it. */
+public boolean isHopeless() { return cost > limits.capacity() || limits.stated().zero(); }
+
+/** This charge, at no more than its buckets can hold. */
     public RuleCharge withinCapacity() {
         Doubt later = doubt instanceof Doubt.Expired
                 ? new Doubt.Expired(() -> renewed().thenApply(RuleCharge::withinCapacity))
@@ -130,4 +133,6 @@ public record RuleCharge(
          */
         record Unknown(@Nullable Key owner, boolean underRule) implements Doubt {}
     }
+
+
 }

@@ -89,7 +89,7 @@ final class Bench {
     RuleDecision peek(RuleCharge charge) {
         return engine.decide(
                         Operation.PEEK,
-                        new Engine.Stage(List.of(charge), null, new StoreDeadline(), Waiter.BLOCKING),
+                        List.of(charge), null, new StoreDeadline(),
                         0)
                 .join()
                 .get(0);
