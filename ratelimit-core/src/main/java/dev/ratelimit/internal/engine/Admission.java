@@ -42,14 +42,13 @@ import org.jspecify.annotations.Nullable;
  * Waiter}, so under one that blocks, a step is over when it returns.
  */
 public final class Admission {
-    // A job may make any number of limited calls.
-    private static final int MOST_INNER = 1000;
+    
     private static final AtomicReferenceFieldUpdater<Admission, @Nullable Ending> ENDING =
             AtomicReferenceFieldUpdater.newUpdater(Admission.class, Ending.class, "ending");
 
     private final Engine engine;
     private final Policy policy;
-    private final Waiter waiter;
+    
     private final Supplier<Origin> origin;
     private final StoreDeadline deadline;
     private List<RuleDecision> passed = List.of();
@@ -63,23 +62,20 @@ public final class Admission {
     private @Nullable Shadows shadows;
     private @Nullable Map<String, Runnable> deposits;
     private @Nullable Admission outer;
-    private @Nullable Bill bill;
-    private @Nullable List<RuleDecision> innerPasses;
-    private volatile boolean sawRefusal;
-    private volatile @Nullable List<RuleDecision> reserved;
+    private volatile @Nullable InnerCalls inner;
 
     /** The origin is worked out only for a refusal or a shadow rule, on the thread of that step. */
     public Admission(Engine engine, Policy policy, Waiter waiter, Supplier<Origin> origin) {
         this.engine = engine;
         this.policy = policy;
-        this.waiter = waiter;
+        
         deadline = new StoreDeadline(waiter);
         this.origin = origin;
     }
 
     /** Makes this call a part of another, with which it shares what it draws on the plan's allowance. */
     public Admission within(@Nullable Admission enclosing) {
-        outer = enclosing == null || enclosing.outer == null ? enclosing : enclosing.outer;
+        outer = enclosing == null ? null : enclosing.outermost();
         return this;
     }
 
@@ -88,11 +84,12 @@ public final class Admission {
         return decision;
     }
 
-    /** What the caller is told: the {@link #decision}, together with the reservations made inside this call. */
-    public @Nullable Decision shown() {
-        List<RuleDecision> inner = reserved;
-        return inner == null || refusal() != null ? decision : RuleDecision.fold(latest(passed, inner));
-    }
+/** What the caller is told: the {@link #decision}, together with the reservations made inside this call. */
+public @Nullable Decision shown() {
+ InnerCalls calls = inner;
+ Decision together = calls == null || refusal() != null ? null : calls.shownWith(passed);
+ return together != null ? together : decision;
+}
 
     /** Null unless the call has been refused. A refusal is final: later steps charge nothing. */
     public @Nullable Decision refusal() {
@@ -152,24 +149,24 @@ public final class Admission {
                     .thenCompose(returned -> admit(stage));
         }
         List<RuleCharge> due = stage;
-        for (int i = 0; i < stage.size(); i++) {
-            RuleCharge charge = stage.get(i);
-            Rule rule = charge.rule();
-            boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i && !givesWay(charge, stage);
-            if (applies && mayBeBanned() && policy.holdsBans(rule)) {
-                CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
-                if (refusal() != null) {
-                    return banned;
-                }
-            }
-            if (applies && !isWaived(charge) && rule.shadow()) {
-                shadows().add(charge, billFor(List.of(charge)), true, origin.get());
-            }
-            if (!applies || rule.shadow() || isWaived(charge)) {
-                due = without(due, charge);
-            }
-        }
-        if (due.isEmpty()) {
+for (int i = 0; i < stage.size(); i++) {
+  RuleCharge charge = stage.get(i);
+  Rule rule = charge.rule();
+  boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i && !givesWay(charge, stage);
+  if (applies && mayBeBanned() && policy.holdsBans(rule)) {
+    CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
+    if (refusal() != null) { return banned; }
+  }
+  applies = applies && !isWaived(charge);
+  if (applies && rule.shadow()) {
+    shadows().add(charge, billFor(List.of(charge)), true, origin.get());
+  }
+  if (!applies || rule.shadow()) {
+    due = new ArrayList<>(due);
+    due.remove(i - (stage.size() - due.size()));
+  }
+}
+if (due.isEmpty()) {
             return Waiter.DONE;
         }
         CompletableFuture<List<RuleDecision>> taken = Turn.isNeeded(engine, due) ? new Turn(engine, due, billFor(due), deadline).take() : engine.decide(Operation.TAKE, due, billFor(due), deadline, 0);
@@ -188,7 +185,7 @@ public final class Admission {
         Supplier<CompletableFuture<Long>> callsThatFit = () -> engine.decide(Operation.PEEK, List.of(charge), null, deadline, 0)
                 .thenApply(seen -> seen.get(0).remaining() / Math.max(1, charge.cost()));
         return engine.deposits()
-                .enter(charge, callsThatFit, waiter)
+                .enter(charge, callsThatFit, waiter())
                 .thenCompose(settled -> Waiter.DONE
                         .thenCompose(entered -> admit(List.of(charge)))
                         .whenComplete((admitted, failure) -> {
@@ -231,17 +228,15 @@ public final class Admission {
         committed = passed.size();
     }
 
-    /** A method's month goes back if its request is not served. A global one stands for a provider's, which was used. */
+    /** Lets the request give back this call's months, if it is not served. */
     public void refundableByOuter() {
         for (int i = 0; outer != null && i < passed.size(); i++) {
-            if (Hold.of(passed.get(i)).hasMonth() && !passed.get(i).key().isShared()) {
-                outer.addInner(passed.get(i));
-            }
+            outer.inner().passed(passed.get(i));
         }
     }
 
     public CompletableFuture<?> end(Ending how) {
-        return waiter.resume(end(how, true));
+        return waiter().resume(end(how, true));
     }
 
     /** As {@link #end}, on a thread that is not ours to block: refunds are sent, and not waited for. */
@@ -252,7 +247,7 @@ public final class Admission {
 
     /** For code that asks first and works afterwards: everything stays charged, and its permits are its own to release. */
     CompletableFuture<?> handOver() {
-        return waiter.resume(end(Ending.UNCLEAR, false));
+        return waiter().resume(end(Ending.UNCLEAR, false));
     }
 
     /** Ends a reservation whose {@link #passes} have been corrected to this cost. Shadow rules are charged the same. */
@@ -267,10 +262,7 @@ public final class Admission {
         return passed;
     }
 
-    /** Adds a reservation's figures, of at least one rule, to what is {@link #shown}. */
-    synchronized void show(List<RuleDecision> figures) {
-        reserved = latest(Objects.requireNonNullElse(reserved, List.of()), figures);
-    }
+
 
     /** What {@link #admit} would decide for this caller's one charge, with nothing spent or reported. */
     CompletableFuture<RuleDecision> peek(Key caller, RuleCharge charge) {
@@ -287,12 +279,16 @@ public final class Admission {
 
     /** A call inside this one has been refused, which may be what it ends in. */
     void noteRefusal() {
-        Objects.requireNonNullElse(outer, this).sawRefusal = true;
+        outermost().inner().sawRefusal = true;
     }
 
-    Waiter waiter() {
-        return waiter;
-    }
+    Waiter waiter() { return deadline.waiter(); }
+
+synchronized InnerCalls inner() {
+ InnerCalls calls = Objects.requireNonNullElseGet(inner, InnerCalls::new);
+ inner = calls;
+ return calls;
+}
 
     private CompletableFuture<Void> adopt(List<RuleDecision> decisions) {
         for (int i = 0; i < decisions.size(); i++) {
@@ -311,7 +307,7 @@ public final class Admission {
     public CompletableFuture<Void> turnAway(Decision refusal) {
         CompletableFuture<?> refunded = takeBack(notActedOn());
         decision = refusal;
-        noteRefusal();
+ if (outer != null) { noteRefusal(); }
         if (!acting && ENDING.compareAndSet(this, null, Ending.FAILURE) && shadows != null) {
             shadows.drop(all -> true);
         }
@@ -338,10 +334,9 @@ public final class Admission {
         if (!ENDING.compareAndSet(this, null, how)) {
             return Waiter.DONE;
         }
-        boolean unserved = how == Ending.SERVER_ERROR
-                || refusal() != null
-                || (how.isFailure() && Objects.requireNonNullElse(outer, this).sawRefusal);
-        CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
+        
+boolean unserved = how == Ending.SERVER_ERROR || refusal() != null || (how.isFailure() && outermost().sawRefusal());
+CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
         if (refusal() == null && !(passed.isEmpty() && (shadows == null || shadows.isEmpty()))) {
             engine.observer().called(Outcome.ALLOWED);
         }
@@ -349,37 +344,27 @@ public final class Admission {
             engine.observer().decided(passed.get(i));
         }
         if (shadows != null) {
-            shadows.end(how, pass -> corrections(pass, how, unserved, true).toList());
+            shadows.end(how, pass -> Hold.of(pass).end(pass.charge().rule(), how, unserved, true));
         }
         return deposits == null ? corrected : corrected.thenRun(this::closeDeposits);
     }
 
-    private CompletableFuture<?> correct(Ending how, boolean unserved, boolean releasing) {
-        Stream<Charge> own = passed.stream().flatMap(pass -> corrections(pass, how, unserved, releasing));
-        Stream<Charge> inner = unserved ? innerPasses().stream().flatMap(Admission::monthsBack) : Stream.empty();
-        return engine.adjust(Stream.concat(own, inner).toList(), deadline);
-    }
+private CompletableFuture<?> correct(Ending how, boolean unserved, boolean releasing) {
+ List<Charge> corrections = new ArrayList<>();
+ passed.forEach(pass -> corrections.addAll(Hold.of(pass).end(pass.charge().rule(), how, unserved, releasing)));
+ if (unserved && inner != null) {
+   corrections.addAll(inner().refundMonths());
+ }
+ return engine.adjust(corrections, deadline);
+}
 
-    private static Stream<Charge> corrections(RuleDecision pass, Ending how, boolean unserved, boolean releasing) {
-        Hold hold = Hold.of(pass);
-        if (!how.countsFor(pass.charge().rule())) {
-            return hold.refund().stream();
-        }
-        Stream<Charge> kept =
-                Stream.concat(hold.keep().stream(), releasing ? hold.endLease().stream() : Stream.empty());
-        return unserved ? Stream.concat(kept, monthsBack(pass)) : kept;
-    }
 
-    /** Failures are what a rule with {@code count: failures} is there to count, so it keeps them. */
-    private static Stream<Charge> monthsBack(RuleDecision pass) {
-        return pass.charge().rule().count() == Rule.Count.FAILURES
-                ? Stream.empty()
-                : Hold.of(pass).refundMonths().stream();
-    }
+
+
 
     /** Nobody would end this admission again, so a late stage is a call of its own that is over at once. */
     private CompletableFuture<?> admitLate(List<RuleCharge> stage) {
-        Admission late = new Admission(engine, policy, waiter, origin).within(this);
+        Admission late = new Admission(engine, policy, waiter(), origin).within(this);
         return late.admit(
                         stage.stream().filter(charge -> !hasPaid(charge.rule())).toList())
                 .thenCompose(admitted -> late.end(Ending.UNCLEAR))
@@ -414,7 +399,7 @@ public final class Admission {
                 (int) passed.stream().limit(committed).filter(passes::contains).count();
         passed = passed.stream().filter(pass -> !passes.contains(pass)).toList();
         decision = passed.isEmpty() ? null : RuleDecision.fold(passed);
-        return waiter.resume(engine.refund(passes, deadline));
+        return waiter().resume(engine.refund(passes, deadline));
     }
 
     private CompletableFuture<?> refuseIfBanned(Key key, @Nullable Rule rule, @Nullable Address address) {
@@ -469,48 +454,31 @@ public final class Admission {
     private @Nullable Bill billFor(List<RuleCharge> due) {
         for (int i = 0; i < due.size(); i++) {
             if (due.get(i).rule().sharesAllowance()) {
-                return Objects.requireNonNullElse(outer, this).bill();
+                return outermost().inner().bill;
             }
         }
         return null;
     }
 
-    private synchronized Bill bill() {
-        bill = bill != null ? bill : new Bill();
-        return bill;
-    }
 
-    private synchronized void addInner(RuleDecision pass) {
-        innerPasses = innerPasses != null ? innerPasses : new ArrayList<>();
-        if (innerPasses.size() < MOST_INNER) {
-            innerPasses.add(pass);
-        }
-    }
 
-    private synchronized List<RuleDecision> innerPasses() {
-        return innerPasses == null ? List.of() : List.copyOf(innerPasses);
-    }
 
-    private Shadows shadows() {
+
+
+
+    private boolean sawRefusal() {
+ InnerCalls calls = inner;
+ return refusal() != null || (calls != null && calls.sawRefusal);
+}
+
+private Admission outermost() { return outer != null ? outer : this; }
+
+private Shadows shadows() {
         shadows = shadows != null ? shadows : new Shadows(engine);
         return shadows;
     }
 
-    /** One decision for each rule. */
-    private static List<RuleDecision> latest(List<RuleDecision> earlier, List<RuleDecision> later) {
-        Map<String, RuleDecision> byRule = new LinkedHashMap<>();
-        Stream.concat(earlier.stream(), later.stream()).forEach(each -> byRule.put(each.rule(), each));
-        return List.copyOf(byRule.values());
-    }
 
-    /** By identity, since a stage may name a rule twice. */
-    @SuppressWarnings("ReferenceEquality")
-    private static List<RuleCharge> without(List<RuleCharge> charges, RuleCharge one) {
-        List<RuleCharge> rest = new ArrayList<>(charges);
-        rest.remove(IntStream.range(0, rest.size())
-                .filter(i -> rest.get(i) == one)
-                .max()
-                .orElseThrow());
-        return rest;
-    }
+
+
 }

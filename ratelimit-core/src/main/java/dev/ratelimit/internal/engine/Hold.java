@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.engine;
 
+import dev.ratelimit.internal.model.Rule;
+
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
@@ -93,16 +95,23 @@ Hold leased() {
         send(endLease());
     }
 
-    /** The call has ended and counts. Gives the {@link Strikes} to charge for that, which most rules do not have. */
-    synchronized List<Charge> keep() {
-        struck = correctedCost == UNCORRECTED && Strikes.haveStrikes(charges);
-        return struck
-                ? Strikes.of(changes(index -> charges.get(index).tokens())).toList()
-                : List.of();
-    }
+/**
+ * The call has ended. Gives the charges that follow from how.
+ *
+ * @param unserved whether the application failed the caller, which does not cost the month
+ * @param releasing false if the permit is the caller's to release
+ */
+synchronized List<Charge> end(Rule rule, Ending how, boolean unserved, boolean releasing) {
+ if (!how.countsFor(rule)) { return refund(); }
+ struck = correctedCost == UNCORRECTED && Strikes.haveStrikes(charges);
+ List<Charge> all = new ArrayList<>(struck ? Strikes.of(changes(index -> charges.get(index).tokens())).toList() : List.of());
+ all.addAll(releasing ? endLease() : List.of());
+ all.addAll(unserved ? refundMonths(rule) : List.of());
+ return all;
+}
 
     /** The charges that give back the permit. Like the refunds, it is empty after the first call. */
-    synchronized List<Charge> endLease() {
+    private synchronized List<Charge> endLease() {
         return lease == null ? List.of() : due(lease.end());
     }
 
@@ -117,9 +126,8 @@ Hold leased() {
         return Stream.concat(correct(actualCost).stream(), endLease().stream()).toList();
     }
 
-    /** The charges that give back what the call has cost its months. */
-    synchronized List<Charge> refundMonths() {
-        if (monthsRefunded) {
+    /** The charges that give back what the call has cost its months, unless failures are what the rule counts. */
+ synchronized List<Charge> refundMonths(Rule rule) { if (monthsRefunded || rule.count() == Rule.Count.FAILURES) {
             return List.of();
         }
         monthsRefunded = true;

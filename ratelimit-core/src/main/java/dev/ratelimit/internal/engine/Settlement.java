@@ -48,8 +48,6 @@ final class Settlement implements LongConsumer {
     }
 
     private void show(List<RuleDecision> figures) {
-        if (request != null && !figures.isEmpty()) {
-            request.show(figures);
-        }
+        if (request != null) { request.inner().reserved(figures); }
     }
 }
