@@ -62,7 +62,6 @@ class ArchitectureTest {
                     ".internal.redis",
                     ".internal.backend",
                     ".internal.fleet",
-                    ".internal.refresh",
                     ".internal.live",
                     ".internal.route",
                     ".internal.observe",

@@ -2,19 +2,15 @@ package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.observe.DecisionCounters;
-import dev.ratelimit.internal.refresh.Refresher;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.env.Environment;
 
 /** The policy in force, and what keeps it current. */
 @Configuration(proxyBeanMethods = false)
@@ -35,13 +31,6 @@ class LiveConfiguration {
                 stores.backend().liveEntries(),
                 stores.clock(),
                 (before, after) -> stages.ifAvailable(it -> it.checkEdit(before, after)));
-    }
-
-    @Bean
-    @ConditionalOnClass(name = Refresher.EVENT)
-    Refresher ratelimitRefresher(
-            Environment environment, Callers callers, ConfiguredRules rules, LivePolicy policy, Stores stores) {
-        return new Refresher(environment, callers.options(), rules, policy, stores.clock());
     }
 
     @Bean

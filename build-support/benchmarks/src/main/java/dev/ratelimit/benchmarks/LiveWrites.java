@@ -2,7 +2,6 @@ package dev.ratelimit.benchmarks;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.live.Edit;
-import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
@@ -10,6 +9,7 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.testing.RedisProcess;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
 /** How long an operator's ban takes to be in force on a second instance, among few live entries and among many. */
@@ -42,8 +42,8 @@ final class LiveWrites {
 
     private static void fill(LiveEditor editor, int entries) {
         for (int i = 0; i < entries / 2; i++) {
-            set(editor, Kind.BAN, new Digest(0, i), new Entry.ClientBan(new Policy.Ban("***", FAR_FUTURE, null)));
-            set(editor, Kind.ASSIGNMENT, new Digest(0, i), new Entry.ClientPlan(new Policy.Assignment("***", "paid")));
+            set(editor, Kind.BAN, new Digest(0, i), Map.of("label", "***", "until", "" + FAR_FUTURE));
+            set(editor, Kind.ASSIGNMENT, new Digest(0, i), Map.of("label", "***", "plan", "paid"));
         }
     }
 
@@ -52,7 +52,7 @@ final class LiveWrites {
         long start = System.nanoTime();
         for (int i = 1; i <= WRITES; i++) {
             Policy.Ban ban = new Policy.Ban("***", FAR_FUTURE + i, null);
-            set(editor, Kind.BAN, client, new Entry.ClientBan(ban));
+            set(editor, Kind.BAN, client, Map.of("label", ban.label(), "until", "" + ban.untilMillis()));
             while (!ban.equals(copy.get().bans().get(client))) {
                 LockSupport.parkNanos(10_000);
             }
@@ -60,12 +60,12 @@ final class LiveWrites {
         return (System.nanoTime() - start) / 1000.0 / WRITES;
     }
 
-    private static void set(LiveEditor editor, Kind kind, Digest client, Entry entry) {
+    private static void set(LiveEditor editor, Kind kind, Digest client, Map<String, String> values) {
         editor.edit(
                 kind,
                 client.handle(),
                 Edit.Action.SET,
-                layers -> layers.with(entry.values(), Layers.FOR_EVER),
+                layers -> layers.with(values, Layers.FOR_EVER),
                 Submission.by("the benchmark"));
     }
 }

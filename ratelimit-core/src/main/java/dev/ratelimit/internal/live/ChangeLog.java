@@ -2,7 +2,9 @@ package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
@@ -11,11 +13,9 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,8 +29,8 @@ final class ChangeLog {
     private ChangeLog() {}
 
     static void edited(Edit edit, RuleSet configured) {
-        Entry before = Entry.of(edit.kind(), edit.subject(), edit.before());
-        Entry after = Entry.of(edit.kind(), edit.subject(), edit.after());
+        Entry before = Entry.of(edit.field(), edit.before());
+        Entry after = Entry.of(edit.field(), edit.after());
         LOG.info(
                 "Live change to {}{} by {}: {} -> {}{}{}",
                 Setting.printable(edit.field()),
@@ -39,14 +39,14 @@ final class ChangeLog {
                 show(before),
                 show(after),
                 edit.end().map(end -> " until " + end).orElse(""),
-                hidden(after != null ? after : before, configured));
+                hidden(after.exists() ? after : before, configured));
     }
 
     static void reset(Digest client, String rules, String principal) {
         LOG.info("Live reset of {} by {}, under {}", client.handle(), Setting.printable(principal), rules);
     }
 
-    static void ended(List<Change> changes) {
+    static void ended(List<Entry.Change> changes) {
         describe(changes, "").forEach(line -> LOG.info("A temporary change has ended for {}", line));
     }
 
@@ -62,17 +62,18 @@ final class ChangeLog {
     }
 
     /** What an instance finds at its first read. */
-    static void started(List<Change> changes, Set<String> notApplied, RuleSet configured, Policy policy) {
-        for (Change change : changes) {
-            if (!change.kind().isPerClient() && !notApplied.contains(change.field())) {
+    static void started(List<Entry.Change> changes, Set<String> notApplied, RuleSet configured, Policy policy) {
+        for (Entry.Change change : changes) {
+            if (!change.after().kind().isPerClient()
+                    && !notApplied.contains(change.after().field())) {
                 LOG.info(
                         "Live override in force for {}: {}{}",
-                        Setting.printable(change.field()),
+                        Setting.printable(change.after().field()),
                         show(change.after()),
                         hidden(change.after(), configured));
             }
         }
-        if (changes.stream().anyMatch(change -> change.kind().isPerClient())) {
+        if (changes.stream().anyMatch(change -> change.after().kind().isPerClient())) {
             LOG.info(
                     "Live plan assignments: {}. Live bans: {}.",
                     policy.assignments().size(),
@@ -81,9 +82,10 @@ final class ChangeLog {
     }
 
     /** What a later read finds. Unless {@code edited}, the store has gone back to an older state or to none. */
-    static void found(List<Change> changes, boolean edited, String store) {
-        Map<Boolean, List<Change>> lost =
-                changes.stream().collect(Collectors.partitioningBy(change -> !edited && change.before() != null));
+    static void found(List<Entry.Change> changes, boolean edited, String store) {
+        Map<Boolean, List<Entry.Change>> lost = changes.stream()
+                .collect(Collectors.partitioningBy(
+                        change -> !edited && change.before().exists()));
         List<String> losses = describe(lost.getOrDefault(true, List.of()), "");
         if (!losses.isEmpty()) {
             LOG.warn("{} has lost the live override of {}", store, String.join(" | ", losses));
@@ -105,14 +107,14 @@ final class ChangeLog {
     }
 
     /** Rules and plans are always shown whole, so that lost ones can be typed in again. */
-    private static List<String> describe(List<Change> changes, String where) {
+    private static List<String> describe(List<Entry.Change> changes, String where) {
         List<String> lines = new ArrayList<>();
         Map<Kind, Integer> counted = new EnumMap<>(Kind.class);
-        for (Change change : changes) {
-            if (change.kind().isPerClient() && changes.size() > MOST_LISTED) {
-                counted.merge(change.kind(), 1, Integer::sum);
+        for (Entry.Change change : changes) {
+            if (change.after().kind().isPerClient() && changes.size() > MOST_LISTED) {
+                counted.merge(change.after().kind(), 1, Integer::sum);
             } else {
-                lines.add(Setting.printable(change.field()) + where + ": " + show(change.before()) + " -> "
+                lines.add(Setting.printable(change.after().field()) + where + ": " + show(change.before()) + " -> "
                         + show(change.after()));
             }
         }
@@ -121,32 +123,32 @@ final class ChangeLog {
     }
 
     /** The configured values that an entry stands in front of. */
-    private static String hidden(@Nullable Entry entry, RuleSet configured) {
+    private static String hidden(Entry entry, RuleSet configured) {
         Map<String, String> values = new TreeMap<>();
-        if (entry instanceof Entry.PlanOverride override) {
-            Optional.ofNullable(configured.plan(override.name()))
-                    .ifPresent(plan -> values.put("limit", plan.limits().toString()));
-        } else if (entry instanceof Entry.RuleOverride override) {
-            Optional.ofNullable(configured.rule(override.name()))
-                    .ifPresent(rule -> values.putAll(Entry.RuleOverride.settingsOf(rule.spec())));
-            values.keySet().retainAll(override.settings().keySet());
+        Plan plan = entry.kind() == Kind.PLAN ? configured.plan(Kind.id(entry.field())) : null;
+        Rule rule = entry.kind() == Kind.RULE ? configured.rule(Kind.id(entry.field())) : null;
+        if (plan != null) {
+            values.put("limit", plan.limits().toString());
+        } else if (rule != null) {
+            values.putAll(Entry.settingsOf(rule.spec()));
+            values.keySet().retainAll(entry.layers().settings().keySet());
         }
-        return values.isEmpty() ? "" : " (configured: " + show(values) + ")";
-    }
-
-    private static String show(@Nullable Entry entry) {
-        if (entry instanceof Entry.ClientBan banned) {
-            return "{until=" + Instant.ofEpochMilli(banned.ban().untilMillis()) + "}";
-        } else if (entry instanceof Entry.NetworkBan ban) {
-            return "{until=" + Instant.ofEpochMilli(ban.untilMillis()) + "}";
-        }
-        return entry == null ? "none" : show(entry.values());
+        return values.isEmpty() || !entry.exists() ? "" : " (configured: " + show(values) + ")";
     }
 
     /** Without the label, which shows part of a key. */
+    private static String show(Entry entry) {
+        if (!entry.exists()) {
+            return "none";
+        }
+        boolean ban = (entry.kind() == Kind.BAN || entry.kind() == Kind.NETWORK_BAN) && !entry.isDamaged();
+        return ban
+                ? "{until=" + Instant.ofEpochMilli(entry.untilMillis()) + "}"
+                : show(entry.layers().settings());
+    }
+
     private static String show(Map<String, String> values) {
         return values.entrySet().stream()
-                .filter(pair -> !EntryFormat.IDENTIFYING.contains(pair.getKey()))
                 .map(pair -> Setting.oneLine(pair.getKey() + "=" + pair.getValue()))
                 .collect(Collectors.joining("; ", "{", "}"));
     }

@@ -6,13 +6,11 @@ import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.Setting;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
-import java.util.Optional;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -32,23 +30,16 @@ final class ClientEntries {
     private final NavigableSet<BanEnd> banEnds =
             new TreeSet<>(Comparator.comparingLong(BanEnd::millis).thenComparing(BanEnd::field));
 
-    /** The entry is not damaged, though the one that it replaces may be. */
-    void apply(Change change) {
-        String id = Kind.id(change.field());
-        if (change.kind() == Kind.NETWORK_BAN) {
-            Optional.ofNullable(Networks.Block.parse(id))
-                    .ifPresent(block -> networkBans.set(
-                            block, change.after() instanceof Entry.NetworkBan ban ? ban.untilMillis() : null));
-            return;
-        }
-        Digest client = Digest.ofHandle(id);
-        if (client == null) {
-            return;
-        }
-        if (change.kind() == Kind.BAN) {
-            ban(client, change.field(), change.after() instanceof Entry.ClientBan entry ? entry.ban() : null);
-        } else {
-            assign(client, change.after() instanceof Entry.ClientPlan entry ? entry.assignment() : null);
+    /** Passes over rules, plans and switches. The entry is not damaged, though the one that it replaces may be, and then under any name. */
+    void apply(Entry entry) {
+        Networks.Block block = entry.kind() == Kind.NETWORK_BAN ? entry.block() : null;
+        Digest client = entry.client();
+        if (block != null) {
+            networkBans.set(block, entry.exists() ? entry.untilMillis() : null);
+        } else if (client != null && entry.kind() == Kind.BAN) {
+            ban(client, entry.field(), entry.exists() ? entry.toBan() : null);
+        } else if (client != null && entry.kind() == Kind.ASSIGNMENT) {
+            assign(client, entry.exists() ? entry.toAssignment() : null);
         }
     }
 
@@ -65,15 +56,8 @@ final class ClientEntries {
     }
 
     /** The fields of the bans that have ended, oldest first. */
-    List<String> endedBans(long nowMillis, int most) {
-        List<String> fields = new ArrayList<>();
-        for (BanEnd end : banEnds) {
-            if (end.millis() > nowMillis || fields.size() == most) {
-                break;
-            }
-            fields.add(end.field());
-        }
-        return fields;
+    Stream<String> endedBans(long nowMillis) {
+        return banEnds.stream().takeWhile(end -> end.millis() <= nowMillis).map(BanEnd::field);
     }
 
     /** The plans that clients are assigned to and that these rules lack. */
@@ -83,10 +67,16 @@ final class ClientEntries {
                 .toList();
     }
 
-    /** The fields of the assignments to a plan. */
-    Stream<String> assignedTo(String plan) {
-        return assignmentsByPlan.getOrDefault(plan, Map.of()).keySet().stream()
-                .map(client -> Kind.ASSIGNMENT.field(client.handle()));
+    /** The problem of each assignment to these missing plans, by field. */
+    Map<String, String> problems(List<String> plans) {
+        Map<String, String> problems = new HashMap<>();
+        for (String plan : plans) {
+            assignmentsByPlan
+                    .getOrDefault(plan, Map.of())
+                    .keySet()
+                    .forEach(client -> problems.put(Kind.ASSIGNMENT.field(client.handle()), undefined(plan)));
+        }
+        return problems;
     }
 
     static String undefined(String plan) {

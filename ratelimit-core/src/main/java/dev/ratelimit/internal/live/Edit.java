@@ -38,17 +38,17 @@ public record Edit(
 
     /** Throws {@link InvalidSettingException} if the values are damaged, or are a later release's. */
     static Edit of(Map<String, String> values) {
-        Setting field = EntryFormat.setting(values, "entry");
+        Setting field = Layers.setting(values, "entry");
         if (Kind.of(field.text()) == null) {
             throw field.invalid("It is of an unknown kind.");
         }
         return new Edit(
-                EntryFormat.setting(values, "id").text(),
-                EntryFormat.setting(values, "at").number(0, Long.MAX_VALUE),
+                Layers.setting(values, "id").text(),
+                Layers.setting(values, "at").number(0, Long.MAX_VALUE),
                 values.getOrDefault("by", ""),
-                EntryFormat.setting(values, "action").choice(Action.class),
+                Layers.setting(values, "action").choice(Action.class),
                 field.text(),
-                EntryFormat.setting(values, "instance").flag(),
+                Layers.setting(values, "instance").flag(),
                 Layers.decode(values.getOrDefault("before", "")).withMinutesSpeltOut(),
                 Layers.decode(values.getOrDefault("after", "")).withMinutesSpeltOut());
     }
@@ -88,9 +88,8 @@ public record Edit(
 
     /** The keys whose values or ends it changed. */
     List<String> keys() {
-        return before.under(after).values().keySet().stream()
-                .filter(key -> !EntryFormat.IDENTIFYING.contains(key)
-                        && !before.courseOf(key).equals(after.courseOf(key)))
+        return before.under(after).settings().keySet().stream()
+                .filter(key -> !before.courseOf(key).equals(after.courseOf(key)))
                 .toList();
     }
 

@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.live;
 
-import static dev.ratelimit.internal.live.EntryFormat.setting;
+import static dev.ratelimit.internal.live.Layers.setting;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Networks;
@@ -16,185 +16,164 @@ import dev.ratelimit.internal.text.Setting;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** One thing that an operator has changed. */
-public sealed interface Entry {
+/**
+ * What operators have changed about one rule, plan, client or block, or about the switches.
+ *
+ * @param layers those that have not ended; none if there is no such entry, or its text cannot be read
+ * @param problem why it is damaged. It is then reported, and never applied
+ */
+public record Entry(String field, Layers layers, @Nullable String problem) {
 
-    /** As they are stored. */
-    Map<String, String> values();
+    /** Begins the key of a rule's limit for one plan. */
+    public static final String PLAN_PREFIX = "plans.";
 
-    /** What the layers say; null if there are none. Values that cannot be used are {@link Damaged}. */
-    static @Nullable Entry of(Kind kind, String id, Layers layers) {
-        if (layers.isEmpty()) {
-            return null;
-        }
-        Map<String, String> values = layers.values();
+    /** What became of one entry. */
+    record Change(Entry before, Entry after) {}
+
+    static Entry of(String field, Layers layers) {
+        Entry entry = new Entry(field, layers, null);
         try {
-            EntryFormat.checkLength(EntryFormat.encode(values));
-            if ((kind == Kind.ASSIGNMENT || kind == Kind.BAN) && Digest.ofHandle(id) == null) {
-                throw new InvalidSettingException(
-                        "It is not stored under a client's handle.", "Delete it in the store.");
+            if (!layers.isEmpty()) {
+                entry.check();
             }
-            return switch (kind) {
-                case RULE -> rule(id, values);
-                case PLAN -> new PlanOverride(name(id, values), values.get("limit"), values.get("extends"));
-                case ASSIGNMENT ->
-                    new ClientPlan(new Policy.Assignment(
-                            setting(values, "label").text(),
-                            setting(values, "plan").text()));
-                case BAN ->
-                    new ClientBan(new Policy.Ban(
-                            setting(values, "label").text(),
-                            setting(values, "until").number(0, Long.MAX_VALUE),
-                            Digest.ofHandle(values.getOrDefault("folded", ""))));
-                case NETWORK_BAN ->
-                    new NetworkBan(block(id), setting(values, "until").number(0, Long.MAX_VALUE));
-                case SWITCHES -> new FleetSwitches(Switches.checked(values));
-            };
+            return entry;
         } catch (InvalidSettingException e) {
-            return Damaged.by(e, values);
+            return new Entry(field, layers, e.getMessage());
         }
     }
 
-    private static Networks.Block block(String id) {
-        Networks.Block block = Networks.Block.parse(id);
-        if (block == null || !block.toString().equals(id)) {
+    /** A rule's settings, under the keys that an override of them would have. */
+    public static Map<String, String> settingsOf(RuleSpec spec) {
+        Map<String, String> values = new TreeMap<>();
+        spec.fields().forEach((field, setting) -> values.put(Names.of(field), String.join(", ", setting.values())));
+        spec.plans().forEach((id, setting) -> values.put(PLAN_PREFIX + id, setting.text()));
+        return values;
+    }
+
+    Kind kind() {
+        return Objects.requireNonNull(Kind.of(field));
+    }
+
+    boolean exists() {
+        return !layers.isEmpty() || isDamaged();
+    }
+
+    boolean isDamaged() {
+        return problem != null;
+    }
+
+    /** What is left of it at that time. */
+    Entry at(long millis) {
+        return nextEndMillis() > millis ? this : of(field, layers.at(millis));
+    }
+
+    long nextEndMillis() {
+        return layers.ends().min().orElse(Layers.FOR_EVER);
+    }
+
+    /** Of a rule or plan. */
+    String name() {
+        return value("name").text();
+    }
+
+    /** Null unless an operator made the rule; then {@code true}, or its generation if the name is not new. */
+    @Nullable
+    String created() {
+        return layers.values().get("created");
+    }
+
+    RuleSpec toSpec() {
+        Map<Field, Setting> fields = new EnumMap<>(Field.class);
+        Map<String, Setting> plans = new HashMap<>();
+        Map<String, String> settings = layers.settings();
+        for (String key : settings.keySet()) {
+            Setting setting = setting(settings, key);
+            if (key.startsWith(PLAN_PREFIX)) {
+                plans.put(Names.id(key.substring(PLAN_PREFIX.length())), setting);
+            } else {
+                fields.put(setting.choice(key, Field.class), setting);
+            }
+        }
+        String created = created();
+        return new RuleSpec(
+                name(), fields, plans, null, created != null && created.matches("\\p{XDigit}{8}") ? created : "");
+    }
+
+    /** A key that is missing leaves the configured value. An empty {@code extends} is no parent. */
+    Plan toPlan(RuleSet configured) {
+        Map<String, String> values = layers.values();
+        Plan plan = configured.plan(name());
+        if (values.containsKey("limit")) {
+            plan = LimitsParser.plan(name(), value("limit")).over(plan);
+        } else if (plan == null) {
+            throw new InvalidSettingException("That plan does not exist.", "To create it, give it a limit too.");
+        }
+        return plan.extending(values.containsKey("extends") ? value("extends") : null);
+    }
+
+    Policy.Assignment toAssignment() {
+        return new Policy.Assignment(value("label").text(), value("plan").text());
+    }
+
+    Policy.Ban toBan() {
+        return new Policy.Ban(
+                value("label").text(),
+                untilMillis(),
+                Digest.ofHandle(layers.values().getOrDefault("folded", "")));
+    }
+
+    /** Of a client's or a block's ban. */
+    long untilMillis() {
+        return value("until").number(0, Long.MAX_VALUE);
+    }
+
+    /** Null unless it is stored under a handle. */
+    @Nullable
+    Digest client() {
+        return Digest.ofHandle(Kind.id(field));
+    }
+
+    /** Null unless it is stored under a block, in that block's one spelling. */
+    Networks.@Nullable Block block() {
+        Networks.Block block = Networks.Block.parse(Kind.id(field));
+        return block != null && block.toString().equals(Kind.id(field)) ? block : null;
+    }
+
+    private Setting value(String key) {
+        return setting(layers.values(), key);
+    }
+
+    /** What can be checked without the other entries. */
+    private void check() {
+        Map<String, String> values = layers.values();
+        Layers.checkLength(Layers.encode(values));
+        Kind kind = kind();
+        if ((kind == Kind.ASSIGNMENT || kind == Kind.BAN) && client() == null) {
+            throw new InvalidSettingException("It is not stored under a client's handle.", "Delete it in the store.");
+        } else if (kind == Kind.NETWORK_BAN && block() == null) {
             throw new InvalidSettingException("It is not stored under a CIDR block.", "Delete it in the store.");
-        }
-        return block;
-    }
-
-    private static Entry rule(String id, Map<String, String> values) {
-        Map<String, String> settings = new TreeMap<>(values);
-        settings.keySet().removeAll(EntryFormat.IDENTIFYING);
-        if (values.containsKey("created") && !values.containsKey("path")) {
+        } else if (kind == Kind.RULE && created() != null && !values.containsKey("path")) {
             throw new InvalidSettingException(
                     "The rule was created live, and has no path.", "Give it one, or delete the rule.");
         }
-        return new RuleOverride(name(id, values), values.get("created"), settings);
+        switch (kind) {
+            case RULE, PLAN -> checkName();
+            case ASSIGNMENT -> toAssignment();
+            case BAN -> toBan();
+            case NETWORK_BAN -> untilMillis();
+            case SWITCHES -> Switches.of(values);
+        }
     }
 
     /** Under any other name, an entry would change a rule or plan that is not its own. */
-    private static String name(String id, Map<String, String> values) {
-        Setting name = setting(values, "name");
-        if (!Names.id(name.text()).equals(Names.id(id))) {
-            throw name.invalid("Use the name that it is stored under.");
+    private void checkName() {
+        if (!Names.id(name()).equals(Names.id(Kind.id(field)))) {
+            throw value("name").invalid("Use the name that it is stored under.");
         }
-        return Setting.checkedName(name.text(), "The entry");
-    }
-
-    /**
-     * Settings laid over a configured rule.
-     *
-     * @param created null unless an operator made the rule; then {@code true}, or its generation if the name is not new
-     * @param settings as in properties: {@code max-wait}, {@code plans.paid}
-     */
-    record RuleOverride(String name, @Nullable String created, Map<String, String> settings) implements Entry {
-
-        public static final String PLAN_PREFIX = "plans.";
-
-        @Override
-        public Map<String, String> values() {
-            Map<String, String> values = new TreeMap<>(settings);
-            values.putAll(created != null ? Map.of("name", name, "created", created) : Map.of("name", name));
-            return values;
-        }
-
-        /** A rule's settings, under the keys that an override of them would have. */
-        public static Map<String, String> settingsOf(RuleSpec spec) {
-            Map<String, String> values = new TreeMap<>();
-            spec.fields().forEach((field, setting) -> values.put(Names.of(field), String.join(", ", setting.values())));
-            spec.plans().forEach((id, setting) -> values.put(PLAN_PREFIX + id, setting.text()));
-            return values;
-        }
-
-        RuleSpec toSpec() {
-            Map<Field, Setting> fields = new EnumMap<>(Field.class);
-            Map<String, Setting> plans = new HashMap<>();
-            for (String key : settings.keySet()) {
-                Setting setting = setting(settings, key);
-                if (key.startsWith(PLAN_PREFIX)) {
-                    plans.put(Names.id(key.substring(PLAN_PREFIX.length())), setting);
-                } else {
-                    fields.put(setting.choice(key, Field.class), setting);
-                }
-            }
-            return new RuleSpec(
-                    name, fields, plans, null, created != null && created.matches("\\p{XDigit}{8}") ? created : "");
-        }
-    }
-
-    /**
-     * A plan's limit and parent, in place of the configured ones or new.
-     *
-     * @param limit null leaves the configured one
-     * @param parent null leaves the configured one, and empty is none
-     */
-    record PlanOverride(
-            String name, @Nullable String limit, @Nullable String parent) implements Entry {
-
-        @Override
-        public Map<String, String> values() {
-            Map<String, String> values = new TreeMap<>(Map.of("name", name));
-            values.compute("limit", (field, none) -> limit);
-            values.compute("extends", (field, none) -> parent);
-            return values;
-        }
-
-        Plan toPlan(RuleSet configured) {
-            Plan plan = limit == null
-                    ? configured.plan(name)
-                    : LimitsParser.plan(name, setting(values(), "limit")).over(configured.plan(name));
-            if (plan == null) {
-                throw new InvalidSettingException("That plan does not exist.", "To create it, give it a limit too.");
-            }
-            return plan.extending(parent == null ? null : setting(values(), "extends"));
-        }
-    }
-
-    record ClientPlan(Policy.Assignment assignment) implements Entry {
-
-        @Override
-        public Map<String, String> values() {
-            return Map.of("label", assignment.label(), "plan", assignment.plan());
-        }
-    }
-
-    record ClientBan(Policy.Ban ban) implements Entry {
-
-        @Override
-        public Map<String, String> values() {
-            String until = Long.toString(ban.untilMillis());
-            return ban.folded() == null
-                    ? Map.of("label", ban.label(), "until", until)
-                    : Map.of(
-                            "label",
-                            ban.label(),
-                            "until",
-                            until,
-                            "folded",
-                            ban.folded().handle());
-        }
-    }
-
-    record NetworkBan(Networks.Block block, long untilMillis) implements Entry {
-
-        @Override
-        public Map<String, String> values() {
-            return Map.of("until", Long.toString(untilMillis));
-        }
-    }
-
-    /** The fleet's mode, its scale, or both. */
-    record FleetSwitches(Map<String, String> values) implements Entry {}
-
-    /** Stored text that is none of the above. It is reported, and never applied. */
-    record Damaged(Map<String, String> values, String problem) implements Entry {
-
-        static Damaged by(InvalidSettingException cause, Map<String, String> values) {
-            return new Damaged(values, cause.problem() + " " + cause.action());
-        }
+        Setting.checkedName(name(), "The entry");
     }
 }

@@ -60,8 +60,8 @@ public record Forecast(Edit edit, List<Effect> effects, List<String> afresh, Lis
         LongStream banEnds = Stream.of(edit.before(), edit.after()).mapToLong(Forecast::bannedUntil);
         return of(edit, LongStream.concat(beneath.ends(), banEnds), List.of(), (millis, layers) -> {
             Map<Subject, String> facts = new LinkedHashMap<>();
-            beneath.under(layers).at(millis).values().forEach((key, value) -> {
-                if (!EntryFormat.IDENTIFYING.contains(key) && !key.equals("until")) {
+            beneath.under(layers).at(millis).settings().forEach((key, value) -> {
+                if (!key.equals("until")) {
                     facts.put(new Subject(null, key), value);
                 }
             });
@@ -115,14 +115,14 @@ public record Forecast(Edit edit, List<Effect> effects, List<String> afresh, Lis
         Rule rule = rules.rule(id);
         if (rule != null) {
             facts.put(new Subject(null, "state"), !rule.enabled() ? "off" : rule.shadow() ? "shadow" : "enforced");
-            Entry.RuleOverride.settingsOf(rule.spec()).forEach((key, value) -> {
+            Entry.settingsOf(rule.spec()).forEach((key, value) -> {
                 if (!value.isBlank() && !key.matches("enabled|shadow|limit|plans\\..*")) {
                     facts.put(new Subject(null, key), value);
                 }
             });
             for (Plan plan : rules.plans()) {
                 facts.put(
-                        new Subject(null, Entry.RuleOverride.PLAN_PREFIX + plan.name()),
+                        new Subject(null, Entry.PLAN_PREFIX + plan.name()),
                         rule.limits(plan).stated().toString());
             }
         }

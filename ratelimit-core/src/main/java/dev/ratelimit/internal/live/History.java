@@ -63,7 +63,7 @@ final class History {
         Map<String, String> texts = new HashMap<>();
         for (Edit edit : Stream.concat(unsent.stream(), more.stream()).toList()) {
             number++;
-            texts.put(PREFIX + number % KEPT, EntryFormat.encode(edit.values()) + "&" + NUMBER + "=" + number);
+            texts.put(PREFIX + number % KEPT, Layers.encode(edit.values()) + "&" + NUMBER + "=" + number);
         }
         return texts;
     }
@@ -83,8 +83,8 @@ final class History {
 
     private static @Nullable Numbered decode(String text) {
         try {
-            Map<String, String> values = EntryFormat.pairs(text);
-            return new Numbered(EntryFormat.setting(values, NUMBER).number(0, Long.MAX_VALUE), Edit.of(values));
+            Map<String, String> values = Layers.pairs(text);
+            return new Numbered(Layers.setting(values, NUMBER).number(0, Long.MAX_VALUE), Edit.of(values));
         } catch (InvalidSettingException damaged) {
             return null;
         }

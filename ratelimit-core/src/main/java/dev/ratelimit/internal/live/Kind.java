@@ -14,6 +14,7 @@ public enum Kind {
     SWITCHES(1);
 
     final int most;
+    private final String prefix = Names.of(this) + ":";
 
     Kind(int most) {
         this.most = most;
@@ -22,7 +23,7 @@ public enum Kind {
     /** Null for the hash's own fields, and for kinds that a later release may add. */
     static @Nullable Kind of(String field) {
         return Stream.of(values())
-                .filter(kind -> field.startsWith(kind.field("")))
+                .filter(kind -> field.startsWith(kind.prefix))
                 .findFirst()
                 .orElse(null);
     }
@@ -32,7 +33,7 @@ public enum Kind {
     }
 
     String field(String id) {
-        return Names.of(this) + ":" + id;
+        return prefix + id;
     }
 
     /** Whether the entry is about callers. There are thousands of these, and none of them changes a rule. */

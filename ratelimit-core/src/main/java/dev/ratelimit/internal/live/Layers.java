@@ -1,10 +1,17 @@
 package dev.ratelimit.internal.live;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.ratelimit.internal.text.InvalidSettingException;
+import dev.ratelimit.internal.text.Setting;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -23,40 +30,73 @@ public record Layers(List<Layer> layers) {
     public static final Layers NONE = new Layers(List.of());
     public static final long FOR_EVER = Long.MAX_VALUE;
 
+    // The keys that say what an entry is about. The others say what it does.
+    private static final Set<String> IDENTIFYING = Set.of("name", "created", "label", "folded");
+    private static final int LONGEST = 8192;
     private static final int MOST_TEMPORARY = 10;
     private static final String ENDS = "ends";
     private static final Pattern WITH_PERIODS = Pattern.compile("limit|ban|max-wait|plans\\..*");
     private static final Pattern CAPITAL_M = Pattern.compile("(?<![A-Za-z][\\d.]{0,14})M\\b");
 
     /** The values of one change, beside those that say what the entry is about. */
-    public record Layer(Map<String, String> values, long endMillis) {
+    record Layer(Map<String, String> values, long endMillis) {
 
-        public boolean lasts() {
+        boolean lasts() {
             return endMillis == FOR_EVER;
         }
 
         private Layer without(Predicate<String> keys) {
             Map<String, String> left = new TreeMap<>(values);
-            left.keySet().removeIf(keys.and(key -> !EntryFormat.IDENTIFYING.contains(key)));
+            left.keySet().removeIf(keys.and(key -> !IDENTIFYING.contains(key)));
             return new Layer(left, endMillis);
         }
 
         private boolean setsSomething() {
-            return !EntryFormat.IDENTIFYING.containsAll(values.keySet());
+            return !IDENTIFYING.containsAll(values.keySet());
         }
     }
 
-    /** Reads what {@link #encode} wrote. */
+    /** Values that last. */
+    public static Layers of(Map<String, String> values) {
+        return NONE.with(values, FOR_EVER);
+    }
+
+    /** One value, named for a message as the field of a body. */
+    static Setting setting(Map<String, String> values, String key) {
+        return new Setting(
+                "The field '" + Setting.printable(key) + "'", Setting.Layer.LIVE, values.getOrDefault(key, ""));
+    }
+
+    /** Reads form-encoded text, such as {@code limit=100%2Fmin&name=api}. */
+    static Map<String, String> pairs(String text) {
+        Map<String, String> values = new TreeMap<>();
+        try {
+            for (String pair : text.split("&", -1)) {
+                int equals = pair.indexOf('=');
+                values.put(pair.substring(0, equals), URLDecoder.decode(pair.substring(equals + 1), UTF_8));
+            }
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            throw new InvalidSettingException("The stored text is not form-encoded.", "Set it again, or delete it.");
+        }
+        return values;
+    }
+
+    /** Reads what {@link #encode()} wrote. */
     static Layers decode(String text) {
         List<Layer> layers = new ArrayList<>();
         for (String layer : text.isBlank() ? new String[0] : text.trim().split(" +", -1)) {
-            Map<String, String> values = EntryFormat.pairs(layer);
-            long end =
-                    values.containsKey(ENDS) ? EntryFormat.setting(values, ENDS).number(0, FOR_EVER) : FOR_EVER;
+            Map<String, String> values = pairs(layer);
+            long end = values.containsKey(ENDS) ? setting(values, ENDS).number(0, FOR_EVER) : FOR_EVER;
             values.remove(ENDS);
             layers.add(new Layer(values, end));
         }
         return new Layers(layers);
+    }
+
+    static String encode(Map<String, String> values) {
+        StringJoiner text = new StringJoiner("&");
+        new TreeMap<>(values).forEach((key, value) -> text.add(key + "=" + URLEncoder.encode(value, UTF_8)));
+        return text.toString();
     }
 
     /** Each layer form-encoded, with spaces between them. */
@@ -67,7 +107,7 @@ public record Layers(List<Layer> layers) {
             if (!layer.lasts()) {
                 values.put(ENDS, Long.toString(layer.endMillis));
             }
-            texts.add(EntryFormat.encode(values));
+            texts.add(encode(values));
         }
         return String.join(" ", texts);
     }
@@ -80,7 +120,7 @@ public record Layers(List<Layer> layers) {
             values.replaceAll((key, value) -> WITH_PERIODS.matcher(key).matches()
                     ? CAPITAL_M.matcher(value).replaceAll("min")
                     : value);
-            spelt.add(new Layer(values, layer.endMillis));
+            spelt.add(new Layer(Map.copyOf(values), layer.endMillis));
         }
         return new Layers(spelt);
     }
@@ -96,12 +136,19 @@ public record Layers(List<Layer> layers) {
         return values;
     }
 
+    /** Those of the values that say what the entry does, and not what it is about. */
+    public Map<String, String> settings() {
+        Map<String, String> settings = values();
+        settings.keySet().removeAll(IDENTIFYING);
+        return settings;
+    }
+
     /** The layers that are left at that time. */
     public Layers at(long millis) {
         return only(layer -> layer.endMillis > millis);
     }
 
-    public Layers lasting() {
+    Layers lasting() {
         return only(Layer::lasts);
     }
 
@@ -160,7 +207,14 @@ public record Layers(List<Layer> layers) {
                     "One entry can have at most " + MOST_TEMPORARY + " temporary changes at a time.",
                     "Drop them first.");
         }
-        EntryFormat.checkLength(encode());
+        checkLength(encode());
+    }
+
+    static void checkLength(String text) {
+        if (text.length() > LONGEST) {
+            throw new InvalidSettingException(
+                    "The override is too long.", "It can be at most " + LONGEST + " bytes, encoded.");
+        }
     }
 
     private Layers only(Predicate<Layer> kept) {

@@ -10,6 +10,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -31,11 +33,14 @@ public final class LiveEditor {
     private final Clock clock;
     private final BiConsumer<Rule, Rule> ruleCheck;
     private final History history = new History();
-    private final InstanceSwitches own;
+
     private final ReentrantLock turn = new ReentrantLock(true);
     private String version = "";
     private long lastWriteAt = System.nanoTime();
     private volatile boolean hasRead;
+    private final Set<String> madeHere = ConcurrentHashMap.newKeySet();
+    // Of this instance's own switches. The monitor guards it, so that an edit of them never waits for a turn.
+    private long lastOwnEditMillis;
 
     private record Write(Edit edit, Map<String, String> texts) {}
 
@@ -45,7 +50,6 @@ public final class LiveEditor {
         this.store = store;
         this.clock = clock;
         this.ruleCheck = ruleCheck;
-        own = new InstanceSwitches(policy, history, clock);
     }
 
     /** Whether edits reach other instances. */
@@ -53,9 +57,25 @@ public final class LiveEditor {
         return !store.equals(OverrideStore.NONE);
     }
 
-    /** Changes the mode and scale of this instance alone, which works in an outage too. Throws for a bad value. */
-    public void editThisInstance(Edit.Action action, UnaryOperator<Layers> edit, Submission submission) {
-        own.edit(action, edit, submission);
+    /** Changes the mode and scale of this instance alone, which works in an outage too. The values must be usable. */
+    public synchronized void editThisInstance(Edit.Action action, UnaryOperator<Layers> change, Submission submission) {
+        Layers before = policy.ownSwitches();
+        Layers after = change.apply(before);
+        after.checkSize();
+        Edit edit = submission
+                .edit(clock.millis(), action, Switches.FIELD, before, after)
+                .onOneInstance();
+        Layers fleet = Switches.BENEATH.under(policy.layers(Kind.SWITCHES, Switches.ID));
+        if (!submission.goesAhead(() -> Forecast.ofValues(edit, fleet)) || after.equals(before)) {
+            return;
+        }
+        policy.setOwnSwitches(after);
+        // A clearing that is already known came first, even if it was timed by a clock that runs ahead.
+        lastOwnEditMillis = Math.max(edit.atMillis(), lastClearedMillis());
+        history.addLater(edit);
+        madeHere.add(edit.id());
+        madeHere.retainAll(history().stream().map(Edit::id).toList());
+        ChangeLog.edited(edit, policy.configured());
     }
 
     /** Newest first. */
@@ -92,10 +112,9 @@ public final class LiveEditor {
     }
 
     public boolean canUndo(Edit edit) {
-        return edit.forInstance()
-                ? own.canUndo(edit)
-                : edit.undoneIn(policy.layers(edit.kind(), edit.subject()), clock.millis())
-                        .isPresent();
+        Layers current = edit.forInstance() ? policy.ownSwitches() : policy.layers(edit.kind(), edit.subject());
+        return (!edit.forInstance() || madeHere.contains(edit.id()))
+                && edit.undoneIn(current, clock.millis()).isPresent();
     }
 
     /** Puts back what an edit changed, and leaves the rest of its entry. Throws as {@link #edit} does. */
@@ -107,7 +126,7 @@ public final class LiveEditor {
                                 + "or it was for another instance alone.",
                         "Undo later changes first, or make a new one."));
         if (edit.forInstance()) {
-            own.edit(Edit.Action.UNDO, back, submission);
+            editThisInstance(Edit.Action.UNDO, back, submission);
         } else {
             edit(edit.kind(), edit.subject(), Edit.Action.UNDO, back, submission);
         }
@@ -115,7 +134,7 @@ public final class LiveEditor {
 
     /** Adds the reset of a client's buckets to the history, without waiting for the store. */
     public void noteReset(Digest client, String label, String rules, String principal) {
-        Layers what = Layers.NONE.with(Map.of("label", label, "under", rules), Layers.FOR_EVER);
+        Layers what = Layers.of(Map.of("label", label, "under", rules));
         history.addLater(Submission.by(principal)
                 .edit(clock.millis(), Edit.Action.RESET, Kind.BAN.field(client.handle()), Layers.NONE, what));
         ChangeLog.reset(client, rules, principal);
@@ -125,8 +144,7 @@ public final class LiveEditor {
     public void forget() {
         turn.lock();
         try {
-            OverrideStore.Update nothing = new OverrideStore.Update(version, true, Map.of());
-            policy.apply(nothing);
+            policy.apply(new OverrideStore.Update(version, true, Map.of()));
             policy.setOwnSwitches(Layers.NONE);
             history.clear();
         } finally {
@@ -151,7 +169,7 @@ public final class LiveEditor {
 
     private void read() {
         OverrideStore.Update update = store.read(version);
-        List<Change> changes = policy.apply(update);
+        List<Entry.Change> changes = policy.apply(update);
         if (hasRead) {
             ChangeLog.found(changes, update.follows(version), store.name());
         } else {
@@ -184,39 +202,52 @@ public final class LiveEditor {
         return written.isPresent();
     }
 
-    private void adopt(OverrideStore.Update update) {
+    private synchronized void adopt(OverrideStore.Update update) {
         version = update.version();
         history.apply(update);
-        own.followTheFleet();
+        if (!policy.ownSwitches().isEmpty() && lastClearedMillis() > lastOwnEditMillis) {
+            policy.setOwnSwitches(Layers.NONE);
+        }
+    }
+
+    private long lastClearedMillis() {
+        return history().stream()
+                .filter(LiveEditor::clearsEveryInstance)
+                .mapToLong(Edit::atMillis)
+                .max()
+                .orElse(0);
+    }
+
+    /** Behind a load balancer, an operator may never reach an instance again, so dropping the fleet's switches drops its own too. */
+    private static boolean clearsEveryInstance(Edit edit) {
+        return edit.kind() == Kind.SWITCHES && edit.action() == Edit.Action.CLEAR && !edit.forInstance();
     }
 
     /** Empty if the edit changes nothing, or is only previewed. */
     private Optional<Write> prepare(
             Preview now, String field, Edit.Action action, UnaryOperator<Layers> edit, Submission submission) {
-        Kind kind = Objects.requireNonNull(Kind.of(field));
         Layers before = now.layers(field);
         // Checked as other instances will read it: text that is not valid Unicode does not survive encoding.
         Layers after = Layers.decode(edit.apply(before).encode());
-        Change change = now.change(kind, field, after);
+        Entry entry = Entry.of(field, after);
         Edit done = submission.edit(now.nowMillis(), action, field, before, after);
-        if (after.equals(before)
-                && Objects.equals(change.before(), change.after())
-                && !InstanceSwitches.areClearedBy(done)) {
+        if (after.equals(before) && !now.entries().get(field).isDamaged() && !clearsEveryInstance(done)) {
             submission.goesAhead(() -> now.forecast(done));
             return Optional.empty();
         }
-        RuleSet next = now.check(change, after);
+        RuleSet next = now.check(entry);
         boolean goesBack = action == Edit.Action.UNDO
                 || (action == Edit.Action.DROP && after.lasting().equals(before.lasting()));
-        if (!goesBack && change.after() instanceof Entry.RuleOverride override) {
-            Optional.ofNullable(now.overlay().rules().rule(override.name()))
-                    .ifPresent(rule -> ruleCheck.accept(rule, Objects.requireNonNull(next.rule(override.name()))));
+        Rule rule = entry.kind() == Kind.RULE && entry.exists()
+                ? now.overlay().rules().rule(entry.name())
+                : null;
+        if (rule != null && !goesBack) {
+            ruleCheck.accept(rule, Objects.requireNonNull(next.rule(entry.name())));
         }
         if (!submission.goesAhead(() -> now.forecast(done))) {
             return Optional.empty();
         }
-        Map<String, String> texts = now.tidyingUp(field);
-        texts.putAll(now.texts(change, after));
+        Map<String, String> texts = now.texts(entry);
         texts.putAll(history.textsWith(List.of(done)));
         return Optional.of(new Write(done, texts));
     }

@@ -5,7 +5,6 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -16,26 +15,25 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
- * The policy that the live entries make with the configured rules. Nothing here calls the store: {@link LiveEditor}
- * does that, and brings the results. A temporary change ends by this instance's clock, when the policy is next read.
- * The rules that follow it have been compiled ahead, so that the request which finds it due only swaps them in.
+ * The policy that the live entries make with the configured rules. Nothing here calls the store: {@link LiveEditor} does that, and brings the results.
+ *
+ * <p>A temporary change ends by this instance's clock, when the policy is next read. The rules that follow it have been compiled ahead, so that the request which finds it due only swaps them in.
  */
 public final class LivePolicy implements Supplier<Policy> {
 
-    private static final String SWITCHES = Kind.SWITCHES.field(Switches.ID);
-
     private static final List<Kind> COMPILED = List.of(Kind.RULE, Kind.PLAN, Kind.SWITCHES);
     private static final int ENDS_COMPILED_AHEAD = 8;
+    // It is never stored. It sorts after the fleet's field, and so lies above it.
+    private static final String OWN_SWITCHES = Kind.SWITCHES.field("own");
 
     private final Executor background = Threads.bestEffort("rules", 1, 1);
-    private final StoredEntries entries = new StoredEntries();
+    private final Entries entries = new Entries();
     private final ClientEntries clients = new ClientEntries();
     private final Clock clock;
     private final Consumer<RuleSet> onNewRules;
-    private Map<String, String> fleetSwitches = Map.of();
     private Layers ownSwitches = Layers.NONE;
     private Timeline timeline;
     private long installedAt = Long.MIN_VALUE;
@@ -47,15 +45,15 @@ public final class LivePolicy implements Supplier<Policy> {
     /** The rules that apply from each time on. It says nothing about {@code untilMillis} or later. */
     private record Timeline(NavigableMap<Long, SwitchedRules> rules, long untilMillis) {
 
-        static Timeline of(SwitchedRules first, List<Stage> stages) {
+        static Timeline of(SwitchedRules first, Map<Long, Map<String, Entry>> leftAtEnds) {
             NavigableMap<Long, SwitchedRules> rules = new TreeMap<>(Map.of(Long.MIN_VALUE, first));
-            SwitchedRules last = first;
-            for (Stage stage : stages) {
+            for (Map.Entry<Long, Map<String, Entry>> left : leftAtEnds.entrySet()) {
                 if (rules.size() > ENDS_COMPILED_AHEAD) {
-                    return new Timeline(rules, stage.fromMillis);
+                    return new Timeline(rules, left.getKey());
                 }
-                last = last.changedTo(last.overlay().after(stage.rulesAndPlans), stage.switches);
-                rules.put(stage.fromMillis, last);
+                rules.put(
+                        left.getKey(),
+                        SwitchedRules.of(rules.lastEntry().getValue().overlay().after(left.getValue())));
             }
             return new Timeline(rules, Layers.FOR_EVER);
         }
@@ -69,16 +67,12 @@ public final class LivePolicy implements Supplier<Policy> {
         }
     }
 
-    /** What is left when a temporary change ends. */
-    private record Stage(long fromMillis, Map<String, Entry> rulesAndPlans, Switches switches) {}
-
     /** Tells {@code onNewRules} of each rule set, before any request can see it. */
     public LivePolicy(RuleCompiler compiler, RuleSet configured, Clock clock, Consumer<RuleSet> onNewRules) {
         this.clock = clock;
         this.onNewRules = onNewRules;
-        rules = SwitchedRules.of(
-                new Overlay(compiler, configured, configured, Map.of(), Map.of(), Map.of()), Switches.NORMAL);
-        timeline = Timeline.of(rules, List.of());
+        rules = SwitchedRules.of(new Overlay(compiler, configured, Map.of(), Map.of()));
+        timeline = Timeline.of(rules, Map.of());
         onNewRules.accept(configured);
         policy = clients.policy(rules);
     }
@@ -98,7 +92,7 @@ public final class LivePolicy implements Supplier<Policy> {
 
     /** The rules without live changes. */
     public RuleSet configured() {
-        return rules.overlay().configured();
+        return rules.overlay().configured;
     }
 
     /** The rules as they apply when the mode is to enforce. */
@@ -115,34 +109,30 @@ public final class LivePolicy implements Supplier<Policy> {
     /** Replaces the configured rules, as when a bean made late brings annotations. */
     public synchronized void configure(RuleSet configured) {
         long now = expire();
-        compile(rules.overlay().next(configured, rulesAndPlans()), now);
+        compile(rules.overlay().next(configured, compiledAt(now)), now);
         install(List.of(), now);
     }
 
     /** Why entries are not applied, by field. */
     public synchronized Map<String, String> problems() {
-        Map<String, String> problems = new TreeMap<>(rules.overlay().problems());
-        for (String plan : clients.missingPlans(rules.scaled())) {
-            clients.assignedTo(plan).forEach(field -> problems.put(field, ClientEntries.undefined(plan)));
-        }
+        Map<String, String> problems = new TreeMap<>(rules.overlay().problems);
+        problems.putAll(clients.problems(clients.missingPlans(rules.scaled())));
         for (Kind kind : Kind.values()) {
-            entries.inForce(kind).forEach((field, entry) -> {
-                if (entry instanceof Entry.Damaged damaged) {
-                    problems.put(field, damaged.problem());
-                }
-            });
+            entries.of(kind).values().stream()
+                    .filter(Entry::isDamaged)
+                    .forEach(entry -> problems.put(entry.field(), entry.problem()));
         }
         return problems;
     }
 
     /** Damaged entries count. */
     public synchronized boolean has(Kind kind, String id) {
-        return entries.inForce(kind).containsKey(kind.field(id));
+        return entries.get(kind.field(id)).exists();
     }
 
     /** What is left of an entry. */
     public synchronized Layers layers(Kind kind, String id) {
-        return entries.layers(kind.field(id), clock.millis());
+        return entries.get(kind.field(id)).layers().at(clock.millis());
     }
 
     /** This instance's own mode and scale, which lie above the fleet's. */
@@ -153,14 +143,13 @@ public final class LivePolicy implements Supplier<Policy> {
     synchronized void setOwnSwitches(Layers layers) {
         long now = expire();
         ownSwitches = layers;
-        compile(rules.overlay(), now);
-        install(List.of(), now);
+        update(List.of(), now);
     }
 
     /** Runs the work while nothing changes. */
     synchronized <T> T inspect(Function<Preview, T> work) {
-        endWhatIsDue();
-        return work.apply(new Preview(entries, clients, rules.overlay(), clock.millis()));
+        long now = expire();
+        return work.apply(new Preview(entries, clients, rules.overlay(), now));
     }
 
     /** Whether anyone has asked for the policy since this was last called. */
@@ -171,20 +160,10 @@ public final class LivePolicy implements Supplier<Policy> {
     }
 
     /** Brings the copy up to date, and says what differed. */
-    synchronized List<Change> apply(OverrideStore.Update update) {
+    synchronized List<Entry.Change> apply(OverrideStore.Update update) {
         long now = expire();
-        List<Change> changes = entries.apply(update, now);
-        // Also where nothing differs yet: the change may lie beneath a temporary one.
-        if (update.whole()
-                || update.texts().keySet().stream()
-                        .map(StoredEntry::entryOf)
-                        .map(Kind::of)
-                        .anyMatch(kind -> kind != null && !kind.isPerClient())) {
-            Overlay overlay = rules.overlay();
-            Map<String, Entry> wanted = rulesAndPlans();
-            compile(wanted.equals(overlay.entries()) ? overlay : overlay.next(overlay.configured(), wanted), now);
-        }
-        install(changes, now);
+        List<Entry.Change> changes = entries.apply(update, now);
+        update(changes, now);
         return changes;
     }
 
@@ -206,11 +185,12 @@ public final class LivePolicy implements Supplier<Policy> {
     private synchronized long expire() {
         long now = clock.millis();
         if (now >= nextEndMillis) {
-            List<Change> changes = entries.expire(now);
+            ownSwitches = ownSwitches.at(now);
+            List<Entry.Change> changes = entries.expire(now);
             ChangeLog.ended(changes);
             if (now >= timeline.untilMillis()) {
                 // The clock has jumped past all that was compiled. Ending late would be worse than this wait.
-                compile(rules.overlay().after(rulesAndPlans()), now);
+                compile(rules.overlay().after(compiledAt(now)), now);
             }
             boolean movesOn = timeline.nextAfter(installedAt) <= now;
             install(changes, now);
@@ -221,9 +201,17 @@ public final class LivePolicy implements Supplier<Policy> {
         return now;
     }
 
+    private void update(List<Entry.Change> changes, long now) {
+        // The changes do not tell: one may lie beneath a temporary change, and differ only later.
+        Map<String, Entry> wanted = compiledAt(now);
+        if (!wanted.equals(rules.overlay().entries)) {
+            compile(rules.overlay().next(configured(), wanted), now);
+        }
+        install(changes, now);
+    }
+
     private void compile(Overlay overlay, long now) {
-        Switches switches = switchesOf(entries.inForce(Kind.SWITCHES), now);
-        timeline = Timeline.of(rules.changedTo(overlay, switches), stagesAfter(now));
+        timeline = Timeline.of(SwitchedRules.of(overlay), leftAtEnds(now));
         installedAt = now;
     }
 
@@ -232,13 +220,13 @@ public final class LivePolicy implements Supplier<Policy> {
     private void compileFurther() {
         Timeline before;
         SwitchedRules first;
-        List<Stage> stages;
+        Map<Long, Map<String, Entry>> leftAtEnds;
         synchronized (this) {
-            stages = stagesAfter(expire());
+            leftAtEnds = leftAtEnds(expire());
             before = timeline;
             first = rules;
         }
-        Timeline further = Timeline.of(first, stages);
+        Timeline further = Timeline.of(first, leftAtEnds);
         synchronized (this) {
             if (timeline == before) {
                 timeline = further;
@@ -246,73 +234,56 @@ public final class LivePolicy implements Supplier<Policy> {
         }
     }
 
-    /** One more than is compiled ahead, since that one ends the timeline. */
-    private List<Stage> stagesAfter(long now) {
-        LongStream shared = COMPILED.stream().flatMapToLong(kind -> entries.ends(kind, now));
-        return LongStream.concat(shared, ownSwitches.at(now).ends())
+    /** For one more end than is compiled ahead, since that one ends the timeline. */
+    private Map<Long, Map<String, Entry>> leftAtEnds(long now) {
+        Map<Long, Map<String, Entry>> left = new TreeMap<>();
+        LongStream.concat(entries.ends(COMPILED), ownSwitches.at(now).ends())
                 .sorted()
                 .distinct()
                 .limit(ENDS_COMPILED_AHEAD + 1)
-                .mapToObj(end -> new Stage(
-                        end,
-                        rulesAndPlans(kind -> entries.inForceAt(kind, end)),
-                        switchesOf(entries.inForceAt(Kind.SWITCHES, end), end)))
-                .toList();
+                .forEach(end -> left.put(end, compiledAt(end)));
+        return left;
     }
 
-    private Switches switchesOf(Map<String, Entry> fleet, long millis) {
-        Map<String, String> values = new HashMap<>(lastGood(fleet.get(SWITCHES)));
-        values.putAll(ownSwitches.at(millis).values());
-        return Switches.of(values);
-    }
-
-    private Map<String, String> lastGood(@Nullable Entry switches) {
-        return switches == null ? Map.of() : switches instanceof Entry.Damaged ? fleetSwitches : switches.values();
+    /** The entries that make the rules at that time. */
+    private Map<String, Entry> compiledAt(long millis) {
+        Map<String, Entry> all = entries.at(millis, List.of(Kind.RULE, Kind.PLAN));
+        Stream.of(entries.get(Switches.FIELD).at(millis), Entry.of(OWN_SWITCHES, ownSwitches.at(millis)))
+                .filter(Entry::exists)
+                .forEach(switches -> all.put(switches.field(), switches));
+        return all;
     }
 
     /** Puts the changes and the timeline's rules in force, and logs new problems. */
     @SuppressWarnings("ReferenceEquality") // Rules that did not change are the same object.
-    private void install(List<Change> changes, long now) {
+    private void install(List<Entry.Change> changes, long now) {
         SwitchedRules before = rules;
         // What has ended stays so if the clock is set back.
         installedAt = Math.max(installedAt, now);
         SwitchedRules next = timeline.at(installedAt);
-        Map<String, String> problems = new TreeMap<>(next.overlay().problems());
-        problems.entrySet().removeAll(before.overlay().problems().entrySet());
+        Map<String, String> problems = new TreeMap<>(next.overlay().problems);
+        problems.entrySet().removeAll(before.overlay().problems.entrySet());
         List<String> alreadyMissing = clients.missingPlans(before.scaled());
-        for (Change change : changes) {
-            if (change.after() instanceof Entry.Damaged damaged) {
+        for (Entry.Change change : changes) {
+            Entry entry = change.after();
+            if (entry.problem() != null) {
                 // Its last good value stays in force.
-                if (change.kind() != Kind.RULE && change.kind() != Kind.PLAN) {
-                    problems.put(change.field(), damaged.problem());
-                }
-            } else if (change.kind().isPerClient()) {
-                clients.apply(change);
+                problems.put(entry.field(), entry.problem());
+            } else {
+                clients.apply(entry);
             }
         }
-        fleetSwitches = lastGood(entries.inForce(Kind.SWITCHES).get(SWITCHES));
         if (next != before) {
             onNewRules.accept(next.overlay().rules());
             rules = next;
         }
         policy = clients.policy(next);
         nextEndMillis = Math.min(entries.nextEndMillis(), timeline.nextAfter(installedAt));
+
         ChangeLog.switched(before.switches(), next.switches());
-        for (String plan : clients.missingPlans(next.scaled())) {
-            if (!alreadyMissing.contains(plan)) {
-                clients.assignedTo(plan).forEach(field -> problems.put(field, ClientEntries.undefined(plan)));
-            }
-        }
+        problems.putAll(clients.problems(clients.missingPlans(next.scaled()).stream()
+                .filter(plan -> !alreadyMissing.contains(plan))
+                .toList()));
         ChangeLog.notApplied(problems);
-    }
-
-    private Map<String, Entry> rulesAndPlans() {
-        return rulesAndPlans(entries::inForce);
-    }
-
-    private static Map<String, Entry> rulesAndPlans(Function<Kind, Map<String, Entry>> ofKind) {
-        Map<String, Entry> both = new TreeMap<>(ofKind.apply(Kind.RULE));
-        both.putAll(ofKind.apply(Kind.PLAN));
-        return both;
     }
 }

@@ -11,83 +11,107 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
- * Live rules and plans laid over the configured ones. An entry that cannot be used is reported and left out, or
- * replaced by its last good value; it never takes the others with it.
- * @param entries the live rules and plans that it was made from, by field
- * @param applied the entries in force, by field
- * @param problems why an entry is not, by field
+ * Live rules, plans and switches laid over the configured ones. An entry that cannot be used is reported and left out, or replaced by its last good value; it never takes the others with it. It does not change once it is made.
  */
-record Overlay(
-        RuleCompiler compiler,
-        RuleSet configured,
-        RuleSet rules,
-        Map<String, Entry> entries,
-        Map<String, Entry> applied,
-        Map<String, String> problems) {
+final class Overlay {
+
+    final RuleCompiler compiler;
+    final RuleSet configured;
+    /** What it was made from, by field. */
+    final Map<String, Entry> entries;
+    /** Why an entry is not in force, by field. */
+    final Map<String, String> problems = new TreeMap<>();
+
+    private final Map<String, Entry> applied = new TreeMap<>();
+    private RuleSet rules;
+
+    Overlay(RuleCompiler compiler, RuleSet configured, Map<String, Entry> entries, Map<String, Entry> lastGood) {
+        this.compiler = compiler;
+        this.configured = configured;
+        this.entries = entries;
+        rules = configured;
+        List<Entry> wanted = new ArrayList<>();
+        for (Entry entry : entries.values()) {
+            if (entry.kind() == Kind.RULE
+                    && !entry.isDamaged()
+                    && entry.created() == null
+                    && configured.rule(entry.name()) == null) {
+                problems.put(entry.field(), "It overrides a rule that is no longer configured.");
+            } else {
+                wanted.add(entry);
+            }
+        }
+        try {
+            lay(wanted);
+        } catch (InvalidSettingException oneOfThem) {
+            List<Entry> unfit = layThoseThatFit(wanted, problems);
+            layThoseThatFit(
+                    unfit.stream()
+                            .flatMap(entry -> Stream.ofNullable(lastGood.get(entry.field())))
+                            .toList(),
+                    new HashMap<>());
+        }
+    }
+
+    RuleSet rules() {
+        return rules;
+    }
+
+    /** Where two entries set a switch, the one whose field comes later counts. */
+    Switches switches() {
+        Map<String, String> values = new HashMap<>();
+        applied.values().stream()
+                .filter(entry -> entry.kind() == Kind.SWITCHES)
+                .forEach(entry -> values.putAll(entry.layers().values()));
+        return Switches.of(values);
+    }
 
     /** The overlay of these entries on that base, with this one's entries as the last good values. */
     Overlay next(RuleSet base, Map<String, Entry> all) {
-        Overlay next = new Overlay(compiler, base, base, all, Map.of(), new TreeMap<>());
-        Map<String, Entry> wanted = new TreeMap<>();
-        all.forEach((field, entry) -> {
-            if (entry instanceof Entry.RuleOverride rule && rule.created() == null && base.rule(rule.name()) == null) {
-                next.problems.put(field, "It overrides a rule that is no longer configured.");
-            } else {
-                wanted.put(field, entry);
-            }
-        });
-        try {
-            return wanted.isEmpty() ? next : next.with(wanted);
-        } catch (InvalidSettingException oneOfThem) {
-            Overlay usable = next.withThoseThatFit(wanted, next.problems);
-            Map<String, Entry> lastGood = new TreeMap<>(applied);
-            lastGood.keySet().removeIf(field -> !wanted.containsKey(field) || usable.applied.containsKey(field));
-            return usable.withThoseThatFit(lastGood, new HashMap<>());
-        }
+        return new Overlay(compiler, base, all, applied);
     }
 
     /** With what is left once changes have ended. One that has must not stay in force as an entry's last good value. */
     Overlay after(Map<String, Entry> left) {
-        if (left.equals(entries)) {
-            return this;
-        }
-        Map<String, Entry> kept = new TreeMap<>(applied);
+        Map<String, Entry> kept = new HashMap<>(applied);
         kept.keySet().removeIf(field -> !Objects.equals(entries.get(field), left.get(field)));
-        return new Overlay(compiler, configured, rules, entries, kept, problems).next(configured, left);
+        return new Overlay(compiler, configured, left, kept);
     }
 
-    /** Tries the entries one by one, and again while that helps, since a rule may need a plan or a plan a rule. */
-    private Overlay withThoseThatFit(Map<String, Entry> more, Map<String, String> misfits) {
-        Overlay result = this;
-        Map<String, Entry> left = new TreeMap<>();
-        for (Map.Entry<String, Entry> entry : more.entrySet()) {
+    /** Tries the entries one by one, and again while that helps, since a rule may need a plan or a plan a rule. Gives those left. */
+    private List<Entry> layThoseThatFit(List<Entry> more, Map<String, String> misfits) {
+        List<Entry> left = new ArrayList<>();
+        for (Entry entry : more) {
             try {
-                result = result.with(Map.ofEntries(entry));
-                misfits.remove(entry.getKey());
+                lay(List.of(entry));
+                misfits.remove(entry.field());
             } catch (InvalidSettingException e) {
-                misfits.put(entry.getKey(), String.valueOf(e.getMessage()).strip());
-                left.put(entry.getKey(), entry.getValue());
+                misfits.put(entry.field(), String.valueOf(e.getMessage()).strip());
+                left.add(entry);
             }
         }
-        return left.size() < more.size() ? result.withThoseThatFit(left, misfits) : result;
+        return left.size() < more.size() ? layThoseThatFit(left, misfits) : left;
     }
 
-    private Overlay with(Map<String, Entry> more) {
+    /** All of them, or if it throws, none. */
+    private void lay(List<Entry> more) {
         List<Plan> plans = new ArrayList<>();
-        List<RuleSpec> layers = new ArrayList<>();
-        for (Entry entry : more.values()) {
-            if (entry instanceof Entry.PlanOverride plan) {
-                plans.add(plan.toPlan(configured));
-            } else if (entry instanceof Entry.RuleOverride rule) {
-                layers.add(rule.toSpec());
-            } else if (entry instanceof Entry.Damaged damaged) {
-                throw new InvalidSettingException(damaged.problem(), "");
+        List<RuleSpec> specs = new ArrayList<>();
+        for (Entry entry : more) {
+            if (entry.problem() != null) {
+                throw new InvalidSettingException(entry.problem(), "");
+            } else if (entry.kind() == Kind.PLAN) {
+                plans.add(entry.toPlan(configured));
+            } else if (entry.kind() == Kind.RULE) {
+                specs.add(entry.toSpec());
             }
         }
-        Map<String, Entry> all = new TreeMap<>(applied);
-        all.putAll(more);
-        return new Overlay(compiler, configured, compiler.overlay(rules, plans, layers), entries, all, problems);
+        if (!plans.isEmpty() || !specs.isEmpty()) {
+            rules = compiler.overlay(rules, plans, specs);
+        }
+        more.forEach(entry -> applied.put(entry.field(), entry));
     }
 }

@@ -25,8 +25,9 @@ import java.util.stream.Collectors;
  */
 record SwitchedRules(Overlay overlay, Switches switches, RuleSet scaled, RuleSet inForce, Policy forOperators) {
 
-    static SwitchedRules of(Overlay overlay, Switches switches) {
-        RuleCompiler compiler = overlay.compiler();
+    static SwitchedRules of(Overlay overlay) {
+        Switches switches = overlay.switches();
+        RuleCompiler compiler = overlay.compiler;
         RuleCompiler scaling = compiler.withScale(switches.scale());
         // Naming the plans again has every rule compiled again.
         RuleSet scaled = switches.isScaled()
@@ -36,7 +37,7 @@ record SwitchedRules(Overlay overlay, Switches switches, RuleSet scaled, RuleSet
         // Otherwise an outage of the store would keep operators from the switch that is meant for it.
         RuleSet operators = with(
                 compiler,
-                overlay.configured(),
+                overlay.configured,
                 rule -> rule.onStoreFailure() == OnStoreFailure.CLOSED,
                 Field.ON_STORE_FAILURE,
                 "local");
@@ -46,12 +47,6 @@ record SwitchedRules(Overlay overlay, Switches switches, RuleSet scaled, RuleSet
                 scaled,
                 with(scaling, scaled, suspended, Field.SHADOW, "true"),
                 Policy.of(with(compiler, operators, suspended, Field.SHADOW, "true"), switches.mode()));
-    }
-
-    /** These, unless something differs. */
-    @SuppressWarnings("ReferenceEquality") // An overlay that did not change is the same object.
-    SwitchedRules changedTo(Overlay nextOverlay, Switches nextSwitches) {
-        return nextOverlay == overlay && nextSwitches.equals(switches) ? this : of(nextOverlay, nextSwitches);
     }
 
     /** The ids of the rules that only the mode keeps from being enforced. */

@@ -17,8 +17,10 @@ public record Switches(Mode mode, BigDecimal scale) {
     public static final String MODE = "mode";
     public static final String SCALE = "scale";
 
+    static final String FIELD = Kind.SWITCHES.field(ID);
+
     /** What applies where nobody has set them. */
-    static final Layers BENEATH = Layers.NONE.with(NORMAL.values(), Layers.FOR_EVER);
+    static final Layers BENEATH = Layers.of(NORMAL.values());
 
     private static final BigDecimal SMALLEST_SCALE = new BigDecimal("0.001");
     private static final BigDecimal LARGEST_SCALE = new BigDecimal("1000");
@@ -26,8 +28,8 @@ public record Switches(Mode mode, BigDecimal scale) {
     /** Throws {@link InvalidSettingException} for a value that cannot be used. */
     public static Switches of(Map<String, String> values) {
         return new Switches(
-                values.containsKey(MODE) ? EntryFormat.setting(values, MODE).choice(Mode.class) : Mode.ENFORCE,
-                values.containsKey(SCALE) ? scale(EntryFormat.setting(values, SCALE)) : BigDecimal.ONE);
+                values.containsKey(MODE) ? Layers.setting(values, MODE).choice(Mode.class) : Mode.ENFORCE,
+                values.containsKey(SCALE) ? scale(Layers.setting(values, SCALE)) : BigDecimal.ONE);
     }
 
     /** Those of the two that are given, spelt as they are stored. Throws as {@link #of} does. */

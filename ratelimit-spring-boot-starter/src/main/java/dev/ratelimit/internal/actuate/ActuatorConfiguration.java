@@ -1,6 +1,8 @@
 package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.backend.Stores;
+import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.live.LivePolicy;
@@ -15,8 +17,9 @@ import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.env.Environment;
 
-/** Endpoints, meters and health, each where the application has what it needs. */
+/** Endpoints, meters, health and the refresh, each where the application has what it needs. */
 @Configuration(proxyBeanMethods = false)
 @Import(EndpointConfiguration.class)
 public final class ActuatorConfiguration {
@@ -25,6 +28,13 @@ public final class ActuatorConfiguration {
     StoreStatus ratelimitStoreStatus(
             Settings settings, Stores stores, LiveWatcher watcher, LookupHealth lookups, LivePolicy policy) {
         return new StoreStatus(stores.backend().name(), settings.enabled(), stores.shared(), watcher, lookups, policy);
+    }
+
+    @Bean
+    @ConditionalOnClass(name = Refresher.EVENT)
+    Refresher ratelimitRefresher(
+            Environment environment, Callers callers, ConfiguredRules rules, LivePolicy policy, Stores stores) {
+        return new Refresher(environment, callers.options(), rules, policy, stores.clock());
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -4,7 +4,6 @@ import static dev.ratelimit.internal.actuate.FleetViews.orNull;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ratelimit.internal.fleet.Refusal;
-import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.text.Periods;
@@ -24,7 +23,6 @@ import org.jspecify.annotations.Nullable;
  * @param blocked true for an address on the block list, and otherwise null
  * @param account the standing of the account that they are in
  * @param details null where the store was not asked
- * @param appliesTo only in the reply to a write
  */
 record ClientView(
         String client,
@@ -36,8 +34,7 @@ record ClientView(
         @Nullable String bannedBlock,
         @Nullable Boolean blocked,
         @Nullable ClientView account,
-        @JsonUnwrapped @Nullable Details details,
-        @Nullable String appliesTo)
+        @JsonUnwrapped @Nullable Details details)
         implements View {
 
     /**
@@ -119,21 +116,6 @@ record ClientView(
         }
     }
 
-    ClientView written(LiveEditor editor) {
-        return new ClientView(
-                client,
-                handle,
-                plan,
-                planSource,
-                temporary,
-                bannedUntil,
-                bannedBlock,
-                blocked,
-                account,
-                details,
-                Replies.appliesTo(editor));
-    }
-
     /** The last of each rule and key has, as {@code now}, what the same request would get at this moment. */
     record RefusalView(
             String when,
@@ -155,8 +137,8 @@ record ClientView(
         static RefusalView of(Refusal refusal, @Nullable Left now) {
             Refusal.Cause cause = refusal.cause();
             return new RefusalView(
-                    FleetViews.time(refusal.lastMillis()),
-                    FleetViews.time(refusal.firstMillis()),
+                    Api.time(refusal.lastMillis()),
+                    Api.time(refusal.firstMillis()),
                     orNull(cause.rule()),
                     orNull(cause.plan()),
                     orNull(cause.limit()),

@@ -22,7 +22,6 @@ import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import java.time.Clock;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -37,17 +36,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Callers as an operator reads them. Ids are masked, and come with a handle that the other calls accept. */
-final class ClientViews {
+record ClientViews(
+        LivePolicy policies,
+        Callers callers,
+        ClientBuckets buckets,
+        FleetViews fleet,
+        Settings.AddressSettings addresses,
+        Clock clock) {
 
     private static final int MOST_OTHERS = 10;
-
-    private final LivePolicy policies;
-    private final Callers callers;
-    private final ClientBuckets buckets;
-
-    private final FleetViews fleet;
-    private final Settings.AddressSettings addresses;
-    private final Clock clock;
 
     record Overview(
             List<Banned> bans,
@@ -57,10 +54,11 @@ final class ClientViews {
             @Nullable List<Refused> fleetMostRefused)
             implements View {}
 
+    /** What could be said although the store failed. */
     record Unavailable(
             String error,
             FleetViews.Coverage fleet,
-            @Nullable List<ClientView.RefusalView> recentRefusals) implements Replies.Partial {}
+            @Nullable List<ClientView.RefusalView> recentRefusals) implements View {}
 
     /** A CIDR block has no handle. */
     record Banned(String client, @Nullable String handle, String bannedUntil) implements View {}
@@ -71,23 +69,6 @@ final class ClientViews {
             String plan,
             @Nullable Map<String, Temporary> temporary) implements View {}
 
-    ClientViews(
-            LivePolicy policies,
-            Callers callers,
-            ClientBuckets buckets,
-            FleetViews fleet,
-            Settings.AddressSettings addresses,
-            Clock clock) {
-        this.addresses = addresses;
-
-        this.policies = policies;
-        this.callers = callers;
-        this.buckets = buckets;
-
-        this.fleet = fleet;
-        this.clock = clock;
-    }
-
     /** With a rule, the most refused are that rule's. */
     Overview overview(@Nullable Rule only) {
         Policy policy = policies.get();
@@ -97,8 +78,7 @@ final class ClientViews {
                         until(ban).ifPresent(until -> bans.add(new Banned(ban.label(), key.handle(), until))));
         policy.networkBans()
                 .all()
-                .forEach((block, until) -> bans.add(new Banned(
-                        block.toString(), null, Instant.ofEpochMilli(until).toString())));
+                .forEach((block, until) -> bans.add(new Banned(block.toString(), null, Api.time(until))));
         List<Assigned> assignments = new ArrayList<>();
         policy.assignments()
                 .forEach((key, it) ->
@@ -127,7 +107,7 @@ final class ClientViews {
         try {
             return detail(target, rules, refusals);
         } catch (StoreException e) {
-            return new Unavailable(Replies.explain(e), refusals.coverage(), views(refusals, any -> null));
+            return new Unavailable(Api.explain(e), refusals.coverage(), views(refusals, any -> null));
         }
     }
 
@@ -153,8 +133,8 @@ final class ClientViews {
                 .filter(it -> target.digest().equals(it.cause().key())
                         || target.digest().handle().equals(it.sender().id()))
                 .toList();
-        Refusal.Sender last = Recalled.last(target, refusals);
-        Call call = new Call(callers, policy, Recalled.of(target, last));
+        Refusal.Sender last = target.lastSeenIn(refusals);
+        Call call = new Call(callers, policy, target.as(last));
         List<RuleCharge> charges =
                 rules.stream().map(rule -> call.charge(rule, rule.cost())).toList();
         Map<Refusal, RuleCharge> again = again(target, own, policy);
@@ -217,14 +197,11 @@ final class ClientViews {
                 caller.plan().name(),
                 isListed(caller, policy) || target.address() != null ? null : planSource(target, caller, last),
                 temporary(target.digest()),
-                block.map(ban -> Instant.ofEpochMilli(ban.getValue()).toString())
-                        .or(() -> until(own))
-                        .orElse(null),
+                block.map(ban -> Api.time(ban.getValue())).or(() -> until(own)).orElse(null),
                 block.map(ban -> ban.getKey().toString()).orElse(null),
                 (target.address() != null && addresses.blocked().contains(target.address())) ? true : null,
                 ofAccount,
-                details,
-                null);
+                details);
     }
 
     private boolean isListed(Caller caller, Policy policy) {
@@ -256,7 +233,7 @@ final class ClientViews {
             Rule rule = policy.rules().rule(refusal.cause().rule());
             Digest key = refusal.cause().key();
             if (rule != null && key != null && seen.size() < MOST_OTHERS && seen.add(List.of(rule.id(), key))) {
-                Call call = new Call(callers, policy, Recalled.call(target, key, refusal.sender(), callers));
+                Call call = new Call(callers, policy, target.asRefused(key, refusal.sender(), callers));
                 RuleCharge charge = refusal.cause().plan().isEmpty()
                         ? call.chargeWithoutPlan(rule, refusal.cost(), part -> null)
                         : call.charge(rule, refusal.cost());
@@ -355,7 +332,7 @@ final class ClientViews {
     /** Empty if there is no ban, or it has ended. */
     private Optional<String> until(Policy.@Nullable Ban ban) {
         return ban != null && ban.untilMillis() > clock.millis()
-                ? Optional.of(Instant.ofEpochMilli(ban.untilMillis()).toString())
+                ? Optional.of(Api.time(ban.untilMillis()))
                 : Optional.empty();
     }
 }

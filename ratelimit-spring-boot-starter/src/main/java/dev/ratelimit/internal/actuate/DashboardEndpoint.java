@@ -2,6 +2,7 @@ package dev.ratelimit.internal.actuate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.internal.actuate.OperatorCalls.Exchange;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
@@ -27,8 +28,8 @@ import org.springframework.util.StringUtils;
 import org.springframework.web.util.HtmlUtils;
 
 /** {@code /actuator/ratelimitui}: the page, its files, and what it needs to know to call the other endpoints. */
-@WebEndpoint(id = EndpointIds.DASHBOARD, defaultAccess = Access.READ_ONLY)
-final class DashboardEndpoint {
+@WebEndpoint(id = Api.DASHBOARD, defaultAccess = Access.READ_ONLY)
+record DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, OperatorCalls calls, String application) {
 
     private static final String FILES = "dev/ratelimit/internal/dashboard/";
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -41,66 +42,6 @@ final class DashboardEndpoint {
             "uPlot.js", "META-INF/resources/webjars/uplot/1.6.30/dist/uPlot.esm.js",
             "uPlot.css", "META-INF/resources/webjars/uplot/1.6.30/dist/uPlot.min.css");
 
-    private final Supplier<PathMappedEndpoints> endpoints;
-    private final WriteAccess access;
-    private final String application;
-
-    DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, WriteAccess access, String application) {
-        this.access = access;
-        this.endpoints = endpoints;
-        this.application = application;
-    }
-
-    /** Its links are relative, because only the browser knows what a proxy has put before the path. */
-    @ReadOperation(produces = MediaType.TEXT_HTML_VALUE)
-    public WebEndpointResponse<Object> page() throws IOException {
-        return pageWithFilesIn(Objects.requireNonNull(StringUtils.getFilename(rootPath())));
-    }
-
-    private static WebEndpointResponse<Object> pageWithFilesIn(String folder) throws IOException {
-        String html = resource("index.html").getContentAsString(UTF_8);
-        return reply(html.replace("{{folder}}", HtmlUtils.htmlEscape(folder)).getBytes(UTF_8), "text/html");
-    }
-
-    @ReadOperation(produces = MediaType.ALL_VALUE)
-    public WebEndpointResponse<Object> file(@Selector(match = Selector.Match.ALL_REMAINING) String[] path)
-            throws IOException {
-        String fileName = String.join("/", path);
-        if (fileName.isEmpty()) {
-            return pageWithFilesIn(".");
-        } else if (fileName.equals("settings")) {
-            return reply(
-                    PageSettings.of(application, endpoints.get(), rootPath(), access.missingRole()),
-                    MediaType.APPLICATION_JSON_VALUE);
-        }
-        String type = fileName.matches("[\\w-]+\\.\\w+")
-                ? TYPE_BY_EXTENSION.get(StringUtils.getFilenameExtension(fileName))
-                : null;
-        return type != null && resource(fileName).exists()
-                ? reply(resource(fileName).getContentAsByteArray(), type)
-                : new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
-    }
-
-    private String rootPath() {
-        return Objects.requireNonNull(endpoints.get().getRootPath(EndpointId.of(EndpointIds.DASHBOARD)));
-    }
-
-    private static Resource resource(String name) {
-        String library = CHART_LIBRARY.get(name);
-        return new ClassPathResource(
-                library == null ? FILES + name : library, DashboardEndpoint.class.getClassLoader());
-    }
-
-    private static WebEndpointResponse<Object> reply(Object body, String type) {
-        // An operation's result cannot carry headers.
-        BiConsumer<String, String> headers = OperatorCall.current().reply();
-        headers.accept("Content-Security-Policy", POLICY);
-        headers.accept("X-Content-Type-Options", "nosniff");
-        headers.accept("Referrer-Policy", "no-referrer");
-        headers.accept("Cache-Control", "no-store");
-        return new WebEndpointResponse<>(body, new MimeType(MimeType.valueOf(type), UTF_8));
-    }
-
     /**
      * What the page needs before it can call the endpoints.
      *
@@ -112,30 +53,77 @@ final class DashboardEndpoint {
             String application,
             Map<String, Exposed> endpoints,
             @Nullable String missingRole,
-            OperatorCall.@Nullable Csrf csrf)
-            implements OperationResponseBody {
+            OperatorCalls.@Nullable Csrf csrf)
+            implements OperationResponseBody {}
 
-        /** {@code url} is relative to the page's files. */
-        record Exposed(String url, boolean writable) {}
+    /** {@code url} is relative to the page's files. */
+    record Exposed(String url, boolean writable) {}
 
-        static PageSettings of(
-                String application, PathMappedEndpoints mapped, String pagePath, @Nullable String missingRole) {
-            String toBasePath = "../".repeat(StringUtils.tokenizeToStringArray(pagePath, "/").length);
-            Map<String, Exposed> endpoints = new TreeMap<>();
-            for (String id : EndpointIds.API) {
-                if (mapped.getEndpoint(EndpointId.of(id)) instanceof ExposableWebEndpoint endpoint) {
-                    // Boot has left out the operations that the endpoint's access does not allow.
-                    boolean writable =
-                            endpoint.getOperations().stream().anyMatch(it -> it.getType() == OperationType.WRITE);
-                    String path = StringUtils.trimLeadingCharacter(endpoint.getRootPath(), '/');
-                    endpoints.put(id, new Exposed(toBasePath + path, writable));
-                }
-            }
-            return new PageSettings(
+    /** Its links are relative, because only the browser knows what a proxy has put before the path. */
+    @ReadOperation(produces = MediaType.TEXT_HTML_VALUE)
+    public WebEndpointResponse<Object> page(Exchange exchange) throws IOException {
+        return pageWithFilesIn(Objects.requireNonNull(StringUtils.getFilename(rootPath())), exchange);
+    }
+
+    private static WebEndpointResponse<Object> pageWithFilesIn(String folder, Exchange exchange) throws IOException {
+        String html = resource("index.html").getContentAsString(UTF_8);
+        return reply(html.replace("{{folder}}", HtmlUtils.htmlEscape(folder)).getBytes(UTF_8), "text/html", exchange);
+    }
+
+    @ReadOperation(produces = MediaType.ALL_VALUE)
+    public WebEndpointResponse<Object> file(
+            @Selector(match = Selector.Match.ALL_REMAINING) String[] path, Exchange exchange) throws IOException {
+        String fileName = String.join("/", path);
+        if (fileName.isEmpty()) {
+            return pageWithFilesIn(".", exchange);
+        } else if (fileName.equals("settings")) {
+            PageSettings settings = new PageSettings(
                     application,
-                    endpoints,
-                    missingRole,
-                    OperatorCall.current().csrf().get());
+                    exposed(),
+                    calls.missingRole(exchange),
+                    exchange.csrf().get());
+            return reply(settings, MediaType.APPLICATION_JSON_VALUE, exchange);
         }
+        String type = fileName.matches("[\\w-]+\\.\\w+")
+                ? TYPE_BY_EXTENSION.get(StringUtils.getFilenameExtension(fileName))
+                : null;
+        return type != null && resource(fileName).exists()
+                ? reply(resource(fileName).getContentAsByteArray(), type, exchange)
+                : new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
+    }
+
+    private Map<String, Exposed> exposed() {
+        String toBasePath = "../".repeat(StringUtils.tokenizeToStringArray(rootPath(), "/").length);
+        Map<String, Exposed> exposed = new TreeMap<>();
+        for (String id : Api.IN_JSON) {
+            if (endpoints.get().getEndpoint(EndpointId.of(id)) instanceof ExposableWebEndpoint endpoint) {
+                // Boot has left out the operations that the endpoint's access does not allow.
+                boolean writable =
+                        endpoint.getOperations().stream().anyMatch(it -> it.getType() == OperationType.WRITE);
+                String path = StringUtils.trimLeadingCharacter(endpoint.getRootPath(), '/');
+                exposed.put(id, new Exposed(toBasePath + path, writable));
+            }
+        }
+        return exposed;
+    }
+
+    private String rootPath() {
+        return Objects.requireNonNull(endpoints.get().getRootPath(EndpointId.of(Api.DASHBOARD)));
+    }
+
+    private static Resource resource(String name) {
+        String library = CHART_LIBRARY.get(name);
+        return new ClassPathResource(
+                library == null ? FILES + name : library, DashboardEndpoint.class.getClassLoader());
+    }
+
+    private static WebEndpointResponse<Object> reply(Object body, String type, Exchange exchange) {
+        // An operation's result cannot carry headers.
+        BiConsumer<String, String> headers = exchange.reply();
+        headers.accept("Content-Security-Policy", POLICY);
+        headers.accept("X-Content-Type-Options", "nosniff");
+        headers.accept("Referrer-Policy", "no-referrer");
+        headers.accept("Cache-Control", "no-store");
+        return new WebEndpointResponse<>(body, new MimeType(MimeType.valueOf(type), UTF_8));
     }
 }

@@ -1,10 +1,8 @@
 package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.live.Edit;
-import dev.ratelimit.internal.live.EntryFormat;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
-import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.text.Names;
 import java.time.Instant;
 import java.util.Map;
@@ -51,7 +49,7 @@ record EditView(
                 + (until == null || edit.kind() == Kind.NETWORK_BAN ? "" : " until " + until);
         return new EditView(
                 edit.id(),
-                Instant.ofEpochMilli(edit.atMillis()).toString(),
+                Api.time(edit.atMillis()),
                 edit.by(),
                 what,
                 Names.of(edit.action()),
@@ -65,31 +63,17 @@ record EditView(
                 canUndo ? endpointOf(edit) : null);
     }
 
-    /** Each endpoint has its own access, so neither undoes what the other did. */
-    static Edit toUndo(String id, LiveEditor editor, String endpoint) {
-        if (editor.history().stream().noneMatch(edit -> edit.id().equals(id))) {
-            // Behind a load balancer, another instance may have made it a moment ago.
-            editor.refresh();
-        }
-        return editor.history().stream()
-                .filter(edit -> edit.id().equals(id) && endpointOf(edit).equals(endpoint))
-                .findAny()
-                .orElseThrow(() -> new Replies.NotFound("change", id, "Take its id and its undoAt from the history."));
-    }
-
-    private static String endpointOf(Edit edit) {
-        return edit.kind().isPerClient() ? EndpointIds.CLIENTS : EndpointIds.RULES;
+    static String endpointOf(Edit edit) {
+        return edit.kind().isPerClient() ? Api.CLIENTS : Api.RULES;
     }
 
     static Map<String, String> shown(Layers layers) {
         Map<String, String> values = new TreeMap<>();
-        layers.values().forEach((key, value) -> {
+        layers.settings().forEach((key, value) -> {
             if (key.equals("until") && value.matches("\\d{1,18}")) {
-                values.put(
-                        "bannedUntil",
-                        Instant.ofEpochMilli(Long.parseLong(value)).toString());
-            } else if (!EntryFormat.IDENTIFYING.contains(key)) {
-                values.put(Replies.fieldName(key), value);
+                values.put("bannedUntil", Api.time(Long.parseLong(value)));
+            } else {
+                values.put(Api.fieldName(key), value);
             }
         });
         return values;

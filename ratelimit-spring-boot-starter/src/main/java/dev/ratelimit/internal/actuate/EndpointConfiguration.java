@@ -7,6 +7,7 @@ import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.engine.Strikes;
 import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.http.ActuatorPaths;
 import dev.ratelimit.internal.http.HandlerRoutes;
@@ -14,8 +15,11 @@ import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.observe.DecisionCounters;
-import dev.ratelimit.internal.refresh.Refresher;
 import dev.ratelimit.internal.webflux.LimitedExchanges;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -34,9 +38,11 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.core.annotation.Order;
 import org.springframework.core.env.Environment;
+import org.springframework.http.server.PathContainer;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.util.pattern.PathPattern;
 
 /** The endpoints and the dashboard, where the application has the actuator and Spring MVC or WebFlux. */
 @Configuration(proxyBeanMethods = false)
@@ -55,22 +61,25 @@ final class EndpointConfiguration {
             Requests requests,
             Declarations declarations,
             HandlerRoutes handlers,
-            ObjectProvider<Refresher> refresher,
-            Stores stores) {
-        HandlerRules annotations = new HandlerRules(handlers, declarations);
-        return new RateLimitEndpoint(
-                policy,
-                editor,
-                counters,
-                store,
-                fleet,
-                (path, method) -> Stream.concat(
-                                requests.routes().match(path, method).stream()
-                                        .map(match -> match.rule().id()),
-                                annotations.ruleIds(path, method))
-                        .collect(Collectors.toSet()),
-                () -> refresher.stream().findAny().flatMap(Refresher::latest),
-                stores.clock());
+            Optional<Refresher> refresher) {
+        BiFunction<PathContainer, String, Set<String>> rulesMet = (path, method) -> Stream.concat(
+                        requests.routes().match(path, method).stream()
+                                .map(match -> match.rule().id()),
+                        handlersOf(path, method, handlers)
+                                .flatMap(it -> declarations.ruleIds(it.getMethod(), it.getBeanType())))
+                .collect(Collectors.toSet());
+        return new RateLimitEndpoint(policy, editor, counters, store, fleet, rulesMet, refresher);
+    }
+
+    /** There are several where they differ only in parameters, headers or media types. */
+    private static Stream<HandlerMethod> handlersOf(PathContainer path, String method, HandlerRoutes handlers) {
+        List<HandlerRoutes.Route> taking =
+                handlers.current().filter(route -> route.takes(method, path)).toList();
+        return taking.stream()
+                .filter(route -> PathPattern.SPECIFICITY_COMPARATOR.compare(
+                                route.pattern(), taking.get(0).pattern())
+                        == 0)
+                .map(HandlerRoutes.Route::handler);
     }
 
     @Bean
@@ -83,8 +92,9 @@ final class EndpointConfiguration {
             Stores stores,
             Pauses pauses,
             Settings settings) {
-        return new ClientsEndpoint(
-                policy, editor, callers, stores.buckets(), pauses, fleet, settings.addresses(), stores.clock());
+        ClientBuckets buckets = new ClientBuckets(new Strikes(stores.buckets()), pauses);
+        ClientViews views = new ClientViews(policy, callers, buckets, fleet, settings.addresses(), stores.clock());
+        return new ClientsEndpoint(policy, editor, callers, views);
     }
 
     @Bean
@@ -93,27 +103,25 @@ final class EndpointConfiguration {
     }
 
     @Bean
-    @Order(0)
-    KnownFields ratelimitKnownFields() {
-        return new KnownFields();
-    }
-
-    @Bean
-    @Order(1)
-    CallHeaders ratelimitCallHeaders(ObjectProvider<Fleet> fleet) {
-        return new CallHeaders(() -> fleet.getObject().id());
-    }
-
-    @Bean
-    @Order(2)
-    WriteAccess ratelimitWriteAccess(Settings settings, Stages stages, Environment environment) {
+    OperatorCalls ratelimitOperatorCalls(
+            OperatorCalls.Source source,
+            ObjectProvider<Fleet> fleet,
+            Settings settings,
+            Stages stages,
+            LiveEditor editor,
+            Stores stores,
+            Environment environment) {
         // On a port of their own, the application's users do not reach the endpoints.
         boolean amongUsers = stages.secured() && ManagementPortType.get(environment) == ManagementPortType.SAME;
-        return new WriteAccess(
+        CorsEndpointProperties cors =
+                Binder.get(environment).bindOrCreate("management.endpoints.web.cors", CorsEndpointProperties.class);
+        return new OperatorCalls(
+                source,
+                () -> fleet.getObject().id(),
                 amongUsers ? settings.operatorRole() : null,
-                Binder.get(environment)
-                        .bindOrCreate("management.endpoints.web.cors", CorsEndpointProperties.class)
-                        .toCorsConfiguration());
+                cors.toCorsConfiguration(),
+                editor,
+                stores.clock());
     }
 
     @Bean
@@ -127,15 +135,14 @@ final class EndpointConfiguration {
         // A health group's additional path, such as /livez, is on the application's port in either case.
         Stream<String> groups = mapped.stream()
                 .flatMap(all -> all.getAdditionalPaths(WebServerNamespace.SERVER, EndpointId.of("health")).stream());
-        return ActuatorPaths.of(
-                path.apply("health"), groups, EndpointIds.ALL.stream().flatMap(path));
+        return ActuatorPaths.of(path.apply("health"), groups, Api.ALL.stream().flatMap(path));
     }
 
     @Bean
     @ConditionalOnAvailableEndpoint
     DashboardEndpoint ratelimitDashboardEndpoint(
-            ObjectProvider<PathMappedEndpoints> mapped, WriteAccess access, Environment environment) {
-        return new DashboardEndpoint(mapped::getObject, access, environment.getProperty("spring.application.name", ""));
+            ObjectProvider<PathMappedEndpoints> mapped, OperatorCalls calls, Environment environment) {
+        return new DashboardEndpoint(mapped::getObject, calls, environment.getProperty("spring.application.name", ""));
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -143,13 +150,8 @@ final class EndpointConfiguration {
     static class InMvc {
 
         @Bean
-        OperatorCall.Advisor ratelimitOperatorCalls(Identity identity) {
-            return new OperatorCall.Advisor(arguments -> ServletOperatorCalls.find(identity));
-        }
-
-        @Bean
-        RequestBodies ratelimitRequestBodies(ObjectProvider<PathMappedEndpoints> mapped) {
-            return new RequestBodies(mapped::getIfAvailable);
+        MvcCalls ratelimitRequestBodies(ObjectProvider<PathMappedEndpoints> mapped, Identity identity) {
+            return new MvcCalls(mapped::getIfAvailable, identity);
         }
     }
 
@@ -158,12 +160,7 @@ final class EndpointConfiguration {
     static class InWebFlux {
 
         @Bean
-        OperatorCall.Advisor ratelimitOperatorCalls(ReactiveOperatorCalls calls) {
-            return new OperatorCall.Advisor(calls::takeFrom);
-        }
-
-        @Bean
-        ReactiveOperatorCalls ratelimitOperatorFilter(
+        WebFluxCalls ratelimitOperatorFilter(
                 ObjectProvider<PathMappedEndpoints> mapped,
                 LimitedExchanges exchanges,
                 Identity identity,
@@ -173,10 +170,9 @@ final class EndpointConfiguration {
                     Stream.empty(),
                     Stream.empty(),
                     mapped.stream()
-                            .flatMap(all -> EndpointIds.ALL.stream()
+                            .flatMap(all -> Api.ALL.stream()
                                     .flatMap(id -> Stream.ofNullable(all.getPath(EndpointId.of(id)))))));
-            return new ReactiveOperatorCalls(
-                    paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
+            return new WebFluxCalls(paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
         }
     }
 

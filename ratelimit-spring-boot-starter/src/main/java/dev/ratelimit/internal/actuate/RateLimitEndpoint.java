@@ -1,22 +1,20 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.actuate.RuleView.RuleCounts;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.Switches;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.observe.DecisionCounters;
-import dev.ratelimit.internal.refresh.Refresher;
+import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
-import java.security.Principal;
-import java.time.Clock;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -24,219 +22,164 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
-import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.http.server.PathContainer;
 import org.springframework.lang.Nullable;
 
-/** {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional fields on Boot 3.5 too. */
-@SuppressWarnings({"deprecation", "TooManyParameters"}) // Boot binds a body only to flat parameters.
-@WebEndpoint(id = EndpointIds.RULES, defaultAccess = Access.READ_ONLY)
-final class RateLimitEndpoint {
+/**
+ * {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional parameters on Boot 3.5 too.
+ *
+ * @param rulesMet gives the ids of the rules that a path and method would meet
+ */
+@SuppressWarnings("deprecation")
+@WebEndpoint(id = Api.RULES, defaultAccess = Access.READ_ONLY)
+record RateLimitEndpoint(
+        LivePolicy policies,
+        LiveEditor editor,
+        DecisionCounters counters,
+        StoreStatus store,
+        FleetViews fleet,
+        BiFunction<PathContainer, String, Set<String>> rulesMet,
+        Optional<Refresher> refresher) {
 
-    private final LivePolicy policies;
-    private final LiveEditor editor;
-    private final DecisionCounters counters;
-    private final StoreStatus store;
-    private final FleetViews fleet;
-    private final BiFunction<PathContainer, String, Set<String>> rulesMet;
-    private final RuleEdits edits;
-    private final SwitchEdits switches;
-    private final Supplier<Optional<Refresher.Result>> refreshes;
-    private final Writes writes;
-    private final Clock clock;
+    private static final List<String> SWITCHES = List.of(Switches.MODE, Switches.SCALE);
+
+    private enum Scope {
+        FLEET,
+        INSTANCE
+    }
 
     record Overview(
             boolean enabled,
-            String mode,
-            BigDecimal scale,
-            Map<String, String> sources,
-            @Nullable Map<String, Temporary> temporary,
+            @JsonUnwrapped Switched switches,
             Map<String, Object> store,
-            Map<String, PlanView> plans,
-            Map<String, RuleView> rules,
+            Map<String, View> plans,
+            Map<String, View> rules,
             FleetViews.Coverage fleet,
             @Nullable List<FleetViews.InstanceView> instances,
             @Nullable FleetViews.Traffic traffic,
             Map<String, String> overridesNotApplied,
-            @Nullable Refreshed refresh,
+            @Nullable Refresher.Result refresh,
             List<EditView> history)
             implements View {}
 
+    /** {@code sources} says who set the mode and the scale. */
     record Switched(
             String mode,
             BigDecimal scale,
             Map<String, String> sources,
-            @Nullable Map<String, Temporary> temporary,
-            String appliesTo)
-            implements View {}
+            @Nullable Map<String, Temporary> temporary) implements View {}
 
-    record Refreshed(String when, boolean applied, @Nullable String problem, List<String> needsRestart)
-            implements View {
-
-        static Refreshed of(Refresher.Result result) {
-            return new Refreshed(
-                    result.when().toString(), result.problem() == null, result.problem(), result.needsRestart());
-        }
-    }
-
-    record Deleted(String deleted, String appliesTo) implements View {}
-
-    /** Takes the ids of the rules that a path and method would meet from {@code rulesMet}. */
-    RateLimitEndpoint(
-            LivePolicy policies,
-            LiveEditor editor,
-            DecisionCounters counters,
-            StoreStatus store,
-            FleetViews fleet,
-            BiFunction<PathContainer, String, Set<String>> rulesMet,
-            Supplier<Optional<Refresher.Result>> refreshes,
-            Clock clock) {
-        this.policies = policies;
-        this.editor = editor;
-        this.counters = counters;
-        this.store = store;
-        this.fleet = fleet;
-        this.rulesMet = rulesMet;
-        this.refreshes = refreshes;
-        this.clock = clock;
-        writes = new Writes(editor);
-        edits = new RuleEdits(policies, editor);
-        switches = new SwitchEdits(policies, editor);
-    }
+    record Deleted(String deleted) implements View {}
 
     @ReadOperation
-    public WebEndpointResponse<View> overview(@Nullable String path, @Nullable String method) {
-        return Replies.of(() -> {
-            RuleSet rules = policies.rules();
-            FleetViews.Overview all = fleet.overview();
-            RuleCounts counts = RuleCounts.of(counters, all);
-            Map<String, PlanView> planViews = new LinkedHashMap<>();
-            rules.plans().forEach(plan -> planViews.put(plan.name(), PlanView.of(plan, rules, policies, null)));
-            Map<String, RuleView> ruleViews = new LinkedHashMap<>();
-            rules.rules().stream()
-                    .filter(shown(path, method))
-                    .forEach(rule -> ruleViews.put(rule.name(), RuleView.of(rule, rules, policies, counts, null)));
-            return new Overview(
-                    store.enabled(),
-                    Names.of(policies.get().mode()),
-                    policies.switches().scale(),
-                    switches.sources(),
-                    switches.temporary(),
-                    store.describe(),
-                    planViews,
-                    ruleViews,
-                    all.coverage(),
-                    all.instances(),
-                    all.traffic(),
-                    policies.problems(),
-                    refreshes.get().map(Refreshed::of).orElse(null),
-                    editor.history().stream()
-                            .map(edit -> EditView.of(edit, editor.canUndo(edit)))
-                            .toList());
-        });
+    public View overview(@Nullable String path, @Nullable String method) {
+        RuleSet rules = policies.rules();
+        FleetViews.Overview all = fleet.overview();
+        RuleViews views = new RuleViews(policies, rules, counters, all);
+        Map<String, View> plans = new LinkedHashMap<>();
+        rules.plans().forEach(plan -> plans.put(plan.name(), views.of(plan)));
+        Map<String, View> shown = new LinkedHashMap<>();
+        rules.rules().stream().filter(metBy(path, method)).forEach(rule -> shown.put(rule.name(), views.of(rule)));
+        return new Overview(
+                store.enabled(),
+                switched(),
+                store.describe(),
+                plans,
+                shown,
+                all.coverage(),
+                all.instances(),
+                all.traffic(),
+                policies.problems(),
+                refresher.flatMap(Refresher::latest).orElse(null),
+                editor.history().stream()
+                        .map(edit -> EditView.of(edit, editor.canUndo(edit)))
+                        .toList());
     }
 
     @WriteOperation
-    public WebEndpointResponse<View> setSwitches(
-            @Nullable String mode,
-            @Nullable String scale,
-            @Nullable String duration,
-            @Nullable String scope,
-            @Nullable String undo,
-            @Nullable String preview,
-            @Nullable String confirm,
-            @Nullable Principal principal) {
-        return writes.run(principal, preview, confirm, who -> {
-            if (undo != null) {
-                Replies.undoStandsAlone(mode, scale, duration, scope);
-                Edit edit = EditView.toUndo(undo, editor, EndpointIds.RULES);
-                editor.undo(edit, who);
-                return new Replies.Undone(
-                        undo, edit.forInstance() ? SwitchEdits.THIS_INSTANCE : Replies.appliesTo(editor));
-            }
-            Map<String, String> values = new HashMap<>();
-            values.compute(Switches.MODE, (field, none) -> mode);
-            values.compute(Switches.SCALE, (field, none) -> scale);
-            return switched(switches.set(values, Replies.endMillis(duration, clock), scope, who));
-        });
+    public View setSwitches(Write write) {
+        write.takes(List.of(Switches.MODE, Switches.SCALE, "for", "scope", "undo"));
+        if (write.has("undo")) {
+            return write.undo(Api.RULES);
+        }
+        long end = write.endMillis();
+        Map<String, String> values = Switches.checked(write.values(SWITCHES));
+        if (values.isEmpty()) {
+            throw new InvalidSettingException("The body must say what to do.", "Give mode, scale or both, or undo.");
+        }
+        try {
+            return editSwitches(write, Edit.Action.SET, layers -> layers.with(values, end));
+        } catch (StoreException outage) {
+            throw new StoreException(
+                    outage.kind(), outage.reason() + ". With the scope 'instance', this instance switches without it");
+        }
     }
 
     @DeleteOperation
-    public WebEndpointResponse<View> dropSwitches(
-            @Nullable String field,
-            @Nullable String temporary,
-            @Nullable String scope,
-            @Nullable String preview,
-            @Nullable String confirm,
-            @Nullable Principal principal) {
-        return writes.run(
-                principal, preview, confirm, who -> switched(switches.drop(Deletion.of(field, temporary), scope, who)));
+    public View dropSwitches(Write write) {
+        write.takes(List.of("field", "temporary", "scope"));
+        UnaryOperator<Layers> drop = write.dropping(SWITCHES);
+        if (write.has("scope") || write.submission().isPreviewed() || write.dropAction() != Edit.Action.CLEAR) {
+            return editSwitches(write, write.dropAction(), drop);
+        }
+        boolean hadItsOwn = !policies.ownSwitches().isEmpty();
+        editor.editThisInstance(Edit.Action.CLEAR, drop, write.submission());
+        try {
+            return editSwitches(write, Edit.Action.CLEAR, drop);
+        } catch (StoreException outage) {
+            if (hadItsOwn) {
+                return write.reply(switched(), "this instance only: the store did not answer");
+            }
+            throw outage;
+        }
     }
 
     @ReadOperation
-    public WebEndpointResponse<View> read(@Selector String section, @Selector String entryName) {
-        return Replies.of(() -> view(kind(section), entryName, null)
-                .orElseThrow(() -> new Replies.NotFound(Names.of(kind(section)), entryName)));
+    public View read(@Selector String section, @Selector String entryName) {
+        Kind kind = kind(section);
+        return view(kind, entryName, kind == Kind.RULE ? fleet.overview() : FleetViews.Overview.NONE)
+                .orElseThrow(() -> Api.notFound(Names.of(kind), entryName, ""));
     }
 
     // Boot lets a body's field replace a selector of the same name, so neither is called "name".
     @WriteOperation
-    public WebEndpointResponse<View> write(
-            @Selector String section,
-            @Selector String entryName,
-            RuleFields fields,
-            @Nullable String plans,
-            @Nullable String parent,
-            @Nullable String duration,
-            @Nullable String preview,
-            @Nullable String confirm,
-            @Nullable Principal principal) {
-        return writes.run(principal, preview, confirm, who -> {
-            long end = Replies.endMillis(duration, clock);
-            if (kind(section) == Kind.RULE && parent != null) {
-                throw new InvalidSettingException(
-                        "Only a plan has the field 'extends'.", "Post it to ratelimit/plans/{name}.");
-            } else if (kind(section) == Kind.RULE) {
-                edits.overrideRule(entryName, fields.values(), plans, end, who);
-            } else {
-                edits.overridePlan(entryName, RuleEdits.planLimit(fields, plans, parent), parent, end, who);
-            }
-            return echo(kind(section), entryName);
-        });
+    public View write(@Selector String section, @Selector String entryName, Write write) {
+        write.takes(Stream.concat(RuleEdits.RULE_FIELDS.stream(), Stream.of("extends", "for"))
+                .toList());
+        RuleEdits edits = new RuleEdits(policies, editor);
+        if (kind(section) == Kind.RULE) {
+            edits.overrideRule(entryName, write);
+        } else {
+            edits.overridePlan(entryName, write);
+        }
+        return echo(kind(section), entryName, write);
     }
 
     @DeleteOperation
-    public WebEndpointResponse<View> drop(
-            @Selector String section,
-            @Selector String entryName,
-            @Nullable String field,
-            @Nullable String temporary,
-            @Nullable String preview,
-            @Nullable String confirm,
-            @Nullable Principal principal) {
-        return writes.run(principal, preview, confirm, who -> {
-            edits.drop(kind(section), entryName, Deletion.of(field, temporary), who);
-            return echo(kind(section), entryName);
-        });
+    public View drop(@Selector String section, @Selector String entryName, Write write) {
+        write.takes(List.of("field", "temporary"));
+        new RuleEdits(policies, editor).drop(kind(section), entryName, write);
+        return echo(kind(section), entryName, write);
     }
 
-    private Predicate<Rule> shown(@Nullable String path, @Nullable String method) {
+    private Predicate<Rule> metBy(@Nullable String path, @Nullable String method) {
         if (path == null && method == null) {
             return rule -> true;
-        }
-        if (path == null) {
+        } else if (path == null) {
             throw new InvalidSettingException("A method alone selects nothing.", "Give a path too.");
         }
-        Setting given = Replies.field("path", path);
+        Setting given = Api.field("path", path);
         if (!given.text().matches("/(?:[^%]|%\\p{XDigit}{2})*+")) {
             throw given.invalid("Give a path as the application's mappings see it, such as /api/search.");
         }
@@ -246,38 +189,49 @@ final class RateLimitEndpoint {
         return rule -> rule.enabled() && met.contains(rule.id());
     }
 
-    private View switched(String appliesTo) {
+    private View editSwitches(Write write, Edit.Action action, UnaryOperator<Layers> change) {
+        if (write.setting("scope").map(scope -> scope.choice(Scope.class)).orElse(Scope.FLEET) == Scope.INSTANCE) {
+            editor.editThisInstance(action, change, write.submission());
+            return write.reply(switched(), Write.THIS_INSTANCE);
+        }
+        editor.edit(Kind.SWITCHES, Switches.ID, action, change, write.submission());
+        return write.reply(switched());
+    }
+
+    private Switched switched() {
+        Layers shared = policies.layers(Kind.SWITCHES, Switches.ID);
+        Layers own = policies.ownSwitches();
+        Map<String, String> sources = new TreeMap<>();
+        for (String key : SWITCHES) {
+            sources.put(
+                    key,
+                    own.values().containsKey(key) ? "instance" : shared.values().containsKey(key) ? "live" : "default");
+        }
         return new Switched(
                 Names.of(policies.get().mode()),
                 policies.switches().scale(),
-                switches.sources(),
-                switches.temporary(),
-                appliesTo);
+                sources,
+                Temporary.in(shared.under(own), Switches.NORMAL.values()));
     }
 
-    private View echo(Kind kind, String name) {
-        String appliesTo = Replies.appliesTo(editor);
-        return view(kind, name, appliesTo).orElseGet(() -> new Deleted(name, appliesTo));
+    /** A write does not wait for the fleet's counts. */
+    private View echo(Kind kind, String name, Write write) {
+        return write.reply(view(kind, name, FleetViews.Overview.NONE).orElseGet(() -> new Deleted(name)));
     }
 
-    private Optional<View> view(Kind kind, String name, @Nullable String appliesTo) {
+    private Optional<View> view(Kind kind, String name, FleetViews.Overview all) {
         RuleSet rules = policies.rules();
+        RuleViews views = new RuleViews(policies, rules, counters, all);
         return kind == Kind.RULE
-                ? Optional.ofNullable(rules.rule(name))
-                        .map(rule -> RuleView.of(rule, rules, policies, counts(appliesTo != null), appliesTo))
-                : Optional.ofNullable(rules.plan(name)).map(plan -> PlanView.of(plan, rules, policies, appliesTo));
-    }
-
-    /** A write does not wait for the fleet's. */
-    private RuleCounts counts(boolean written) {
-        return RuleCounts.of(counters, written ? FleetViews.Overview.NONE : fleet.overview());
+                ? Optional.ofNullable(rules.rule(name)).map(views::of)
+                : Optional.ofNullable(rules.plan(name)).map(views::of);
     }
 
     private static Kind kind(String segment) {
         return switch (segment) {
             case "rules" -> Kind.RULE;
             case "plans" -> Kind.PLAN;
-            default -> throw new Replies.NotFound("section", segment);
+            default -> throw Api.notFound("section", segment, "");
         };
     }
 }

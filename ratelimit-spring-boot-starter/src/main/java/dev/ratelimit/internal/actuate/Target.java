@@ -2,6 +2,7 @@ package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.fleet.Refusal;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
@@ -28,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Target(Key named, @Nullable String id, @Nullable Address address, String label) implements CallSource {
 
-    private static final List<KeyPart> BY_ACCOUNT = List.of(KeyPart.ACCOUNT);
+    static final List<KeyPart> BY_ACCOUNT = List.of(KeyPart.ACCOUNT);
     private static final Pattern NEARLY_A_HANDLE = Pattern.compile("\\s*h_[\\w-]{18,26}\\s*");
     // Address.parse passes over what follows a bracket or a port, which here may be a block's size or another address.
     private static final Pattern ONE_HOST = Pattern.compile("\\s*+(?:\\[[^\\]]*+](?::\\d++)?|[^\\]/,\\s]*+)\\s*+");
@@ -65,8 +66,8 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
                     "The request names no client, or two.", "Give either client or ip, or an account.");
         }
         return ofAddress(ip, callers)
-                .orElseThrow(() ->
-                        Replies.field("ip", ip).invalid("Give one IPv4 or IPv6 address, or to ban it a CIDR block."));
+                .orElseThrow(
+                        () -> Api.field("ip", ip).invalid("Give one IPv4 or IPv6 address, or to ban it a CIDR block."));
     }
 
     private static Target ofAccount(Key account) {
@@ -168,5 +169,64 @@ record Target(Key named, @Nullable String id, @Nullable Address address, String 
                 && !rule.reads(KeyPart.Source.GLOBAL)
                 && !rule.key().equals(BY_ACCOUNT);
         return byHandle ? named : ofParts.get();
+    }
+
+    /** What their last refused call said of them. A ban can refuse one before anything has been read from it. */
+    Refusal.@Nullable Sender lastSeenIn(List<Refusal> refusals) {
+        return refusals.stream()
+                .filter(it ->
+                        !(it.cause().plan() + it.sender().plans() + it.sender().account()).isEmpty())
+                .map(Refusal::sender)
+                .filter(sender -> digest().handle().equals(isAccount() ? sender.account() : sender.id()))
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** With what a refused call revealed, which an operator cannot type: the plan and the account that it offered. */
+    CallSource as(Refusal.@Nullable Sender last) {
+        return last == null
+                ? this
+                : new Recalled(this, credentials(credentials().id(), last, true), address, null);
+    }
+
+    /** The refused call itself, to be made again. */
+    CallSource asRefused(Digest counted, Refusal.Sender sender, Callers callers) {
+        Address from = ofAddress(sender.address(), callers).map(Target::address).orElse(null);
+        return new Recalled(
+                this, credentials(keyOf(sender.id()), sender, sender.vouched()), from, new Key(counted, List.of()));
+    }
+
+    private static Credentials credentials(@Nullable Key id, Refusal.Sender sender, boolean vouched) {
+        List<String> plans =
+                sender.plans().isEmpty() ? List.of() : List.of(sender.plans().split(","));
+        return new Credentials(id, plans, vouched, keyOf(sender.account()));
+    }
+
+    private static @Nullable Key keyOf(String handle) {
+        Digest digest = Digest.ofHandle(handle);
+        return digest == null ? null : new Key(digest, List.of());
+    }
+
+    private record Recalled(
+            Target target,
+            Credentials credentials,
+            @Nullable Address address,
+            @Nullable Key counted) implements CallSource {
+
+        @Override
+        public @Nullable String read(KeyPart part, Rule rule) {
+            return target.id;
+        }
+
+        /** Whom a caller counts as can have changed since, as when their id has been put on a list. */
+        @Override
+        public Key key(Rule rule, Supplier<Key> ofParts) {
+            if (counted == null) {
+                return target.key(rule, ofParts);
+            }
+            return rule.key().equals(List.of(KeyPart.CLIENT)) || rule.key().equals(BY_ACCOUNT)
+                    ? ofParts.get()
+                    : counted;
+        }
     }
 }

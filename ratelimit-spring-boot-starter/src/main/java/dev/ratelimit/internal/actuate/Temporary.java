@@ -1,8 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.live.EntryFormat;
 import dev.ratelimit.internal.live.Layers;
-import java.time.Instant;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -19,10 +17,8 @@ record Temporary(
     /** Those among an entry's values, by field name; null if there are none. {@code configured} is by stored key. */
     static @Nullable Map<String, Temporary> in(Layers layers, Map<String, String> configured) {
         Map<String, Temporary> found = new TreeMap<>();
-        for (String key : layers.values().keySet()) {
-            if (!EntryFormat.IDENTIFYING.contains(key)) {
-                found.compute(Replies.fieldName(key), (field, none) -> of(key, layers, configured.get(key)));
-            }
+        for (String key : layers.settings().keySet()) {
+            found.compute(Api.fieldName(key), (field, none) -> of(key, layers, configured.get(key)));
         }
         return found.isEmpty() ? null : found;
     }
@@ -32,9 +28,6 @@ record Temporary(
         Layers left = layers.at(end);
         return end == Layers.FOR_EVER
                 ? null
-                : new Temporary(
-                        Instant.ofEpochMilli(end).toString(),
-                        left.values().getOrDefault(key, configured),
-                        of(key, left, configured));
+                : new Temporary(Api.time(end), left.values().getOrDefault(key, configured), of(key, left, configured));
     }
 }

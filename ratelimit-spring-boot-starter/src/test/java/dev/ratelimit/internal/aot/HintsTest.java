@@ -63,9 +63,9 @@ class HintsTest {
 
     @Test
     void repliesCanBeWrittenAndPropertiesBound() throws Exception {
-        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.Replies$Failure", "error"))
+        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.OperatorCalls$Failure", "error"))
                 .accepts(HINTS);
-        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.PlanView", "limit"))
+        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.RuleViews$PlanView", "limit"))
                 .accepts(HINTS);
         Class<?> nested = Class.forName("dev.ratelimit.autoconfigure.SpringDataRedis$Sentinel");
         assertThat(reflection().onConstructorInvocation(nested.getDeclaredConstructors()[0]))

@@ -38,7 +38,7 @@ class LivePolicyTest {
     @Test
     void nameStaysBannedUntilEverySpellingIsLifted() {
         Digest folded = new Digest(0, 3);
-        node.set(Kind.RULE, "api", new Entry.RuleOverride("api", null, Map.of("key", "param:u")));
+        node.set(Kind.RULE, "api", Map.of("name", "api", "key", "param:u"));
         Rule login = node.policy().get().rules().rule("api");
         node.ban(ANN, END + 10, folded);
         node.ban(BOB, END + 20, folded);

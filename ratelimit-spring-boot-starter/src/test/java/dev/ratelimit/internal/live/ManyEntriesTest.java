@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.management.ThreadMXBean;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.support.Notices;
@@ -139,10 +138,9 @@ class ManyEntriesTest {
             String limit = (i + 5) + "/h";
             written += allocatedBy(() -> {
                 writer.ban(client, Node.FAR_FUTURE, new Digest(2, 0));
-                writer.set(
-                        Kind.ASSIGNMENT, client.handle(), new Entry.ClientPlan(new Policy.Assignment("***", "gold")));
-                writer.set(Kind.RULE, "api", new Entry.RuleOverride("api", null, Map.of("limit", limit)));
-                writer.set(Kind.PLAN, "gold", new Entry.PlanOverride("gold", limit, null));
+                writer.set(Kind.ASSIGNMENT, client.handle(), Map.of("label", "***", "plan", "gold"));
+                writer.set(Kind.RULE, "api", Map.of("name", "api", "limit", limit));
+                writer.set(Kind.PLAN, "gold", Map.of("name", "gold", "limit", limit));
             });
             read += allocatedBy(reader.editor()::refresh);
             assertThat(reader.policy().get().bans()).containsKey(client);

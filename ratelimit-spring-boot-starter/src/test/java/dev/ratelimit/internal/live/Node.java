@@ -3,12 +3,13 @@ package dev.ratelimit.internal.live;
 import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import java.time.Clock;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.mock.env.MockEnvironment;
@@ -38,16 +39,15 @@ record Node(LivePolicy policy, LiveEditor editor) {
     }
 
     void ban(Digest client, long untilMillis, @Nullable Digest folded) {
-        set(Kind.BAN, client.handle(), new Entry.ClientBan(new Policy.Ban("***", untilMillis, folded)));
+        Map<String, String> ban = new HashMap<>(Map.of("label", "***", "until", "" + untilMillis));
+        if (folded != null) {
+            ban.put("folded", folded.handle());
+        }
+        set(Kind.BAN, client.handle(), ban);
     }
 
-    void set(Kind kind, String id, Entry entry) {
-        editor.edit(
-                kind,
-                id,
-                Edit.Action.SET,
-                any -> Layers.NONE.with(entry.values(), Layers.FOR_EVER),
-                Submission.by("olga"));
+    void set(Kind kind, String id, Map<String, String> values) {
+        editor.edit(kind, id, Edit.Action.SET, any -> Layers.of(values), Submission.by("olga"));
     }
 
     void lift(Digest client) {

@@ -42,12 +42,12 @@ class StoredFieldsTest {
             PLAN | limit=9/month&name=gold
             """)
     void lastingValuesTakeOneField(Kind kind, String values) {
-        String name = EntryFormat.pairs(values).get("name");
+        String name = Layers.pairs(values).get("name");
 
         set(kind, name, values, Layers.FOR_EVER);
 
         assertThat(hash).containsOnlyKeys(kind.field(name), "history:1");
-        assertThat(readAnew(kind, name)).isEqualTo(EntryFormat.pairs(values));
+        assertThat(readAnew(kind, name)).isEqualTo(Layers.pairs(values));
     }
 
     @Test
@@ -57,8 +57,7 @@ class StoredFieldsTest {
         set(Kind.RULE, "api", "cost=2&name=api", Layers.FOR_EVER);
 
         assertThat(hash).containsOnlyKeys("rule:api", "history:1");
-        assertThat(readAnew(Kind.RULE, "api"))
-                .isEqualTo(EntryFormat.pairs("cost=2&limit=5/s, 9/month&name=api&status=503"));
+        assertThat(readAnew(Kind.RULE, "api")).isEqualTo(Layers.pairs("cost=2&limit=5/s, 9/month&name=api&status=503"));
     }
 
     @Test
@@ -91,7 +90,7 @@ class StoredFieldsTest {
 
         hash.compute("rule:api", (field, old) -> written);
 
-        assertThat(readAnew(Kind.RULE, "api")).isEqualTo(inForce == null ? Map.of() : EntryFormat.pairs(inForce));
+        assertThat(readAnew(Kind.RULE, "api")).isEqualTo(inForce == null ? Map.of() : Layers.pairs(inForce));
     }
 
     @Test
@@ -118,7 +117,7 @@ class StoredFieldsTest {
                         kind,
                         id,
                         Edit.Action.SET,
-                        old -> old.with(EntryFormat.pairs(values), endMillis),
+                        old -> old.with(Layers.pairs(values), endMillis),
                         Submission.by("olga"));
     }
 

@@ -92,7 +92,7 @@ class AotTest {
                         "dev.ratelimit.internal.caffeine.cache.SSMS",
                         "dev/ratelimit/internal/dashboard/uplot/",
                         "dev/ratelimit/internal/redis/calls.lua",
-                        "dev.ratelimit.internal.actuate.RuleView");
+                        "dev.ratelimit.internal.actuate.RuleViews$RuleView");
     }
 
     private static HttpResponse<String> get(String path) throws Exception {

@@ -2,6 +2,7 @@ package dev.ratelimit.internal.actuate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.internal.actuate.OperatorCalls.Exchange;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.http.ActuatorPaths;
 import java.util.List;
@@ -33,9 +34,9 @@ import reactor.core.publisher.Mono;
  * Takes an operator's call to its operation in WebFlux. Boot runs that on another thread, and hands over only its arguments. So one
  * more query parameter is a ticket for the call.
  */
-final class ReactiveOperatorCalls implements WebFilter, Ordered {
+final class WebFluxCalls implements OperatorCalls.Source, WebFilter, Ordered {
 
-    private static final String PARAMETER = ReactiveOperatorCalls.class.getName();
+    private static final String PARAMETER = WebFluxCalls.class.getName();
     private static final String CSRF = "org.springframework.security.web.server.csrf.CsrfToken";
 
     private final Supplier<ActuatorPaths> paths;
@@ -44,16 +45,16 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
     // Drawn once, since the system's random source may block.
     private final UUID secret = UUID.randomUUID();
     private final AtomicLong tickets = new AtomicLong();
-    private final Map<String, OperatorCall> byTicket = new ConcurrentHashMap<>();
+    private final Map<String, Exchange> byTicket = new ConcurrentHashMap<>();
 
-    ReactiveOperatorCalls(Supplier<ActuatorPaths> paths, Predicate<ServerWebExchange> onTheirPort, Identity identity) {
+    WebFluxCalls(Supplier<ActuatorPaths> paths, Predicate<ServerWebExchange> onTheirPort, Identity identity) {
         this.paths = paths;
         this.onTheirPort = onTheirPort;
         this.identity = identity;
     }
 
-    @Nullable
-    OperatorCall takeFrom(Map<String, Object> arguments) {
+    @Override
+    public @Nullable Exchange find(Map<String, Object> arguments) {
         return arguments.remove(PARAMETER) instanceof String ticket ? byTicket.get(ticket) : null;
     }
 
@@ -79,14 +80,14 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
                     ServerHttpResponse response = exchange.getResponse();
                     response.setStatusCode(HttpStatus.BAD_REQUEST);
                     response.getHeaders().setContentType(MediaType.APPLICATION_JSON);
-                    return response.writeWith(Mono.just(response.bufferFactory()
-                            .wrap(("{\"error\":\"" + Replies.NOT_FLAT + "\"}").getBytes(UTF_8))));
+                    return response.writeWith(Mono.just(
+                            response.bufferFactory().wrap(("{\"error\":\"" + Api.NOT_FLAT + "\"}").getBytes(UTF_8))));
                 });
     }
 
-    private static OperatorCall call(ServerWebExchange exchange, Identity user) {
+    private static Exchange call(ServerWebExchange exchange, Identity user) {
         ServerHttpRequest request = exchange.getRequest();
-        return new OperatorCall(
+        return new Exchange(
                 request.getHeaders()::getFirst,
                 name -> Optional.ofNullable(request.getCookies().getFirst(name))
                         .map(HttpCookie::getValue)
@@ -96,7 +97,7 @@ final class ReactiveOperatorCalls implements WebFilter, Ordered {
                 // An operation's thread may block.
                 () -> exchange.getAttributes().get(CSRF) instanceof Mono<?> later
                                 && later.block() instanceof CsrfToken token
-                        ? new OperatorCall.Csrf(token.getHeaderName(), token.getToken())
+                        ? new OperatorCalls.Csrf(token.getHeaderName(), token.getToken())
                         : null);
     }
 

@@ -2,13 +2,18 @@ package dev.ratelimit.internal.actuate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.ratelimit.internal.actuate.OperatorCalls.Exchange;
+import dev.ratelimit.internal.caller.Identity;
+import jakarta.servlet.http.Cookie;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Type;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.EndpointId;
@@ -20,26 +25,31 @@ import org.springframework.http.HttpInputMessage;
 import org.springframework.http.MediaType;
 import org.springframework.http.converter.HttpMessageConverter;
 import org.springframework.http.converter.HttpMessageNotReadableException;
+import org.springframework.security.web.csrf.CsrfToken;
 import org.springframework.web.bind.annotation.ControllerAdvice;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.HandlerMapping;
 import org.springframework.web.servlet.ModelAndView;
 import org.springframework.web.servlet.mvc.method.annotation.RequestBodyAdviceAdapter;
+import org.springframework.web.util.WebUtils;
 
 /**
- * Refuses a body for this starter's endpoints that is too large, and names the cause when Boot cannot read one. It is
- * controller advice because that, unlike a filter, also applies on a management port.
+ * Operators' calls in Spring MVC. It finds the call on its thread, refuses a body that is too large, and names the cause when Boot cannot read one. It is controller advice because that, unlike a filter, also applies on a management port.
  */
 @ControllerAdvice(basePackages = "org.springframework.boot")
-final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExceptionResolver, Ordered {
+final class MvcCalls extends RequestBodyAdviceAdapter
+        implements OperatorCalls.Source, HandlerExceptionResolver, Ordered {
 
+    private static final String CSRF = "org.springframework.security.web.csrf.CsrfToken";
     private static final int LARGEST_KB = 512;
     private static final int MOST_DISCARDED_KB = 32 * 1024;
     private static final String TOO_LARGE = "The body is too large. It can be at most " + LARGEST_KB + " KB.";
 
     private final Supplier<@Nullable PathMappedEndpoints> endpoints;
+    private final Identity user;
 
     private static final class TooLarge extends RuntimeException {
         private static final long serialVersionUID = 1;
@@ -47,8 +57,29 @@ final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExc
 
     private record ReadBody(HttpHeaders getHeaders, InputStream getBody) implements HttpInputMessage {}
 
-    RequestBodies(Supplier<@Nullable PathMappedEndpoints> endpoints) {
+    MvcCalls(Supplier<@Nullable PathMappedEndpoints> endpoints, Identity user) {
         this.endpoints = endpoints;
+        this.user = user;
+    }
+
+    @Override
+    public Exchange find(Map<String, Object> arguments) {
+        if (!(RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes attributes)) {
+            // Something other than Spring MVC serves the endpoints.
+            return new Exchange(name -> null, name -> null, (name, value) -> {}, user, () -> null);
+        }
+        HttpServletRequest request = attributes.getRequest();
+        return new Exchange(
+                request::getHeader,
+                name -> Optional.ofNullable(WebUtils.getCookie(request, name))
+                        .map(Cookie::getValue)
+                        .orElse(null),
+                Objects.requireNonNull(attributes.getResponse())::setHeader,
+                user,
+                // Spring Security's class is loaded only where there is a token.
+                () -> request.getAttribute(CSRF) instanceof CsrfToken token
+                        ? new OperatorCalls.Csrf(token.getHeaderName(), token.getToken())
+                        : null);
     }
 
     @Override
@@ -87,7 +118,7 @@ final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExc
         }
         return failure instanceof HttpMessageNotReadableException
                         && isOurs(request.getAttribute(HandlerMapping.BEST_MATCHING_PATTERN_ATTRIBUTE))
-                ? refuse(response, HttpServletResponse.SC_BAD_REQUEST, Replies.NOT_FLAT)
+                ? refuse(response, HttpServletResponse.SC_BAD_REQUEST, Api.NOT_FLAT)
                 : null;
     }
 
@@ -111,7 +142,7 @@ final class RequestBodies extends RequestBodyAdviceAdapter implements HandlerExc
     private boolean isOurs(@Nullable Object route) {
         PathMappedEndpoints mapped = endpoints.get();
         return mapped != null
-                && EndpointIds.API.stream()
+                && Api.IN_JSON.stream()
                         .map(id -> mapped.getPath(EndpointId.of(id)))
                         .filter(Objects::nonNull)
                         .anyMatch(path -> (route + "/").startsWith(path + "/"));

@@ -1,4 +1,4 @@
-package dev.ratelimit.internal.refresh;
+package dev.ratelimit.internal.actuate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,5 +1,6 @@
-package dev.ratelimit.internal.refresh;
+package dev.ratelimit.internal.actuate;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
@@ -8,7 +9,6 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Clock;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,10 +28,10 @@ import org.springframework.context.ApplicationListener;
 import org.springframework.core.env.Environment;
 
 /** Reads the settings again after a refresh. The new rules and plans apply all together, or not at all. */
-public final class Refresher implements ApplicationListener<ApplicationEvent> {
+final class Refresher implements ApplicationListener<ApplicationEvent> {
 
     /** Known by its name, so that the starter needs no Spring Cloud, and works with any release of it. */
-    public static final String EVENT = "org.springframework.cloud.context.environment.EnvironmentChangeEvent";
+    static final String EVENT = "org.springframework.cloud.context.environment.EnvironmentChangeEvent";
 
     private static final Logger LOG = LoggerFactory.getLogger(Refresher.class);
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("ratelimit");
@@ -47,15 +47,15 @@ public final class Refresher implements ApplicationListener<ApplicationEvent> {
     private volatile @Nullable Result latest;
 
     /**
-     * What came of a refresh.
+     * What came of a refresh. It is no {@link View}, because the application may lack the actuator.
      *
      * @param problem why the earlier rules and plans were kept; null if the new ones apply
      * @param needsRestart the settings that differ from those that this instance runs with
      */
-    public record Result(Instant when, @Nullable String problem, List<String> needsRestart) {}
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record Result(String when, boolean applied, @Nullable String problem, List<String> needsRestart) {}
 
-    public Refresher(
-            Environment environment, ClientOptions clients, ConfiguredRules rules, LivePolicy policy, Clock clock) {
+    Refresher(Environment environment, ClientOptions clients, ConfiguredRules rules, LivePolicy policy, Clock clock) {
         this.environment = environment;
         this.clients = clients;
         this.rules = rules;
@@ -66,7 +66,7 @@ public final class Refresher implements ApplicationListener<ApplicationEvent> {
     }
 
     /** Empty until a refresh has changed a setting. */
-    public Optional<Result> latest() {
+    Optional<Result> latest() {
         return Optional.ofNullable(latest);
     }
 
@@ -100,7 +100,7 @@ public final class Refresher implements ApplicationListener<ApplicationEvent> {
             LOG.warn(
                     "These settings have changed, and apply only after a restart: {}", String.join(", ", needsRestart));
         }
-        latest = new Result(clock.instant(), problem, needsRestart);
+        latest = new Result(clock.instant().toString(), problem == null, problem, needsRestart);
     }
 
     /** The client settings are still those of the start-up, and so are the plans that they name. */

@@ -1,0 +1,217 @@
+package dev.ratelimit.internal.actuate;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.ratelimit.internal.live.Edit;
+import dev.ratelimit.internal.live.Forecast;
+import dev.ratelimit.internal.live.Kind;
+import dev.ratelimit.internal.live.Layers;
+import dev.ratelimit.internal.live.LiveEditor;
+import dev.ratelimit.internal.live.Submission;
+import dev.ratelimit.internal.text.InvalidSettingException;
+import dev.ratelimit.internal.text.Names;
+import dev.ratelimit.internal.text.Periods;
+import dev.ratelimit.internal.text.Setting;
+import java.security.Principal;
+import java.time.Clock;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
+
+/** One POST or DELETE: its fields, the edit that it makes, and its reply. A preview runs the same code, and stops short of the store. */
+final class Write {
+
+    static final String THIS_INSTANCE = "this instance only, until it stops";
+
+    // Boot passes these along with the fields: the selectors, and Spring Security's query parameters.
+    private static final Set<String> NOT_FIELDS = Set.of("section", "entryName", "_csrf", "access_token");
+    private static final List<String> OF_EVERY_WRITE = List.of("preview", "confirm");
+
+    private final Map<String, Object> fields;
+    private final LiveEditor editor;
+    private final Clock clock;
+    private final Submission submission;
+
+    record Written(@JsonUnwrapped View view, String appliesTo) implements View {}
+
+    record Undone(String undone) implements View {}
+
+    /**
+     * What a write would do.
+     *
+     * @param confirm has the write refused if this is out of date, and is then its id in the history
+     * @param revert the fields to delete instead, where the write only goes back to the configured values
+     * @param shared whether it reaches every instance
+     * @param latest the last change of the same entry
+     */
+    record Previewed(
+            String confirm,
+            List<Forecast.Effect> effects,
+            List<String> afresh,
+            List<String> revert,
+            boolean shared,
+            @Nullable EditView latest)
+            implements View {}
+
+    Write(Map<String, Object> arguments, @Nullable Principal principal, LiveEditor editor, Clock clock) {
+        this.editor = editor;
+        this.clock = clock;
+        fields = new HashMap<>(arguments);
+        fields.keySet().removeAll(NOT_FIELDS);
+        String confirm = get("confirm");
+        if (confirm != null && !confirm.matches("[\\w-]{36}\\.\\w{1,8}")) {
+            throw Api.field("confirm", confirm).invalid("Take it from the reply to a preview.");
+        }
+        submission = new Submission(
+                principal == null ? "an unauthenticated caller" : principal.getName(), flag("preview"), confirm);
+    }
+
+    /** Refuses any other field, and a null one. To pass it over would apply half of what was meant. */
+    void takes(List<String> names) {
+        List<String> known =
+                Stream.concat(names.stream(), OF_EVERY_WRITE.stream()).toList();
+        fields.forEach((name, value) -> {
+            String subject = "The field '" + Setting.printable(name) + "'";
+            if (!known.contains(name)) {
+                throw new InvalidSettingException(
+                        subject + " is unknown.", "Use any of: " + String.join(", ", known) + ".");
+            } else if (value == null) {
+                throw new InvalidSettingException(subject + " is null.", "Give it a value, or leave it out.");
+            }
+        });
+    }
+
+    boolean has(String name) {
+        return get(name) != null;
+    }
+
+    /** A query parameter that is repeated arrives as a list. */
+    @Nullable
+    String get(String name) {
+        Object value = fields.get(name);
+        return value instanceof List<?> list
+                ? StringUtils.collectionToCommaDelimitedString(list)
+                : Objects.toString(value, null);
+    }
+
+    /** The values of those of these stored keys that are given. */
+    Map<String, String> values(List<String> keys) {
+        Map<String, String> values = new HashMap<>();
+        keys.forEach(key -> values.compute(key, (same, none) -> get(Api.fieldName(key))));
+        return values;
+    }
+
+    Optional<Setting> setting(String name) {
+        return Optional.ofNullable(get(name)).map(value -> Api.field(name, value));
+    }
+
+    /** When the change ends, by its {@code for}. */
+    long endMillis() {
+        return endMillis("for", "Give a time above zero, or leave it out for a change that lasts.");
+    }
+
+    long endMillis(String name, String ifZero) {
+        Setting setting = setting(name).orElse(null);
+        if (setting == null) {
+            return Layers.FOR_EVER;
+        }
+        long millis = setting.millis(Periods.LONGEST);
+        if (millis == 0) {
+            throw setting.invalid(ifZero);
+        }
+        return clock.millis() + millis;
+    }
+
+    /** Of a DELETE, which its {@code field} and {@code temporary} narrow. */
+    Edit.Action dropAction() {
+        return flag("temporary") || has("field") ? Edit.Action.DROP : Edit.Action.CLEAR;
+    }
+
+    /** What a DELETE does to an entry that can have these fields. Of {@code plans}, a single one can be named, as in {@code plans.paid}. */
+    UnaryOperator<Layers> dropping(List<String> known) {
+        boolean onlyTemporary = flag("temporary");
+        Setting given = setting("field").orElse(null);
+        if (given == null) {
+            return layers -> layers.without(key -> true, onlyTemporary);
+        }
+        List<String> ids = given.someItems().stream().map(Names::id).toList();
+        for (String id : ids) {
+            if (known.stream()
+                    .noneMatch(name -> covers(Names.id(name), id) && (name.equals("plans") || !id.contains(".")))) {
+                throw given.invalid("Use one of: " + String.join(", ", known) + ".");
+            }
+        }
+        return layers -> layers.without(key -> ids.stream().anyMatch(id -> covers(id, Names.id(key))), onlyTemporary);
+    }
+
+    Submission submission() {
+        return submission;
+    }
+
+    void set(Kind kind, String id, UnaryOperator<Layers> change) {
+        editor.edit(kind, id, Edit.Action.SET, change, submission);
+    }
+
+    void drop(Kind kind, String id, UnaryOperator<Layers> change) {
+        editor.edit(kind, id, dropAction(), change, submission);
+    }
+
+    /** Each endpoint has its own access, so neither undoes what the other did. */
+    View undo(String endpoint) {
+        if (fields.keySet().stream().anyMatch(name -> !name.equals("undo") && !OF_EVERY_WRITE.contains(name))) {
+            throw new InvalidSettingException("The body has undo and another field.", "Give undo alone.");
+        }
+        String id = Objects.requireNonNull(get("undo"));
+        if (editor.history().stream().noneMatch(edit -> edit.id().equals(id))) {
+            // Behind a load balancer, another instance may have made it a moment ago.
+            editor.refresh();
+        }
+        Edit edit = editor.history().stream()
+                .filter(it -> it.id().equals(id) && EditView.endpointOf(it).equals(endpoint))
+                .findAny()
+                .orElseThrow(() -> Api.notFound("change", id, "Take its id and its undoAt from the history."));
+        editor.undo(edit, submission);
+        return edit.forInstance() ? reply(new Undone(id), THIS_INSTANCE) : reply(new Undone(id));
+    }
+
+    /** For a write that reached every instance that there is. */
+    View reply(View view) {
+        return reply(view, editor.isShared() ? "every instance" : THIS_INSTANCE + ": there is no Redis");
+    }
+
+    /** The view with whom the write reached, or in its place what a preview has found. */
+    View reply(View view, String appliesTo) {
+        return submission.forecast().map(this::previewed).orElseGet(() -> new Written(view, appliesTo));
+    }
+
+    private View previewed(Forecast forecast) {
+        Edit edit = forecast.edit();
+        EditView latest = editor.history().stream()
+                .filter(it -> it.field().equals(edit.field()) && it.action() != Edit.Action.RESET)
+                .filter(it -> !it.forInstance() || (edit.forInstance() && editor.canUndo(it)))
+                .findFirst()
+                .map(it -> EditView.of(it, false))
+                .orElse(null);
+        return new Previewed(
+                edit.id() + "." + forecast.basis(),
+                forecast.effects(),
+                forecast.afresh(),
+                forecast.revert(),
+                editor.isShared() && !edit.forInstance(),
+                latest);
+    }
+
+    private boolean flag(String name) {
+        return setting(name).map(Setting::flag).orElse(false);
+    }
+
+    private static boolean covers(String field, String key) {
+        return key.equals(field) || key.startsWith(field + ".");
+    }
+}
