@@ -203,7 +203,7 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
             // Some clients wait here for the first byte.
             permit.waitsForProvider();
             try {
-                return new Body(response.getBody());
+                return new ReleasingStream(response.getBody());
             } finally {
                 permit.waitsForReader();
             }
@@ -218,9 +218,9 @@ public final class RateLimitInterceptor implements ClientHttpRequestInterceptor 
             }
         }
 
-        private final class Body extends FilterInputStream {
+        private final class ReleasingStream extends FilterInputStream {
 
-            Body(InputStream body) {
+            ReleasingStream(InputStream body) {
                 super(body);
             }
 

@@ -3,6 +3,8 @@ package dev.ratelimit.internal.rules;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Refuses slips that Spring would take for a valid pattern, which no request would then match. */
 public final class PathList {
@@ -27,7 +29,16 @@ public final class PathList {
     private static final Pattern REGEX =
             Pattern.compile("(?:^|/)\\.\\*|\\w\\.\\*/|\\.\\+|[\\\\\\[]|\\(\\?|\\(\\.|\\)[?+]");
 
+    private static final Pattern SEPARATOR = Pattern.compile("(?<!\\\\)/");
+
     private PathList() {}
+
+    /** A variable's own regular expression may hold anything, and so may what divides two variables of one segment. */
+    private static String withoutVariables(String segment) {
+        int open = segment.indexOf('{');
+        int close = segment.lastIndexOf('}');
+        return open < 0 || close < open ? segment : segment.substring(0, open + 1) + segment.substring(close);
+    }
 
     private static boolean looksLikeRegex(String pattern) {
         StringBuilder outsideVariables = new StringBuilder();
@@ -44,11 +55,9 @@ public final class PathList {
 
     public static List<String> checked(Setting setting, List<String> patterns) {
         for (String pattern : patterns) {
-            // A variable's own regular expression may hold anything.
-            int open = pattern.indexOf('{');
-            int close = pattern.lastIndexOf('}');
-            String literal =
-                    open < 0 || close < open ? pattern : pattern.substring(0, open + 1) + pattern.substring(close);
+            String literal = Stream.of(SEPARATOR.split(pattern, -1))
+                    .map(PathList::withoutVariables)
+                    .collect(Collectors.joining("/"));
             for (Slip slip : SLIPS) {
                 if (slip.sign().matcher(literal).find()) {
                     throw setting.invalid(pattern, slip.fix());

@@ -43,12 +43,22 @@ class LikelyMistakesTest {
                 "/{id:\\d{1,3}}/{n:[a-z]+}",
                 "/{a}.*",
                 "/c++",
+                "/{a}|{b}",
+                "/{a:[^\\/; ]+}/{b}",
                 "/Items(1)",
                 "/.{name}",
                 "/.well-known/*"
             })
     void pathPatternDoesNot(String pattern) {
         assertThat(warnings("path: '" + pattern + "'")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"/u/{id} /o/{order}", "/u/{id};/o/{order}", "/u/{id}|/o/{order}", "/u/{id}//{tab}", "/{a}/:b/{c}"
+            })
+    void slipBetweenTwoVariablesStopsStartUp(String pattern) {
+        assertThatThrownBy(() -> warnings("path: '" + pattern + "'")).hasMessageContainingAll("api.path", pattern);
     }
 
     @Test
