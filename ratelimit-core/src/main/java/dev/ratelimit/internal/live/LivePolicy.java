@@ -41,6 +41,7 @@ public final class LivePolicy implements Supplier<Policy> {
     private volatile Policy policy;
     private volatile long nextEndMillis = Layers.FOR_EVER;
     private volatile boolean used;
+private volatile Consumer<RuleSet> preparation = rules -> {};
 
     /** The rules that apply from each time on. It says nothing about {@code untilMillis} or later. */
     private record Timeline(NavigableMap<Long, SwitchedRules> rules, long untilMillis) {
@@ -58,7 +59,11 @@ public final class LivePolicy implements Supplier<Policy> {
             return new Timeline(rules, Layers.FOR_EVER);
         }
 
-        SwitchedRules at(long millis) {
+        Timeline preparedBy(Consumer<RuleSet> preparation) {
+ for (SwitchedRules each : rules.values()) { preparation.accept(each.inForce()); preparation.accept(each.forOperators().rules()); }
+ return this; }
+
+SwitchedRules at(long millis) {
             return Objects.requireNonNull(rules.floorEntry(millis)).getValue();
         }
 
@@ -75,6 +80,12 @@ public final class LivePolicy implements Supplier<Policy> {
         timeline = Timeline.of(rules, Map.of());
         onNewRules.accept(configured);
         policy = clients.policy(rules);
+    }
+
+    /** Gives it every rule set that a policy can have: those compiled so far, and later ones before any request sees them. */
+    public synchronized void prepareWith(Consumer<RuleSet> preparation) {
+        this.preparation = preparation;
+        timeline.preparedBy(preparation);
     }
 
     /** For a call or an operator. Asking for it has the store polled, so background work should not. */
@@ -211,7 +222,7 @@ public final class LivePolicy implements Supplier<Policy> {
     }
 
     private void compile(Overlay overlay, long now) {
-        timeline = Timeline.of(SwitchedRules.of(overlay), leftAtEnds(now));
+        timeline = Timeline.of(SwitchedRules.of(overlay), leftAtEnds(now)).preparedBy(preparation);
         installedAt = now;
     }
 
@@ -226,7 +237,7 @@ public final class LivePolicy implements Supplier<Policy> {
             before = timeline;
             first = rules;
         }
-        Timeline further = Timeline.of(first, leftAtEnds);
+        Timeline further = Timeline.of(first, leftAtEnds).preparedBy(preparation);
         synchronized (this) {
             if (timeline == before) {
                 timeline = further;

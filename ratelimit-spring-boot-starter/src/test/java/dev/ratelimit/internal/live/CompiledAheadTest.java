@@ -1,5 +1,9 @@
 package dev.ratelimit.internal.live;
 
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import dev.ratelimit.internal.model.RuleSet;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.testing.MutableClock;
@@ -66,6 +70,22 @@ class CompiledAheadTest {
         assertThat(costAfter(8000)).isEqualTo(10);
         assertThat(costAfter(1000)).isEqualTo(11);
         assertThat(costAfter(1000)).isEqualTo(1);
+    }
+
+    @Test
+    void everyRuleSetIsPreparedBeforeItApplies() {
+        Set<RuleSet> prepared = Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+        setCost("api", 3, 2000);
+        node.policy().prepareWith(prepared::add);
+        assertThat(prepared.contains(node.policy().get().rules())).isTrue();
+
+        setCost("api", 4, 1000);
+        node.set(Kind.SWITCHES, Switches.ID, Map.of("mode", "shadow"));
+        for (int cost : new int[] {3, 1}) {
+            assertThat(costAfter(1000)).isEqualTo(cost);
+            assertThat(prepared.contains(node.policy().get().rules())).isTrue();
+            assertThat(prepared.contains(node.policy().forOperators().rules())).isTrue();
+        }
     }
 
     private void setCost(String rule, int cost, long forMillis) {
