@@ -24,7 +24,6 @@ import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.gateway.GatewayConfiguration;
 import dev.ratelimit.internal.http.HttpConfiguration;
-import dev.ratelimit.internal.http.OverloadConfiguration;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Rule;
@@ -33,13 +32,11 @@ import dev.ratelimit.internal.observe.Listeners;
 import dev.ratelimit.internal.openapi.OpenApiConfiguration;
 import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
 import dev.ratelimit.internal.security.SecurityIdentity;
-import dev.ratelimit.internal.servlet.OverloadFilter;
 import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.usage.Usages;
-import dev.ratelimit.internal.webflux.OverloadWebFilter;
 import dev.ratelimit.internal.webflux.WebFluxConfiguration;
 import dev.ratelimit.reactive.ReactiveRateLimiter;
 import java.util.ArrayList;
@@ -67,9 +64,6 @@ import org.springframework.util.function.SingletonSupplier;
     ControllerConfiguration.class,
     AnnotationConfiguration.class,
     HttpConfiguration.class,
-    OverloadConfiguration.class,
-    OverloadFilter.Registration.class,
-    OverloadWebFilter.Registration.class,
     ServletConfiguration.class,
     WebFluxConfiguration.class,
     GatewayConfiguration.class,

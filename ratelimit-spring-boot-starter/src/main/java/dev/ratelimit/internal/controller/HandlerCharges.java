@@ -3,7 +3,7 @@ package dev.ratelimit.internal.controller;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.LimitedMethod;
 import dev.ratelimit.internal.aspect.MethodLimiter;
-import dev.ratelimit.internal.servlet.LimitedResponse;
+import dev.ratelimit.internal.servlet.LimitedRequests;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -37,7 +37,7 @@ record HandlerCharges(Declarations declarations, Supplier<MethodLimiter> limiter
             LimitedMethod limited = declarations.find(method.getMethod(), AopUtils.getTargetClass(method.getBean()));
             if (limited != null && !isAsync(method)) {
                 limiter.get().beforeArguments(limited);
-                LimitedResponse.writeAheadOf(handler, request);
+                LimitedRequests.writeAheadOf(handler, request);
             }
         }
         return true;

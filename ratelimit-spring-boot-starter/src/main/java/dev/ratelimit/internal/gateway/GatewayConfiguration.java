@@ -3,7 +3,7 @@ package dev.ratelimit.internal.gateway;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.text.Setting;
-import dev.ratelimit.internal.webflux.ReactiveRejections;
+import dev.ratelimit.internal.webflux.LimitedExchanges;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -40,9 +40,9 @@ public final class GatewayConfiguration {
     static class OnWebFlux {
         @Bean
         @Lazy(false)
-        WebFluxRouteFilter ratelimitRouteFilter(ApplicationContext context, ReactiveRejections rejections) {
+        WebFluxRouteFilter ratelimitRouteFilter(ApplicationContext context, LimitedExchanges exchanges) {
             prepare(context, () -> WebFluxRouteFilter.namesIn(context.getEnvironment()));
-            return new WebFluxRouteFilter(rejections);
+            return new WebFluxRouteFilter(exchanges);
         }
     }
 }

@@ -1,10 +1,7 @@
 package dev.ratelimit.internal.gateway;
 
-import dev.ratelimit.Decision;
-import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.text.Setting;
-import dev.ratelimit.internal.webflux.LimitedExchange;
-import dev.ratelimit.internal.webflux.ReactiveRejections;
+import dev.ratelimit.internal.webflux.LimitedExchanges;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +22,14 @@ import reactor.core.publisher.Mono;
 @RegisterReflectionForBinding(WebFluxRouteFilter.Config.class)
 final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRouteFilter.Config> {
 
-    private final ReactiveRejections rejections;
+    private final LimitedExchanges exchanges;
 
     /** Gateway binds the filter's arguments to this. */
     public record Config(List<String> rules) {}
 
-    WebFluxRouteFilter(ReactiveRejections rejections) {
+    WebFluxRouteFilter(LimitedExchanges exchanges) {
         super(Config.class);
-        this.rejections = rejections;
+        this.exchanges = exchanges;
     }
 
     @Override
@@ -52,7 +49,7 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
 
     @Override
     public GatewayFilter apply(Config config) {
-        return new Applied(new RouteRules(config.rules()), rejections);
+        return new Applied(new RouteRules(config.rules()), exchanges);
     }
 
     static Stream<Setting> namesIn(Environment environment) {
@@ -67,22 +64,17 @@ final class WebFluxRouteFilter extends AbstractGatewayFilterFactory<WebFluxRoute
         return filters.stream().flatMap(filter -> RouteRules.namedBy(route, filter.getName(), filter.getArgs()));
     }
 
-    private record Applied(RouteRules named, ReactiveRejections rejections) implements GatewayFilter {
+    private record Applied(RouteRules named, LimitedExchanges exchanges) implements GatewayFilter {
 
         /** A refusal is an answer and no error, or one caller's flood would open a circuit breaker for all. */
         @Override
         public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-            LimitedExchange limited = LimitedExchange.of(exchange);
-            if (limited == null) {
-                return chain.filter(exchange);
-            }
             Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-            Request.Route rules = named.metBy(
-                    limited.request(), route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange));
-            return limited.atRoute(exchange, rules).flatMap(admission -> {
-                Decision refusal = admission.refusal();
-                return refusal == null ? chain.filter(exchange) : rejections.answerInFilter(exchange, refusal);
-            });
+            return exchanges.atRoute(
+                    exchange,
+                    request -> named.metBy(
+                            request, route.getId(), () -> ServerWebExchangeUtils.getUriTemplateVariables(exchange)),
+                    chain::filter);
         }
 
         /** Gateway's actuator lists a route's filters by this. */

@@ -32,6 +32,7 @@ public final class Addresses {
     }
 
     Address of(Arrival arrival) {
+        warnOfUntrustedProxy(arrival);
         return trustedProxies.isEmpty()
                 ? withoutTrustedProxies(arrival)
                 : header.caller(arrival.peer(), arrival.lines(header.name()), trustedProxies);
@@ -50,7 +51,7 @@ public final class Addresses {
     }
 
     /** Says once that a proxy seems to be missing from the list, which makes all its callers one. */
-    void warnOfUntrustedProxy(Arrival arrival) {
+    private void warnOfUntrustedProxy(Arrival arrival) {
         if (warnedOfProxy
                 || (arrival.lines(header.name()).isEmpty()
                         && (!trustedProxies.isEmpty()

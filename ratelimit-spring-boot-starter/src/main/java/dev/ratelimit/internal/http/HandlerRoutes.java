@@ -6,10 +6,11 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.http.server.PathContainer;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.RequestMethod;
@@ -25,29 +26,32 @@ public final class HandlerRoutes {
     /** For applications without Spring's controllers. */
     public static final HandlerRoutes NONE = new HandlerRoutes(Stream::empty);
 
-    private static final Pattern WHOLE_SEGMENTS = Pattern.compile("(?:/(?:\\{\\*?\\w+}|\\*\\*?|[^/{*?]*+))*+");
-
     private final Supplier<Stream<Route>> mapped;
     private final Supplier<List<Route>> routes;
 
-    /** A pattern with more than whole-segment wildcards can backtrack, so it is matched with a bound on the work. */
-    public record Route(PathPattern pattern, boolean simple, Set<RequestMethod> methods, HandlerMethod handler) {
+    /** A pattern can backtrack, so {@code paths} matches it with a bound on the work. */
+    public record Route(
+            PathPattern pattern, Predicate<PathContainer> paths, Set<RequestMethod> methods, HandlerMethod handler) {
 
         public Route(PathPattern pattern, Set<RequestMethod> methods, HandlerMethod handler) {
-            this(pattern, WHOLE_SEGMENTS.matcher(pattern.getPatternString()).matches(), methods, handler);
+            this(pattern, Routes.reaching(pattern), methods, handler);
         }
 
         public boolean takes(String method, PathContainer path) {
             return (methods.isEmpty()
                             || methods.contains(RequestMethod.resolve(method))
                             || (method.equals("HEAD") && methods.contains(RequestMethod.GET)))
-                    && (simple ? pattern.matches(path) : Routes.reaches(pattern, path));
+                    && paths.test(path);
         }
     }
 
     public HandlerRoutes(Supplier<Stream<Route>> mapped) {
         this.mapped = mapped;
         routes = SingletonSupplier.of(() -> current().toList());
+    }
+
+    public static HandlerRoutes in(BeanFactory beans) {
+        return beans.getBeanProvider(HandlerRoutes.class).getIfAvailable(() -> NONE);
     }
 
     /** Whether this method of that class is what runs when the handler is called. */

@@ -2,15 +2,19 @@ package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
+import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
+import dev.ratelimit.internal.support.SparseLog;
+import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.convert.ConversionService;
 import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.util.function.SingletonSupplier;
@@ -18,6 +22,7 @@ import org.springframework.util.function.SingletonSupplier;
 /** What a web application needs on either stack. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
+@Import(OverloadConfiguration.class)
 public final class HttpConfiguration {
 
     @Bean
@@ -26,28 +31,28 @@ public final class HttpConfiguration {
     }
 
     @Bean
-    Requests ratelimitRequests(
-            Engine engine,
-            LivePolicy policy,
-            Callers callers,
-            Stages stages,
-            Addresses addresses,
-            RouteCache routes,
-            Stack stack,
-            ApplicationContext context) {
+    Requests ratelimitRequests(Engine engine, Stack stack, ApplicationContext context) {
         Spellings spellings = new Spellings(
-                context.getBeanProvider(HandlerRoutes.class).getIfAvailable(() -> HandlerRoutes.NONE),
+                HandlerRoutes.in(context),
                 SingletonSupplier.of(() -> context.containsBean(stack.conversions())
                         ? context.getBean(stack.conversions(), ConversionService.class)
                         : DefaultConversionService.getSharedInstance()));
         return new Requests(
                 engine,
-                policy,
-                new RequestSource.Shared(callers, addresses, spellings, stages.resolver()),
-                stages,
-                routes,
+                context.getBean(LivePolicy.class),
+                context.getBean(RouteCache.class),
+                context.getBean(Stages.class),
+                context.getBean(Callers.class),
+                context.getBean(Identity.class),
+                context.getBean(Addresses.class),
+                spellings,
+                context.getBean(LimitHeaders.class),
                 SingletonSupplier.of(
-                        () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)));
+                        () -> context.getBeanProvider(ActuatorPaths.class).getIfAvailable(() -> ActuatorPaths.NONE)),
+                SingletonSupplier.of(() -> context.getBean(stack.clients())),
+                context,
+                new SparseLog(RequestSource.class),
+                ConcurrentHashMap.newKeySet());
     }
 
     @Bean

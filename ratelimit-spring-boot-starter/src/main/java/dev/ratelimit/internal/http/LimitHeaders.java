@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -34,7 +35,9 @@ public final class LimitHeaders {
     // The figure in X-RateLimit-Remaining, and each policy's in RateLimit under any of the drafts.
     private static final Pattern LEFT = Pattern.compile("(?:^|\\b(?:a|r|remaining)=)(\\d{1,18}+)(?![\\d.])");
 
-    private final Set<Style> styles;
+    private final boolean prefixed;
+    private final boolean ietf;
+    private final boolean draft12;
     private final long jitterMillis;
     private final Clock clock;
     private final List<String> figures = new ArrayList<>();
@@ -53,13 +56,15 @@ public final class LimitHeaders {
     }
 
     public LimitHeaders(Set<Style> styles, long jitterMillis, Clock clock) {
-        this.styles = styles;
+        prefixed = styles.contains(Style.X_RATELIMIT);
+        draft12 = styles.contains(Style.IETF_DRAFT_12);
+        ietf = draft12 || styles.contains(Style.IETF_DRAFT_11);
         this.jitterMillis = jitterMillis;
         this.clock = clock;
-        if (styles.contains(Style.X_RATELIMIT)) {
+        if (prefixed) {
             figures.addAll(List.of(LIMIT, REMAINING, RESET));
         }
-        if (isIetf()) {
+        if (ietf) {
             figures.addAll(List.of(IETF_STATE, IETF_POLICY));
         }
         names = HttpHeaders.RETRY_AFTER + (figures.isEmpty() ? "" : ", " + String.join(", ", figures));
@@ -71,29 +76,35 @@ public final class LimitHeaders {
     }
 
     public void write(Decision decision, int status, Target response) {
-        long retryMillis = decision.retryAfter().toMillis();
-        if (!decision.allowed() && retryMillis < Reading.FOREVER_MILLIS) {
-            long jitter = ThreadLocalRandom.current().nextLong(jitterMillis + 1);
-            // Rounded up, and never zero: told "0", a client retries at once.
-            response.set(HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis + jitter))));
+        if (!decision.allowed()) {
+            writeRetryAfter(decision, ThreadLocalRandom.current().nextLong(jitterMillis + 1), response::set);
         }
         // An application may throw a decision of its own making, which has no buckets to describe.
         RuleDecision deciding = RuleDecision.deciding(decision);
         if (deciding == null) {
             return;
         }
-        if (styles.contains(Style.X_RATELIMIT) && !isStricter(response, REMAINING, deciding)) {
+        if (prefixed && !isStricter(response, REMAINING, deciding)) {
             writeX(deciding, response);
         }
         // The drafts advise against them on a redirect, where they could keep a client from following it.
-        if (isIetf() && status / 100 != 3) {
+        if (ietf && status / 100 != 3) {
             if (!isStricter(response, IETF_STATE, deciding)) {
                 writeIetf(decision, response);
             }
-        } else if (isIetf() && response.has(IETF_STATE)) {
+        } else if (ietf && response.has(IETF_STATE)) {
             // They were written before the status was known.
             response.set(IETF_STATE, null);
             response.set(IETF_POLICY, null);
+        }
+    }
+
+    public static void writeRetryAfter(Decision refusal, long jitterMillis, BiConsumer<String, String> response) {
+        long millis = refusal.retryAfter().toMillis();
+        if (millis < Reading.FOREVER_MILLIS) {
+            // Rounded up, and never zero: told "0", a client retries at once.
+            response.accept(
+                    HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(millis + jitterMillis))));
         }
     }
 
@@ -135,7 +146,7 @@ public final class LimitHeaders {
     }
 
     private void writeIetf(Decision decision, Target response) {
-        String form = styles.contains(Style.IETF_DRAFT_12) ? "%s;a=%s;w=%s" : "%s;r=%s;t=%s";
+
         StringJoiner policies = new StringJoiner(", ");
         StringJoiner states = new StringJoiner(", ");
         for (Decision each : decision.results()) {
@@ -154,8 +165,11 @@ public final class LimitHeaders {
                 long shown = decision.allowed()
                         ? span
                         : Math.min(span, decision.retryAfter().toMillis());
-                states.add(
-                        form.formatted(name, Math.min(reading.remaining(), LARGEST_INTEGER), Periods.seconds(shown)));
+                states.add(name
+                        + (draft12 ? ";a=" : ";r=")
+                        + Math.min(reading.remaining(), LARGEST_INTEGER)
+                        + (draft12 ? ";w=" : ";t=")
+                        + Periods.seconds(shown));
             }
         }
         if (policies.length() > 0) {
@@ -195,9 +209,5 @@ public final class LimitHeaders {
                 spec.limit().periodMillis()
                         * Math.max(1, reading.remaining())
                         / spec.limit().count());
-    }
-
-    private boolean isIetf() {
-        return styles.contains(Style.IETF_DRAFT_11) || styles.contains(Style.IETF_DRAFT_12);
     }
 }

@@ -5,7 +5,6 @@ import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.observe.Listeners;
 import dev.ratelimit.internal.overload.Monitor;
-import dev.ratelimit.internal.route.RouteCache;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.binder.MeterBinder;
@@ -14,30 +13,15 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplicat
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Condition;
-import org.springframework.context.annotation.ConditionContext;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.event.ContextClosedEvent;
-import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /** Overload protection, but for its filters. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
-@Conditional(OverloadConfiguration.Enabled.class)
-public final class OverloadConfiguration {
-
-    /** Takes the spellings that {@link Settings} does, which reports any other. */
-    public static final class Enabled implements Condition {
-        @Override
-        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
-            return isOn(context, "ratelimit.enabled", "true") && isOn(context, "ratelimit.overload.enabled", "false");
-        }
-
-        private static boolean isOn(ConditionContext context, String name, String otherwise) {
-            return context.getEnvironment().getProperty(name, otherwise).strip().matches("(?i)true|yes|on");
-        }
-    }
+@Conditional(Triage.Enabled.class)
+final class OverloadConfiguration {
 
     @Bean(initMethod = "start")
     Monitor ratelimitOverload(Settings settings, LivePolicy policy) {
@@ -47,20 +31,8 @@ public final class OverloadConfiguration {
     }
 
     @Bean
-    Triage ratelimitTriage(
-            Settings settings,
-            Monitor monitor,
-            Requests requests,
-            LivePolicy policy,
-            Listeners listeners,
-            ApplicationContext context) {
-        return new Triage(
-                settings.overload(),
-                monitor.overload(),
-                requests,
-                policy,
-                listeners::tell,
-                RouteCache.parserOf(context));
+    Triage ratelimitTriage(Settings settings, Monitor monitor, Requests requests, Listeners listeners) {
+        return new Triage(settings.overload(), monitor.overload(), requests, listeners::tell);
     }
 
     /** A server that is stopping complains of any task that it is given. */

@@ -2,20 +2,28 @@ package dev.ratelimit.internal.http;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.support.Causes;
 import java.lang.reflect.Method;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.http.HttpStatus;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.method.ControllerAdviceBean;
+import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
 
 /** What the answer to a refusal says. */
@@ -45,30 +53,21 @@ public final class Refusals {
         return first instanceof RateLimitExceededException refusal ? refusal : null;
     }
 
-    /** The {@code @ExceptionHandler} that names {@link RateLimitExceededException}, and never a catch-all. */
-    public static Optional<Method> handlerIn(ExceptionHandlerMethodResolver methods) {
-        return Optional.ofNullable(methods.resolveMethodByExceptionType(RateLimitExceededException.class))
-                .filter(method -> {
-                    ExceptionHandler mapping =
-                            AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
-                    Class<?>[] named = mapping == null || mapping.value().length == 0
-                            ? method.getParameterTypes()
-                            : mapping.value();
-                    return List.of(named).contains(RateLimitExceededException.class);
-                });
-    }
-
     public static HttpStatus status(Decision refusal) {
+        RuleDecision deciding = RuleDecision.deciding(refusal);
         return switch (refusal.outcome()) {
             case BLOCKED -> HttpStatus.FORBIDDEN;
             case UNAVAILABLE, PAUSED -> HttpStatus.SERVICE_UNAVAILABLE;
             default ->
-                Optional.ofNullable(RuleDecision.deciding(refusal))
-                                .filter(RuleDecision::shedsLoad)
-                                .isPresent()
+                deciding != null && deciding.shedsLoad()
                         ? HttpStatus.SERVICE_UNAVAILABLE
                         : HttpStatus.TOO_MANY_REQUESTS;
         };
+    }
+
+    /** The pattern by which the request met its first rule. It names the route where no handler's does. */
+    public static Optional<String> rulePattern(Request request) {
+        return request.route().matches().stream().findFirst().map(Request.Match::patternText);
     }
 
     /** The default body, as RFC 9457 has it. Rule names and limits are ASCII and need no escaping, and nothing else varies. */
@@ -123,5 +122,55 @@ public final class Refusals {
                         + decision.limit() + ". Waiting will not help.";
             default -> "The rate limit " + rule + " is exceeded.";
         };
+    }
+
+    /** Finds the {@code @ExceptionHandler} that names {@link RateLimitExceededException}, and never a catch-all. */
+    public static final class Handlers {
+
+        private final Map<Class<?>, Optional<Method>> methods = new ConcurrentHashMap<>();
+        private final Supplier<List<ControllerAdviceBean>> advice;
+
+        public Handlers(ApplicationContext context) {
+            advice = SingletonSupplier.of(() -> ControllerAdviceBean.findAnnotatedBeans(context).stream()
+                    .filter(bean -> in(bean.getBeanType()).isPresent())
+                    .toList());
+        }
+
+        /** The controller's own, or else that of the first advice that applies. A refusal in a filter has no controller. */
+        public Optional<HandlerMethod> find(@Nullable HandlerMethod refused) {
+            Class<?> controller = refused == null ? null : refused.getBeanType();
+            if (refused != null && in(controller).isPresent()) {
+                return in(controller)
+                        .map(own -> new HandlerMethod(
+                                refused.createWithResolvedBean().getBean(), own));
+            }
+            for (ControllerAdviceBean bean : advice.get()) {
+                if (bean.isApplicableToBeanType(controller)) {
+                    return in(bean.getBeanType()).map(shared -> new HandlerMethod(bean.resolveBean(), shared));
+                }
+            }
+            return Optional.empty();
+        }
+
+        /** Without any, a refusal in a filter need not make an exception. */
+        public boolean hasAdvice() {
+            return !advice.get().isEmpty();
+        }
+
+        private Optional<Method> in(@Nullable Class<?> type) {
+            return type == null ? Optional.empty() : methods.computeIfAbsent(type, Handlers::declaredIn);
+        }
+
+        private static Optional<Method> declaredIn(Class<?> type) {
+            Method method = new ExceptionHandlerMethodResolver(type)
+                    .resolveMethodByExceptionType(RateLimitExceededException.class);
+            if (method == null) {
+                return Optional.empty();
+            }
+            ExceptionHandler mapping = AnnotatedElementUtils.findMergedAnnotation(method, ExceptionHandler.class);
+            Class<?>[] named =
+                    mapping == null || mapping.value().length == 0 ? method.getParameterTypes() : mapping.value();
+            return List.of(named).contains(RateLimitExceededException.class) ? Optional.of(method) : Optional.empty();
+        }
     }
 }

@@ -1,62 +1,77 @@
 package dev.ratelimit.internal.http;
 
+import dev.ratelimit.internal.caller.ClientOptions.NameSource;
+import dev.ratelimit.internal.model.Rule.Route;
+
 import dev.ratelimit.Client;
+import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.caller.Identity;
+import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
+import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.Term;
-import dev.ratelimit.internal.support.SparseLog;
+import dev.ratelimit.internal.support.Waiter;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.PathContainer;
 
-/** One request as the source of its caller and keys. A subclass says what the request holds, and this what that means. */
+/** One request, and the source of its caller and keys. A subclass says what the request holds, and this what that means. */
 public abstract class RequestSource implements CallSource {
 
     private static final String FALLBACK = "The caller counts by address on the default plan.";
 
-    private final Shared shared;
+    protected final Requests requests;
     private final Callers callers;
+    // For a request to this starter's own actuator endpoints.
     private volatile boolean operator;
     private volatile @Nullable Address address;
 
-    /**
-     * What all requests are read with.
-     *
-     * @param resolver whether a bean of the application's names the caller
-     */
-    public record Shared(
-            Callers callers,
-            Addresses addresses,
-            Spellings spellings,
-            boolean resolver,
-            Set<String> seenParts,
-            SparseLog log) {
-
-        Shared(Callers callers, Addresses addresses, Spellings spellings, boolean resolver) {
-            this(
-                    callers,
-                    addresses,
-                    spellings,
-                    resolver,
-                    ConcurrentHashMap.newKeySet(),
-                    new SparseLog(RequestSource.class));
-        }
+    protected RequestSource(Requests requests) {
+        this.requests = requests;
+        callers = requests.callers();
     }
 
-    protected RequestSource(Shared shared) {
-        this.shared = shared;
-        callers = shared.callers;
+    /** Picks the policy that the request reads, the rules that it meets, and whether it is exempt. */
+    public Request begin(Waiter waiter) {
+        PathContainer path = path();
+        if (requests.actuator().get().isControl(path)) {
+            operator = true;
+        }
+        Policy policy = operator
+                ? requests.policies().forOperators()
+                : requests.policies().get();
+        boolean exempt = isFreeOfCharge(path) || requests.addresses().isExempt(this::address);
+        Call call = new Call(callers, policy, this);
+        return new Request(requests.engine(), requests.stages(), call, route(policy, path, exempt), exempt, waiter);
+    }
+
+    /** The route of a request that has reached its handler by this path; null if its path and method have not changed. */
+    public Request.@Nullable Route rerouted(Request request, PathContainer path) {
+        return path.value().equals(request.route().path())
+                        && method().equals(request.route().method())
+                ? null
+                : route(request.call().policy(), path, request.isExempt());
+    }
+
+    /** Which annotated methods a request will call is not known in advance, so any of their rules may ask. */
+    public boolean mayReadParameters(Request request) {
+        for (Request.Match match : request.route().matches()) {
+            if (match.rule().readsParams()) {
+                return true;
+            }
+        }
+        return callers.options().key().source() == KeyPart.Source.PARAM
+                || request.call().policy().rules().hasParamRuleWithoutPath();
     }
 
     protected abstract String method();
@@ -90,19 +105,14 @@ public abstract class RequestSource implements CallSource {
         return true;
     }
 
-    /** For a request to this starter's own actuator endpoints. */
-    void isOperators() {
-        operator = true;
-    }
-
     @Override
     public boolean isBlocked() {
-        return shared.addresses.isBlocked(this::address);
+        return requests.addresses().isBlocked(this::address);
     }
 
     @Override
     public Credentials credentials() {
-        if (!shared.resolver) {
+        if (!requests.stages().resolver()) {
             return offered(callers.idKey(read(callers.options().key())), null);
         }
         Client client = guarded("The ClientResolver", FALLBACK, this::client);
@@ -113,7 +123,7 @@ public abstract class RequestSource implements CallSource {
     public Address address() {
         Address known = address;
         if (known == null) {
-            known = shared.addresses.of(arrival());
+            known = requests.addresses().of(arrival());
             address = known;
         }
         return known;
@@ -124,13 +134,14 @@ public abstract class RequestSource implements CallSource {
     public @Nullable String read(KeyPart part, Rule rule) {
         String value = read(part);
         boolean inRequest = part.source() == KeyPart.Source.HEADER || part.source() == KeyPart.Source.PARAM;
-        if (inRequest && shared.seenParts.add(rule.id() + " " + part) && value == null) {
-            shared.log.once(
-                    rule.id(),
-                    "Rule '{}' counts by {}, which no request has had so far. Requests without it count by address. "
-                            + "For a field of a JSON body, use @RateLimited(key = \"#body.field\").",
-                    rule.name(),
-                    part);
+        if (inRequest && requests.seenParts().add(List.of(rule.id(), part)) && value == null) {
+            requests.log()
+                    .once(
+                            rule.id(),
+                            "Rule '{}' counts by {}, which no request has had so far. Requests without it count by address. "
+                                    + "For a field of a JSON body, use @RateLimited(key = \"#body.field\").",
+                            rule.name(),
+                            part);
         }
         return usualSpelling(part, value);
     }
@@ -162,20 +173,43 @@ public abstract class RequestSource implements CallSource {
         return callers.options().onlyListed()
                 && part.source() == KeyPart.Source.HEADER
                 && part.namesClient(callers.options().key())
-                && !shared.resolver;
+                && !requests.stages().resolver();
     }
 
     @Override
     public @Nullable String usualSpelling(KeyPart part, @Nullable String value) {
         return value == null
                 ? null
-                : shared.spellings.usual(part, value, method(), () -> mayReachControllers() ? path() : null);
+                : requests.spellings().usual(part, value, method(), () -> mayReachControllers() ? path() : null);
     }
 
     /** Operators have buckets of their own, because a live change can empty or ban those that other routes share. */
     @Override
     public Key key(Rule rule, Supplier<Key> ofParts) {
         return operator ? ofParts.get().reservedFor("operator") : ofParts.get();
+    }
+
+    private Request.Route route(Policy policy, PathContainer path, boolean exempt) {
+        String method = method();
+        return new Request.Route(
+                path.value(),
+                method,
+                exempt ? List.of() : requests.routeCache().of(policy.rules()).match(path, method));
+    }
+
+    /** Health probes and CORS preflights, unless they carry credentials: those could be guessed without limit. */
+    private boolean isFreeOfCharge(PathContainer path) {
+        boolean free = switch (method()) {
+            case "GET", "HEAD" -> requests.actuator().get().isProbe(path);
+            case "OPTIONS" ->
+                header(HttpHeaders.ORIGIN) != null && header(HttpHeaders.ACCESS_CONTROL_REQUEST_METHOD) != null;
+            default -> false;
+        };
+        KeyPart key = callers.options().key();
+        return free
+                && header(HttpHeaders.AUTHORIZATION) == null
+                && header(HttpHeaders.COOKIE) == null
+                && (key.source() != KeyPart.Source.HEADER || header(key.name()) == null);
     }
 
     private @Nullable String read(KeyPart part) {
@@ -204,7 +238,7 @@ public abstract class RequestSource implements CallSource {
         }
         // The last, because a proxy that adds the header rather than replacing it leaves the caller's in front.
         List<String> values = headers(source.name());
-        return values.isEmpty() || !shared.addresses.comesFromTrustedProxy(arrival())
+        return values.isEmpty() || !requests.addresses().comesFromTrustedProxy(arrival())
                 ? List.of()
                 : List.of(values.get(values.size() - 1));
     }
@@ -217,7 +251,7 @@ public abstract class RequestSource implements CallSource {
         try {
             return resolver.get().orElse(null);
         } catch (Exception | AssertionError | LinkageError e) {
-            shared.log.failure(culprit, e, consequence);
+            requests.log().failure(culprit, e, consequence);
             throw new ResolverFailed();
         }
     }

@@ -4,10 +4,10 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.config.OverloadSettings;
+import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
-import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.overload.Overload;
 import dev.ratelimit.internal.overload.Shed;
 import dev.ratelimit.internal.overload.Standing;
@@ -22,6 +22,9 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.method.HandlerMethod;
@@ -35,7 +38,7 @@ public final class Triage {
 
     private final Overload overload;
     private final Requests requests;
-    private final Supplier<Policy> policy;
+
     private final Standings standings;
     private final Consumer<Decision> listeners;
     private final boolean hasExclusions;
@@ -48,19 +51,14 @@ public final class Triage {
     /** A request's place in the queue. Cancel the future if its caller leaves. */
     public record Turn(CompletableFuture<Boolean> admitted, Standing standing) {}
 
-    Triage(
-            OverloadSettings settings,
-            Overload overload,
-            Requests requests,
-            Supplier<Policy> policy,
-            Consumer<Decision> listeners,
-            Supplier<PathPatternParser> parser) {
+    Triage(OverloadSettings settings, Overload overload, Requests requests, Consumer<Decision> listeners) {
         this.overload = overload;
         this.requests = requests;
-        this.policy = policy;
+
         this.listeners = listeners;
-        ClientOptions clients = requests.shared().callers().options();
+        ClientOptions clients = requests.callers().options();
         standings = new Standings(clients, settings.plans());
+        Supplier<PathPatternParser> parser = requests.routeCache()::parser;
         hasExclusions = !settings.exclude().items().isEmpty();
         excluded = Routes.anyOf(settings.exclude(), parser, false);
         critical = Routes.anyOf(settings.critical(), parser, false);
@@ -80,11 +78,11 @@ public final class Triage {
 
     /** Null for a request that is neither measured nor shed. The path is the one within the application, as it was sent. */
     public @Nullable Ticket arrive(String path, RequestSource request) {
-        if (policy.get().mode() == Mode.OFF || (hasExclusions && excluded.test(request.path()))) {
+        if (requests.policies().get().mode() == Mode.OFF || (hasExclusions && excluded.test(request.path()))) {
             return null;
         }
         Ticket ticket = overload.arrive(request.method(), path);
-        if (!ticket.isAdmitted() && requests.isActuators(request)) {
+        if (!ticket.isAdmitted() && isActuators(request.path())) {
             overload.end(ticket, false, null);
             return null;
         }
@@ -113,7 +111,7 @@ public final class Triage {
 
     /** Whether {@link #serving} has anything to do. The application's resolver is spared while nobody is ranked. */
     public boolean looksUp(boolean ranked) {
-        return requests.shared().callers().hasCustomers() && (ranked || knownEarly || knownByCredentials);
+        return requests.callers().hasCustomers() && (ranked || knownEarly || knownByCredentials);
     }
 
     /** The request has signed in, and is let through. */
@@ -149,8 +147,14 @@ public final class Triage {
         return new Turn(overload.turn(ticket, standing), standing);
     }
 
+    /** Whether it is a probe, or goes to this starter's endpoints. */
+    private boolean isActuators(PathContainer path) {
+        ActuatorPaths actuator = requests.actuator().get();
+        return actuator.isProbe(path) || actuator.isControl(path);
+    }
+
     private Call call(RequestSource request) {
-        return new Call(requests.shared().callers(), policy.get(), request);
+        return new Call(requests.callers(), requests.policies().get(), request);
     }
 
     /** A cookie that names no session may be the same for everyone. */
@@ -158,5 +162,17 @@ public final class Triage {
         String cookies = String.join(";", request.headers(HttpHeaders.COOKIE));
         return Objects.requireNonNullElse(request.header(HttpHeaders.AUTHORIZATION), "") + "\n"
                 + (cookies.contains("SESSION") ? cookies : "");
+    }
+
+    /** Takes the spellings that {@link Settings} does, which reports any other. */
+    public static final class Enabled implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            return isOn(context, "ratelimit.enabled", "true") && isOn(context, "ratelimit.overload.enabled", "false");
+        }
+
+        private static boolean isOn(ConditionContext context, String name, String otherwise) {
+            return context.getEnvironment().getProperty(name, otherwise).strip().matches("(?i)true|yes|on");
+        }
     }
 }

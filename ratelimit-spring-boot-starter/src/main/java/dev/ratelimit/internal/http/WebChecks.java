@@ -130,9 +130,7 @@ public final class WebChecks implements RuleCheck, SmartInitializingSingleton {
             if (!prefix.isEmpty() && paths.stream().anyMatch(path -> (path + "/").startsWith(prefix + "/"))) {
                 String problem = "The path of rule '" + spec.name() + "' begins with " + prefix + ", which is "
                         + property + ". Like @RequestMapping, rules match what comes after that.";
-                if (context.getBeanProvider(HandlerRoutes.class)
-                        .getIfAvailable(() -> HandlerRoutes.NONE)
-                        .allOutside(prefix)) {
+                if (HandlerRoutes.in(context).allOutside(prefix)) {
                     throw new InvalidSettingException(
                             problem, "Remove " + prefix + " from it, or it will limit no controller.");
                 }

@@ -8,7 +8,6 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.Term;
-import dev.ratelimit.internal.route.RequestPaths;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.text.Names;
 import io.swagger.v3.oas.models.OpenAPI;
@@ -68,7 +67,7 @@ record LimitedOperations(
         document.getPaths()
                 .forEach((path, item) -> item.readOperationsMap().forEach((method, operation) -> {
                     LimitTable table = new LimitTable(all.plans(), exemptPlans);
-                    for (Rule rule : routes.meetingTemplate(RequestPaths.ofDecoded(path), method.name())) {
+                    for (Rule rule : routes.meetingTemplate(Routes.ofDecoded(path), method.name())) {
                         table.add(rule, Long.toString(rule.cost()));
                     }
                     takeCosts(operation).forEach((id, cost) -> {

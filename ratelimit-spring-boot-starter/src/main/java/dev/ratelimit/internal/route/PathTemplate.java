@@ -46,7 +46,11 @@ final class PathTemplate {
     private final boolean floats;
 
     PathTemplate(String text, PathPatternParser parser) {
-        pattern = parser.parse(parser.initFullPathPattern(text));
+        this(parser.parse(parser.initFullPathPattern(text)), parser);
+    }
+
+    PathTemplate(PathPattern pattern, PathPatternParser parser) {
+        this.pattern = pattern;
         elements = ELEMENT.matcher(pattern.getPatternString())
                 .results()
                 .map(MatchResult::group)

@@ -5,7 +5,6 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.model.RuleSet;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Builds the routes of each rule set once, however many requests ask at a time, and keeps them while it is in use. */
@@ -27,10 +26,8 @@ public final class RouteCache {
         this.waiver = waiver;
     }
 
-    /** The application's own parser, so that rules match paths as its controllers do. */
-    public static Supplier<PathPatternParser> parserOf(BeanFactory beans) {
-        return () ->
-                beans.getBeanProvider(PathPatternParser.class).getIfUnique(() -> PathPatternParser.defaultInstance);
+    public PathPatternParser parser() {
+        return parser.get();
     }
 
     @SuppressWarnings("ReferenceEquality") // As in the cache.

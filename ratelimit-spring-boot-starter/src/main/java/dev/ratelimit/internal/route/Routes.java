@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.route;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.model.Field;
 import dev.ratelimit.internal.model.KeyPart;
@@ -11,21 +13,29 @@ import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.http.server.PathContainer;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.StringUtils;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.util.UriUtils;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** The path rules of one rule set, matched with Spring MVC's own patterns. */
 public final class Routes {
 
+    private static final boolean JERSEY =
+            ClassUtils.isPresent("org.glassfish.jersey.servlet.ServletContainer", Routes.class.getClassLoader());
     private static final Comparator<Route> IN_ORDER = Comparator.comparingInt(Route::order);
 
     private final PathIndex<Route> index;
@@ -118,12 +128,15 @@ public final class Routes {
         }
     }
 
-    /**
-     * The rules that a request meets, in their order. A path that is too hard to match meets the rule and misses its
-     * exclusions, so that making a path hard gains a caller nothing.
-     */
-    @SuppressWarnings("ReferenceEquality") // The routes of one rule share it.
+    /** The rules that a request meets, in their order. */
     public List<Match> match(PathContainer path, String method) {
+        List<Match> matches = matchExactly(path, method);
+        return JERSEY ? withEitherEnding(matches, path, method) : matches;
+    }
+
+    /** A path that is too hard to match meets the rule and misses its exclusions, so that making a path hard gains a caller nothing. */
+    @SuppressWarnings("ReferenceEquality") // The routes of one rule share it.
+    private List<Match> matchExactly(PathContainer path, String method) {
         List<Route> candidates = index.find(path);
         candidates.sort(IN_ORDER);
         List<Match> matches = new ArrayList<>(2);
@@ -144,6 +157,21 @@ public final class Routes {
             }
         }
         return matches;
+    }
+
+    /** Jersey, unlike Spring MVC, serves a resource with and without a final slash. */
+    private List<Match> withEitherEnding(List<Match> matches, PathContainer path, String method) {
+        String bare = StringUtils.trimTrailingCharacter(path.value(), '/');
+        boolean slashed = !bare.equals(path.value());
+        Map<String, Match> byRule = new LinkedHashMap<>();
+        matches.forEach(match -> byRule.put(match.rule().id(), match));
+        for (Match match : matchExactly(PathContainer.parsePath(slashed ? bare : bare + "/"), method)) {
+            // With a slash added, a path would also slip past its exclusions, so only patterns that end in one count.
+            if (slashed || match.patternText().endsWith("/")) {
+                byRule.putIfAbsent(match.rule().id(), match);
+            }
+        }
+        return List.copyOf(byRule.values());
     }
 
     /** The rules that requests for a path with variables, such as {@code /books/{id}}, meet, in their order. */
@@ -182,10 +210,29 @@ public final class Routes {
                         answer -> answer == PathTemplate.Answer.TOO_HARD ? tooHard : answer == PathTemplate.Answer.YES);
     }
 
-    /** Whether one of the application's own patterns matches. One for which the path is too hard does not. */
-    public static boolean reaches(PathPattern handler, PathContainer path) {
-        PathTemplate template = new PathTemplate(handler.getPatternString(), PathPatternParser.defaultInstance);
-        return template.test(path, new MatchBudget()) != PathTemplate.Answer.TOO_HARD && handler.matches(path);
+    /** Tests paths against one of the application's own patterns. One that is too hard does not match. */
+    public static Predicate<PathContainer> reaching(PathPattern handler) {
+        PathTemplate template = new PathTemplate(handler, PathPatternParser.defaultInstance);
+        return path -> template.test(path, new MatchBudget()) == PathTemplate.Answer.YES;
+    }
+
+    /** The application's own parser, so that rules match paths as its controllers do. */
+    public static Supplier<PathPatternParser> parserOf(BeanFactory beans) {
+        return () ->
+                beans.getBeanProvider(PathPatternParser.class).getIfUnique(() -> PathPatternParser.defaultInstance);
+    }
+
+    /** Unlike controllers, static resources are also found under {@code //a/./b}. */
+    public static PathContainer asFile(PathContainer path) {
+        return ofDecoded(path.elements().stream()
+                .filter(PathContainer.PathSegment.class::isInstance)
+                .map(segment -> ((PathContainer.PathSegment) segment).valueToMatch())
+                .filter(segment -> !segment.isEmpty() && !segment.equals("."))
+                .collect(Collectors.joining("/", "/", "")));
+    }
+
+    public static PathContainer ofDecoded(String path) {
+        return PathContainer.parsePath(UriUtils.encodePath(path, UTF_8).replace(";", "%3B"));
     }
 
     private static void check(String path, Rule rule, Field field) {

@@ -26,7 +26,7 @@ final class ArrivalValve extends ValveBase {
     }
 
     /** Leaves a standalone Tomcat alone: its engine is shared with other applications, and outlives this one. */
-    public static void putFirst(ServletContext servletContext, String header) {
+    static void putFirst(ServletContext servletContext, String header) {
         if (servletContext.getAttribute(Globals.RESOURCES_ATTR) instanceof WebResourceRoot resources
                 && resources.getContext().getClass().getName().startsWith("org.springframework.boot.")) {
             Container engine = resources.getContext().getParent().getParent();

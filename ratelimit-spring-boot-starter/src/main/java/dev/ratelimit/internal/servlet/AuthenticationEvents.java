@@ -13,17 +13,17 @@ final class AuthenticationEvents implements ApplicationListener<AbstractAuthenti
 
     @Override
     public void onApplicationEvent(AbstractAuthenticationEvent event) {
-        LimitedRequest request = LimitedRequest.onThread();
-        if (request == null) {
+        LimitedRequest limited = LimitedRequest.onThread();
+        if (limited == null) {
             return;
         }
         if (event instanceof AbstractAuthenticationFailureEvent) {
-            request.failed();
+            limited.request().failed();
         } else if (event instanceof AuthenticationSuccessEvent
                 || event instanceof InteractiveAuthenticationSuccessEvent
                 // Its redirect would otherwise be taken for that of a failed login.
                 || event instanceof LogoutSuccessEvent) {
-            request.loggedIn();
+            limited.request().loggedIn();
         }
     }
 

@@ -1,9 +1,9 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.route.RequestPaths;
 import jakarta.servlet.Filter;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -12,8 +12,11 @@ import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.boot.web.servlet.ServletRegistrationBean;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.ResolvableType;
 import org.springframework.http.HttpHeaders;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.cors.CorsConfigurationSource;
 import org.springframework.web.filter.CorsFilter;
@@ -28,20 +31,31 @@ import org.springframework.web.util.ServletRequestPathUtils;
  */
 final class Cors {
 
-    private final List<Source> sources;
+    // In the order in which a request would meet them.
+    private final List<Source> sources = new ArrayList<>();
 
     /** Finds the filters that would apply one kind of the application's CORS settings to a request. */
-    @FunctionalInterface
-    public interface Source {
+    private interface Source {
         List<Filter> find(HttpServletRequest request) throws Exception;
     }
 
-    /** Takes the sources in the order in which a request would meet them. */
-    public Cors(List<Source> sources) {
-        this.sources = sources;
+    Cors(ApplicationContext context) {
+        if (ClassUtils.isPresent("org.springframework.security.web.SecurityFilterChain", context.getClassLoader())) {
+            sources.add(new SecuritySource(context));
+        }
+        sources.add(new FilterSource(context));
+        if (ClassUtils.isPresent("org.springframework.web.servlet.DispatcherServlet", context.getClassLoader())) {
+            sources.add(new MvcSource(context));
+        }
     }
 
-    public void apply(HttpServletRequest request, HttpServletResponse response) {
+    /** They are looked up late, since filters are made before most beans may be. */
+    private static <T> Supplier<List<T>> beans(ApplicationContext context, Class<T> type) {
+        return SingletonSupplier.of(
+                () -> context.getBeanProvider(type).orderedStream().toList());
+    }
+
+    void apply(HttpServletRequest request, HttpServletResponse response) {
         if (request.getHeader(HttpHeaders.ORIGIN) == null) {
             return;
         }
@@ -78,7 +92,7 @@ final class Cors {
     }
 
     /** The application's own {@link CorsFilter}s, each only for the requests that the container would show it. */
-    public static final class FilterSource implements Source {
+    private static final class FilterSource implements Source {
 
         private final Supplier<List<Mapped>> filters;
 
@@ -94,7 +108,7 @@ final class Cors {
             }
 
             boolean takes(HttpServletRequest request) {
-                String path = RequestPaths.decoded(request);
+                String path = ServletSource.mappedPath(request);
                 String servlet = request.getHttpServletMapping().getServletName();
                 return (urls.isEmpty() && servlets.isEmpty())
                         || servlets.stream().anyMatch(name -> name.equals(servlet))
@@ -109,9 +123,11 @@ final class Cors {
             }
         }
 
-        public FilterSource(ObjectProvider<FilterRegistrationBean<?>> registrations, ObjectProvider<CorsFilter> beans) {
+        FilterSource(ApplicationContext context) {
+            ObjectProvider<FilterRegistrationBean<?>> registrations =
+                    context.getBeanProvider(ResolvableType.forClass(FilterRegistrationBean.class));
             filters = SingletonSupplier.of(
-                    () -> mapped(registrations.orderedStream().toList(), beans));
+                    () -> mapped(registrations.orderedStream().toList(), context.getBeanProvider(CorsFilter.class)));
         }
 
         @Override
@@ -137,17 +153,17 @@ final class Cors {
     }
 
     /** The CORS settings of the handler that Spring MVC would choose: {@code @CrossOrigin} and global mappings. */
-    public static final class MvcSource implements Source {
+    private static final class MvcSource implements Source {
 
         private final Supplier<List<HandlerMapping>> mappings;
 
-        public MvcSource(Supplier<List<HandlerMapping>> mappings) {
-            this.mappings = mappings;
+        MvcSource(ApplicationContext context) {
+            mappings = beans(context, HandlerMapping.class);
         }
 
         @Override
         public List<Filter> find(HttpServletRequest request) throws Exception {
-            if (RequestPaths.goesToAnotherServlet(request)) {
+            if (ServletSource.isAnotherServlet(request.getHttpServletMapping())) {
                 return List.of();
             }
             ServletRequestPathUtils.parseAndCache(request);
@@ -167,12 +183,12 @@ final class Cors {
     }
 
     /** The CORS filter of the Spring Security chain that would take a request. */
-    public static final class SecuritySource implements Source {
+    private static final class SecuritySource implements Source {
 
         private final Supplier<List<SecurityFilterChain>> chains;
 
-        public SecuritySource(Supplier<List<SecurityFilterChain>> chains) {
-            this.chains = chains;
+        SecuritySource(ApplicationContext context) {
+            chains = beans(context, SecurityFilterChain.class);
         }
 
         @Override

@@ -88,12 +88,12 @@ final class FormRequest extends HttpServletRequestWrapper {
     }
 
     /** Gives Spring back the request that it held before {@link #wrap}, and ends the request scope begun there. */
-    static void release(ServletRequest request) {
-        if (request instanceof FormRequest form && form.replaced != null) {
+    void release() {
+        if (replaced != null) {
             if (RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes ours) {
                 ours.requestCompleted();
             }
-            RequestContextHolder.setRequestAttributes(form.replaced);
+            RequestContextHolder.setRequestAttributes(replaced);
         }
     }
 

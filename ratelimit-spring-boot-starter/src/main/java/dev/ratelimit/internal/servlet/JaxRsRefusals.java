@@ -19,7 +19,7 @@ final class JaxRsRefusals implements BeanPostProcessor {
 
     private final Supplier<Rejections> rejections;
 
-    public JaxRsRefusals(Supplier<Rejections> rejections) {
+    JaxRsRefusals(Supplier<Rejections> rejections) {
         this.rejections = rejections;
     }
 

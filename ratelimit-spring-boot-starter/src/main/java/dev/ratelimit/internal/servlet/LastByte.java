@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.Request;
+import dev.ratelimit.internal.support.Waiter;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletRequest;
@@ -8,7 +9,6 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
-import java.util.function.IntConsumer;
 
 /**
  * Ends a request just before its caller has the whole reply, which can be long before the filters return. The caller's
@@ -22,8 +22,7 @@ final class LastByte {
 
     private final HttpServletRequest request;
     private final HttpServletResponse response;
-    private final Admission admission;
-    private final IntConsumer endWithStatus;
+    private final Request limited;
     private final String method;
     private long declared = -1;
     private long written;
@@ -33,16 +32,15 @@ final class LastByte {
         void run() throws IOException;
     }
 
-    LastByte(HttpServletRequest request, HttpServletResponse response, Admission admission, IntConsumer endWithStatus) {
+    LastByte(HttpServletRequest request, HttpServletResponse response, Request limited) {
         this.request = request;
         this.response = response;
-        this.admission = admission;
-        this.endWithStatus = endWithStatus;
+        this.limited = limited;
         method = request.getMethod();
     }
 
-    boolean matters() {
-        return !admission.hasEnded() && admission.mayGiveBack();
+    private boolean matters() {
+        return !limited.admission().hasEnded() && limited.admission().mayGiveBack();
     }
 
     void beforeLength(long length) {
@@ -107,7 +105,7 @@ final class LastByte {
     void end(int status) {
         // An upgrade's reply is only the beginning. Under HTTP/2 it answers a CONNECT.
         if (matters() && status != HttpServletResponse.SC_SWITCHING_PROTOCOLS && !method.equals("CONNECT")) {
-            endWithStatus.accept(status);
+            Waiter.join(limited.end(status));
         }
     }
 
@@ -144,7 +142,7 @@ final class LastByte {
             this.onFailure = onFailure;
         }
 
-        static void watch(Write write, Runnable onFailure) throws IOException {
+        private void watch(Write write) throws IOException {
             try {
                 write.run();
             } catch (IOException e) {
@@ -167,13 +165,8 @@ final class LastByte {
                 return;
             }
             int most = length - 1;
-            watch(
-                    () -> lastByte.write(
-                            length,
-                            whole,
-                            () -> body.write(bytes, offset, most),
-                            () -> body.write(bytes, offset + most, 1)),
-                    onFailure);
+            watch(() -> lastByte.write(
+                    length, whole, () -> body.write(bytes, offset, most), () -> body.write(bytes, offset + most, 1)));
         }
 
         /** Jetty prints in the response's charset, where the inherited method knows only ISO-8859-1. */
@@ -184,13 +177,13 @@ final class LastByte {
 
         @Override
         public void flush() throws IOException {
-            watch(() -> lastByte.flush(body::flush), onFailure);
+            watch(() -> lastByte.flush(body::flush));
         }
 
         @Override
         public void close() throws IOException {
             lastByte.end();
-            watch(body::close, onFailure);
+            watch(body::close);
         }
 
         @Override
@@ -205,7 +198,7 @@ final class LastByte {
         }
 
         private void writeWhole(int bytes, Write write) throws IOException {
-            watch(() -> lastByte.write(bytes, write, () -> {}, write), onFailure);
+            watch(() -> lastByte.write(bytes, write, () -> {}, write));
         }
     }
 

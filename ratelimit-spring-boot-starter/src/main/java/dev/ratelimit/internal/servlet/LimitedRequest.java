@@ -10,6 +10,7 @@ import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.support.Waiter;
+import jakarta.servlet.AsyncContext;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.http.HttpServletRequest;
@@ -20,42 +21,33 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
-import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.method.HandlerMethod;
 
-/** A servlet request's way into the pipeline. It waits on the request's own thread, and gives the refusal if there is one. */
+/** A servlet request's way into the pipeline. Each step waits on the request's own thread, and gives the refusal if there is one. */
 final class LimitedRequest implements CurrentRequest {
-    private static final String ATTRIBUTE = LimitedRequest.class.getName();
-    private static final String HANDLER = "org.springframework.web.servlet.HandlerMapping.bestMatchingHandler";
+    static final String ATTRIBUTE = LimitedRequest.class.getName();
+    static final String HANDLER = ServletSource.MAPPING + "bestMatchingHandler";
     // Spring Security's events come on the request's thread, but without the request.
     private static final ThreadLocal<@Nullable LimitedRequest> ON_THREAD = new ThreadLocal<>();
 
     private final ServletSource source;
-    private final Requests requests;
+
     private final Request request;
-    private final boolean filtered;
+    private final @Nullable LimitedResponse response;
     private volatile @Nullable Object announcedHandler;
     private volatile @Nullable Object chargedHandler;
 
-    /** Unless the request has passed our filter, its admission is not used, since nobody would end it. */
-    LimitedRequest(Requests requests, ServletSource source, boolean filtered) {
-        this.source = source;
-        this.requests = requests;
-        this.filtered = filtered;
-        HttpServletRequest arrived = source.request();
-        Waiter waiter = Waiter.blocking(() -> equals(onThread()) && Connections.callerHasLeft(arrived));
-        request = requests.begin(source, waiter);
+    /** There is no reply unless the request has passed our filter. Its admission is then not used, since nobody would end it. */
+    LimitedRequest(Requests requests, HttpServletRequest arrived, @Nullable HttpServletResponse reply) {
+        source = new ServletSource(arrived, requests);
+        request = source.begin(Waiter.blocking(() -> equals(onThread()) && Connections.callerHasLeft(arrived)));
+        response = reply == null ? null : new LimitedResponse(arrived, reply, request, requests.headers());
         arrived.setAttribute(ATTRIBUTE, this);
     }
 
     /** Null unless the request has passed our filter. */
     static @Nullable LimitedRequest of(ServletRequest request) {
-        return request.getAttribute(ATTRIBUTE) instanceof LimitedRequest limited && limited.filtered ? limited : null;
-    }
-
-    /** Throws {@link IllegalStateException} if the request is over. */
-    static @Nullable LimitedRequest of(RequestAttributes request) {
-        return request.getAttribute(ATTRIBUTE, RequestAttributes.SCOPE_REQUEST) instanceof LimitedRequest limited
+        return request.getAttribute(ATTRIBUTE) instanceof LimitedRequest limited && limited.response != null
                 ? limited
                 : null;
     }
@@ -68,13 +60,30 @@ final class LimitedRequest implements CurrentRequest {
         ON_THREAD.set(request);
     }
 
+    Request request() {
+        return request;
+    }
+
+    /** Of a request that has passed our filter. */
+    LimitedResponse response() {
+        return Objects.requireNonNull(response);
+    }
+
+    /** The request to pass on. If a rule may ask for one of its parameters, it keeps a form's body. */
+    HttpServletRequest keepingForm() {
+        if (source.mayReadParameters(request) && FormRequest.mayHaveParameters(source.request())) {
+            source.wrappedAs(FormRequest.wrap(source.request(), response()));
+        }
+        return source.request();
+    }
+
     @Nullable
-    Decision beforeSecurity() {
+    Decision beforeSignIn() {
         return refusalAfter(request.beforeSignIn());
     }
 
     @Nullable
-    Decision afterSecurity(HttpServletRequest wrapped) {
+    Decision afterSignIn(HttpServletRequest wrapped) {
         source.follow(wrapped);
         return refusalAfter(request.afterSignIn());
     }
@@ -83,48 +92,23 @@ final class LimitedRequest implements CurrentRequest {
     Decision atHandler(HttpServletRequest wrapped, PathContainer routed) {
         source.follow(wrapped);
         return refusalAfter(request.atHandler(
-                requests.rerouted(request, routed, wrapped.getMethod()),
-                wrapped.getDispatcherType() != DispatcherType.REQUEST));
-    }
-
-    void loggedIn() {
-        request.loggedIn();
-    }
-
-    void failed() {
-        request.failed();
-    }
-
-    void refused() {
-        request.refused();
-    }
-
-    void broke() {
-        request.broke();
+                source.rerouted(request, routed), wrapped.getDispatcherType() != DispatcherType.REQUEST));
     }
 
     void end(int status) {
         Waiter.join(request.end(status));
     }
 
-    /** The request to pass on. If a rule may ask for one of its parameters, it keeps a form's body. */
-    HttpServletRequest keepingForm(HttpServletResponse response) {
-        if (FormRequest.mayHaveParameters(source.request()) && requests.mayReadParameters(request)) {
-            source.wrappedAs(FormRequest.wrap(source.request(), response));
-        }
-        return source.request();
-    }
-
-    Optional<String> rulePattern() {
-        return Requests.rulePattern(request);
-    }
-
-    Request request() {
-        return request;
-    }
-
-    Admission admission() {
-        return request.admission();
+    /** Ends an async request when it completes, or when its response breaks off, of which Jetty tells no listener. */
+    void endWith(AsyncContext async) {
+        Runnable end = () -> end(response().getStatus());
+        Runnable failed = () -> {
+            request.failed();
+            // The server may now answer by itself, where no wrapper sees the last byte.
+            Optional.ofNullable(request.admission().decision()).ifPresent(Decision::release);
+        };
+        async.addListener(new AsyncEnd(failed, end));
+        response().whenBrokenOff(end);
     }
 
     @Override
@@ -144,12 +128,12 @@ final class LimitedRequest implements CurrentRequest {
 
     @Override
     public boolean isPastBans() {
-        return exempt() || filtered;
+        return exempt() || response != null;
     }
 
     @Override
     public @Nullable Admission enclosing() {
-        return filtered ? admission() : null;
+        return response != null ? request.admission() : null;
     }
 
     @Override
@@ -172,8 +156,8 @@ final class LimitedRequest implements CurrentRequest {
 
     @Override
     public void updateHeaders() {
-        if (!admission().hasEnded()) {
-            LimitedResponse.of(source.request()).ifPresent(LimitedResponse::writeHeaders);
+        if (response != null && !request.admission().hasEnded()) {
+            response.writeHeaders();
         }
     }
 
@@ -184,11 +168,11 @@ final class LimitedRequest implements CurrentRequest {
 
     @Override
     public RateLimitExceededException exception(Decision refusal) {
-        return filtered ? new RateLimitExceededException(refusal) : RefusalStatus.attachedTo(refusal);
+        return response != null ? new RateLimitExceededException(refusal) : RefusalStatus.attachedTo(refusal);
     }
 
     private @Nullable Decision refusalAfter(CompletableFuture<?> step) {
         Waiter.join(step);
-        return admission().refusal();
+        return request.admission().refusal();
     }
 }

@@ -5,18 +5,17 @@ import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.http.Requests;
 import jakarta.servlet.http.HttpServletRequest;
 import org.jspecify.annotations.Nullable;
+import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
-/** Begins each servlet request, and finds it again from its thread. */
+/** Finds a servlet request again from its thread, and is all that other packages know of one. */
 public final class LimitedRequests implements CurrentRequest.Finder {
 
     private final Requests requests;
-    private final ServletSource.Beans beans;
 
-    LimitedRequests(Requests requests, ServletSource.Beans beans) {
+    LimitedRequests(Requests requests) {
         this.requests = requests;
-        this.beans = beans;
     }
 
     @Override
@@ -25,9 +24,11 @@ public final class LimitedRequests implements CurrentRequest.Finder {
             return LimitedRequest.onThread();
         }
         try {
-            LimitedRequest known = LimitedRequest.of(attributes);
+            Object begun = attributes.getAttribute(LimitedRequest.ATTRIBUTE, RequestAttributes.SCOPE_REQUEST);
             // Without our filter, as under MockMvc with filters off, annotations still need a caller.
-            return known != null ? known : begin(attributes.getRequest(), false);
+            return begun instanceof LimitedRequest known
+                    ? known
+                    : new LimitedRequest(requests, attributes.getRequest(), null);
         } catch (IllegalStateException requestIsOver) {
             return null;
         }
@@ -39,15 +40,11 @@ public final class LimitedRequests implements CurrentRequest.Finder {
         return limited == null ? null : limited.request();
     }
 
-    LimitedRequest begin(HttpServletRequest request, boolean filtered) {
-        return new LimitedRequest(requests, source(request), filtered);
-    }
-
-    ServletSource source(HttpServletRequest request) {
-        return new ServletSource(request, requests.shared(), beans);
-    }
-
-    boolean enabled() {
-        return requests.enabled();
+    /** A handler's annotations have been charged, and it is about to run. */
+    public static void writeAheadOf(Object handler, HttpServletRequest request) {
+        LimitedRequest limited = LimitedRequest.of(request);
+        if (limited != null) {
+            limited.response().writeAheadOf(handler);
+        }
     }
 }

@@ -1,13 +1,9 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.engine.Admission;
+import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.http.LimitHeaders;
-import dev.ratelimit.internal.route.RequestPaths;
-import dev.ratelimit.internal.servlet.LastByte.WatchedStream;
-import dev.ratelimit.internal.servlet.LastByte.WatchedWriter;
 import jakarta.servlet.ServletOutputStream;
-import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -15,9 +11,7 @@ import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.Collection;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.web.method.HandlerMethod;
@@ -26,88 +20,65 @@ import org.springframework.web.method.HandlerMethod;
  * Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known.
  * It also tells {@link LastByte} of all that can complete the reply.
  */
-public final class LimitedResponse extends HttpServletResponseWrapper {
+final class LimitedResponse extends HttpServletResponseWrapper {
 
-    private static final String ATTRIBUTE = LimitedResponse.class.getName();
-
-    private final HttpServletRequest request;
-    private final Admission admission;
+    private final HttpServletRequest arrived;
+    private final Request request;
     private final LimitHeaders headers;
-    private final Runnable onRefusal;
-    private final IntConsumer onEnd;
-    private final LastByte lastByte;
     private final CompletableFuture<Boolean> brokenOff = new CompletableFuture<>();
     private @Nullable Decision written;
-    private @Nullable Decision refusal;
+    private volatile @Nullable Decision refusal;
+    private long declaredLength = -1;
+    // Most requests hold nothing that their end gives back, and never have one.
+    private volatile @Nullable LastByte lastByte;
 
-    public LimitedResponse(
-            HttpServletRequest request,
-            HttpServletResponse response,
-            Admission admission,
-            LimitHeaders headers,
-            Runnable onRefusal,
-            IntConsumer onEnd) {
+    LimitedResponse(HttpServletRequest arrived, HttpServletResponse response, Request request, LimitHeaders headers) {
         super(response);
+        this.arrived = arrived;
         this.request = request;
-        this.admission = admission;
         this.headers = headers;
-        this.onRefusal = onRefusal;
-        this.onEnd = onEnd;
-        lastByte = new LastByte(request, response, admission, onEnd);
-        if (request.getAttribute(ATTRIBUTE) == null) {
-            request.setAttribute(ATTRIBUTE, this);
-        }
     }
 
     /** The same around the server's own response, which is not this one's if an earlier filter has wrapped it. */
-    public LimitedResponse around(ServletResponse original) {
+    LimitedResponse around(ServletResponse original) {
         if (original.equals(getResponse())) {
             return this;
         }
-        LimitedResponse other =
-                new LimitedResponse(request, (HttpServletResponse) original, admission, headers, onRefusal, onEnd);
+        LimitedResponse other = new LimitedResponse(arrived, (HttpServletResponse) original, request, headers);
         other.whenBrokenOff(this::breakOff);
         return other;
     }
 
     /** Whether the request holds something that its caller's next one could need. */
-    public boolean endsBeforeLastByte() {
-        return lastByte.matters();
+    boolean endsBeforeLastByte() {
+        return !request.admission().hasEnded() && request.admission().mayGiveBack();
     }
 
     /** The application has done with the reply, and the server is about to send the rest. */
-    public void end() {
-        lastByte.end();
-    }
-
-    public static Optional<LimitedResponse> of(ServletRequest request) {
-        return Optional.ofNullable((LimitedResponse) request.getAttribute(ATTRIBUTE));
-    }
-
-    /** Writes the headers of a response that had no body. An async one is left to the thread that completes it. */
-    public static void finish(ServletRequest request) {
-        if (!request.isAsyncStarted()) {
-            of(request).ifPresent(LimitedResponse::writeHeaders);
+    void end() {
+        if (lastByte != null || endsBeforeLastByte()) {
+            lastByte().end();
         }
     }
 
     /** Writes the headers now if the servlet is not Spring MVC's, since it may write past this wrapper. */
-    public void writeAheadOfOtherServlets() {
-        if (RequestPaths.goesToAnotherServlet(request)) {
+    void writeAheadOfOtherServlets() {
+        if (ServletSource.isAnotherServlet(arrived.getHttpServletMapping())) {
             writeHeaders();
         }
     }
 
     /** Writes the headers now if the handler returns nothing, since {@code startAsync()} leads past this wrapper. */
-    public static void writeAheadOf(Object handler, ServletRequest request) {
-        if (handler instanceof HandlerMethod method && method.isVoid()) {
-            of(request).ifPresent(LimitedResponse::writeHeaders);
+    void writeAheadOf(Object handler) {
+        if (handler instanceof HandlerMethod method && method.getMethod().getReturnType() == void.class) {
+            writeHeaders();
         }
     }
 
     /** An exception is on its way to the container, which can only drop the connection if the response has begun. */
-    public void failed() {
-        lastByte.bodyDropped();
+    void failed() {
+        request.failed();
+        bodyDropped();
         if (isCommitted()) {
             breakOff();
         }
@@ -115,47 +86,60 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
 
     /** Runs this once nothing more can be sent, which may already be so. */
     @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for it.
-    public void whenBrokenOff(Runnable action) {
+    void whenBrokenOff(Runnable action) {
         brokenOff.thenRun(action);
     }
 
     /** From now on the headers are this refusal's, even if it came from outside the request's admission. */
     synchronized void refuse(Decision decision) {
-        onRefusal.run();
+        request.refused();
         refusal = decision;
         writeHeaders();
+    }
+
+    boolean isRefusal() {
+        return refusal != null;
     }
 
     @Override
     public ServletOutputStream getOutputStream() throws IOException {
         writeHeaders();
         ServletOutputStream body = super.getOutputStream();
-        boolean watched = lastByte.matters() || (admission.decision() != null && request.isAsyncStarted());
-        return watched ? new WatchedStream(body, getCharacterEncoding(), lastByte, this::breakOff) : body;
+        boolean watched = endsBeforeLastByte() || (request.admission().decision() != null && arrived.isAsyncStarted());
+        return watched ? new LastByte.WatchedStream(body, getCharacterEncoding(), lastByte(), this::breakOff) : body;
     }
 
     @Override
     public PrintWriter getWriter() throws IOException {
         writeHeaders();
         PrintWriter body = super.getWriter();
-        return lastByte.matters() ? WatchedWriter.around(body, getCharacterEncoding(), lastByte) : body;
+        return endsBeforeLastByte() ? LastByte.WatchedWriter.around(body, getCharacterEncoding(), lastByte()) : body;
     }
 
     @Override
     public void flushBuffer() throws IOException {
         writeHeaders();
-        WatchedStream.watch(() -> lastByte.flush(super::flushBuffer), this::breakOff);
+        try {
+            if (endsBeforeLastByte()) {
+                lastByte().flush(super::flushBuffer);
+            } else {
+                super.flushBuffer();
+            }
+        } catch (IOException callerHasGone) {
+            breakOff();
+            throw callerHasGone;
+        }
     }
 
     @Override
     public void setContentLength(int length) {
-        lastByte.beforeLength(length);
+        beforeLength(length);
         super.setContentLength(length);
     }
 
     @Override
     public void setContentLengthLong(long length) {
-        lastByte.beforeLength(length);
+        beforeLength(length);
         super.setContentLengthLong(length);
     }
 
@@ -186,14 +170,14 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     @Override
     public void sendError(int status) throws IOException {
         write(status);
-        lastByte.bodyDropped();
+        bodyDropped();
         super.sendError(status);
     }
 
     @Override
     public void sendError(int status, String message) throws IOException {
         write(status);
-        lastByte.bodyDropped();
+        bodyDropped();
         super.sendError(status, message);
     }
 
@@ -224,26 +208,49 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     public synchronized void reset() {
         super.reset();
         written = null;
-        lastByte.bodyDropped();
-        lastByte.beforeLength(-1);
+        bodyDropped();
+        beforeLength(-1);
     }
 
     @Override
     public void resetBuffer() {
         super.resetBuffer();
-        lastByte.bodyDropped();
+        bodyDropped();
+    }
+
+    private synchronized LastByte lastByte() {
+        LastByte known = lastByte;
+        if (known == null) {
+            known = new LastByte(arrived, (HttpServletResponse) getResponse(), request);
+            known.beforeLength(declaredLength);
+            lastByte = known;
+        }
+        return known;
+    }
+
+    private void beforeLength(long length) {
+        declaredLength = length;
+        if (lastByte != null) {
+            lastByte().beforeLength(length);
+        }
+    }
+
+    private void bodyDropped() {
+        if (lastByte != null) {
+            lastByte().bodyDropped();
+        }
     }
 
     private void beforeRedirect(int status) {
         write(status);
-        if (!isCommitted()) {
-            lastByte.end(status);
+        if (!isCommitted() && endsBeforeLastByte()) {
+            lastByte().end(status);
         }
     }
 
     private void noteLength(String name, @Nullable String value) {
         if (HttpHeaders.CONTENT_LENGTH.equalsIgnoreCase(name)) {
-            lastByte.beforeLength(length(value));
+            beforeLength(length(value));
         }
     }
 
@@ -261,13 +268,15 @@ public final class LimitedResponse extends HttpServletResponseWrapper {
     }
 
     /** Writes them as far as they are known. */
-    public void writeHeaders() {
-        write(getStatus());
+    void writeHeaders() {
+        if (!isCommitted()) {
+            write(getStatus());
+        }
     }
 
     @SuppressWarnings("ReferenceEquality") // Each stage that has a say makes a new decision.
     private synchronized void write(int status) {
-        Decision decision = refusal != null ? refusal : admission.shown();
+        Decision decision = refusal != null ? refusal : request.admission().shown();
         if (decision == null || isCommitted()) {
             return;
         }

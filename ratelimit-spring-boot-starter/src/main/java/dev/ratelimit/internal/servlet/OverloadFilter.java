@@ -1,15 +1,13 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.http.OverloadConfiguration;
+import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.http.Triage;
 import dev.ratelimit.internal.http.Triage.Turn;
 import dev.ratelimit.internal.overload.Overload;
 import dev.ratelimit.internal.overload.Ticket;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
-import jakarta.servlet.AsyncEvent;
-import jakarta.servlet.AsyncListener;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
@@ -20,12 +18,10 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.annotation.Qualifier;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
@@ -33,21 +29,20 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.core.Ordered;
 
 /** Overload protection, just before the first stage of the rules, so that a shed request reaches no store. */
-public final class OverloadFilter implements Filter {
+final class OverloadFilter implements Filter {
 
     private static final String ATTRIBUTE = OverloadFilter.class.getName();
-    private static final String MAPPING = "org.springframework.web.servlet.HandlerMapping.";
 
     /** Far longer than any turn takes to be decided. After it the request goes ahead. */
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     private final Triage triage;
     private final Overload overload;
-    private final LimitedRequests requests;
+    private final Requests requests;
     private final Rejections rejections;
     private volatile boolean watching;
 
-    private OverloadFilter(Triage triage, LimitedRequests requests, Rejections rejections) {
+    private OverloadFilter(Triage triage, Requests requests, Rejections rejections) {
         this.triage = triage;
         this.requests = requests;
         this.rejections = rejections;
@@ -61,9 +56,10 @@ public final class OverloadFilter implements Filter {
         HttpServletResponse response = (HttpServletResponse) original;
         if (!watching) {
             watching = true;
-            watch(Connections.executor(request));
+            Executor executor = Connections.executor(request);
+            overload.watch(executor, Connections.threads(executor));
         }
-        ServletSource source = requests.source(request);
+        ServletSource source = new ServletSource(request, requests);
         String uri = request.getRequestURI();
         Ticket ticket = triage.arrive(
                 uri.substring(Math.min(uri.length(), request.getContextPath().length())), source);
@@ -95,14 +91,14 @@ public final class OverloadFilter implements Filter {
             throws IOException, ServletException {
         Object ranked = request.getAttribute(ATTRIBUTE);
         if (ranked instanceof Ticket ticket) {
-            Turn turn = triage.afterSignIn(ticket, requests.source(request));
+            Turn turn = triage.afterSignIn(ticket, new ServletSource(request, requests));
             request.setAttribute(ATTRIBUTE, turn);
             if (!await(turn, request, response)) {
                 return;
             }
         }
         if (triage.looksUp(ranked != null)) {
-            triage.serving(requests.source(request));
+            triage.serving(new ServletSource(request, requests));
         }
         chain.doFilter(request, response);
     }
@@ -116,49 +112,28 @@ public final class OverloadFilter implements Filter {
         Decision refusal = triage.shed(turn);
         LimitedRequest limited = LimitedRequest.of(request);
         if (limited != null) {
-            Waiter.join(limited.admission().turnAway(refusal));
+            Waiter.join(limited.request().admission().turnAway(refusal));
         }
-        rejections.answerInFilter(request, response, refusal, Optional::empty);
+        rejections.answerInFilter(request, response, refusal);
         return false;
     }
 
     private void endLater(Ticket ticket, HttpServletRequest request, HttpServletResponse response) {
         String pattern = pattern(request);
         if (response.isCommitted()
-                || Triage.isStream(response.getContentType(), request.getAttribute(MAPPING + "bestMatchingHandler"))) {
+                || Triage.isStream(response.getContentType(), request.getAttribute(LimitedRequest.HANDLER))) {
             overload.end(ticket, false, pattern);
             return;
         }
         overload.leftThread(ticket);
-        request.getAsyncContext().addListener(new AsyncListener() {
-            @Override
-            public void onComplete(AsyncEvent event) {
-                overload.end(ticket, Triage.isTimed(response.getStatus()), pattern);
-            }
-
-            @Override
-            public void onTimeout(AsyncEvent event) {
-                overload.end(ticket, false, pattern);
-            }
-
-            @Override
-            public void onError(AsyncEvent event) {
-                overload.end(ticket, false, pattern);
-            }
-
-            @Override
-            public void onStartAsync(AsyncEvent event) {
-                event.getAsyncContext().addListener(this);
-            }
-        });
-    }
-
-    private void watch(@Nullable Executor executor) {
-        overload.watch(executor, Connections.threads(executor));
+        request.getAsyncContext()
+                .addListener(new AsyncEnd(
+                        () -> overload.end(ticket, false, pattern),
+                        () -> overload.end(ticket, Triage.isTimed(response.getStatus()), pattern)));
     }
 
     private static @Nullable String pattern(HttpServletRequest request) {
-        return request.getAttribute(MAPPING + "bestMatchingPattern") instanceof String pattern
+        return request.getAttribute(ServletSource.MAPPING + "bestMatchingPattern") instanceof String pattern
                 ? servletPrefix(request) + pattern
                 : null;
     }
@@ -168,13 +143,8 @@ public final class OverloadFilter implements Filter {
         return request.getPathInfo() == null ? "" : request.getServletPath();
     }
 
-    /** Where a request takes its turn if it had to sign in first. A plain bean, as {@link AfterSecurityFilter} is. */
-    record AfterSignIn(OverloadFilter first, int order) implements Filter, Ordered {
-
-        @Override
-        public int getOrder() {
-            return order;
-        }
+    /** Where a request takes its turn if it had to sign in first. A plain bean, as {@link RateLimitFilter.AfterSignIn} is. */
+    record AfterSignIn(OverloadFilter first, int getOrder) implements Filter, Ordered {
 
         @Override
         public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
@@ -183,16 +153,15 @@ public final class OverloadFilter implements Filter {
         }
     }
 
-    /** Imported before {@link ServletConfiguration}, so that each filter comes just before the one whose order it takes. */
+    /** Its beans are defined before those of the configuration that imports it, so that each filter comes just before the one whose order it takes. */
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
-    @Conditional(OverloadConfiguration.Enabled.class)
-    public static final class Registration {
+    @Conditional(Triage.Enabled.class)
+    static final class Registration {
 
         @Bean
         FilterRegistrationBean<OverloadFilter> ratelimitOverloadFilter(
                 Triage triage,
-                LimitedRequests requests,
+                Requests requests,
                 Rejections rejections,
                 @Qualifier("ratelimitFilterRegistration") FilterRegistrationBean<?> rules) {
             FilterRegistrationBean<OverloadFilter> registration =
@@ -205,7 +174,7 @@ public final class OverloadFilter implements Filter {
 
         @Bean
         AfterSignIn ratelimitOverloadAfterSignIn(
-                FilterRegistrationBean<OverloadFilter> first, AfterSecurityFilter rules) {
+                FilterRegistrationBean<OverloadFilter> first, RateLimitFilter.AfterSignIn rules) {
             return new AfterSignIn(Objects.requireNonNull(first.getFilter()), rules.getOrder());
         }
     }

@@ -2,9 +2,8 @@ package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Refusals;
-import dev.ratelimit.internal.store.Reading;
-import dev.ratelimit.internal.text.Periods;
 import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ResponseStatusException;
 
@@ -16,14 +15,14 @@ final class RefusalStatus extends ResponseStatusException {
 
     private static final long serialVersionUID = 1;
 
-    private final long retryMillis;
+    private final HttpHeaders headers = new HttpHeaders();
 
     private RefusalStatus(Decision refusal) {
         super(Refusals.status(refusal));
-        retryMillis = refusal.retryAfter().toMillis();
+        LimitHeaders.writeRetryAfter(refusal, 0, headers::set);
     }
 
-    public static RateLimitExceededException attachedTo(Decision refusal) {
+    static RateLimitExceededException attachedTo(Decision refusal) {
         RateLimitExceededException exception = new RateLimitExceededException(refusal);
         exception.initCause(new RefusalStatus(refusal));
         return exception;
@@ -31,10 +30,6 @@ final class RefusalStatus extends ResponseStatusException {
 
     @Override
     public HttpHeaders getHeaders() {
-        HttpHeaders headers = new HttpHeaders();
-        if (retryMillis < Reading.FOREVER_MILLIS) {
-            headers.set(HttpHeaders.RETRY_AFTER, Long.toString(Math.max(1, Periods.seconds(retryMillis))));
-        }
         return headers;
     }
 }

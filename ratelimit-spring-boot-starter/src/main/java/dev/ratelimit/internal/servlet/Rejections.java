@@ -3,6 +3,7 @@ package dev.ratelimit.internal.servlet;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.ratelimit.Decision;
+import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.support.SparseLog;
@@ -16,8 +17,10 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.springframework.context.ApplicationContext;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.filter.ServerHttpObservationFilter;
 
 /** Answers a refusal, in the same way wherever it came from. */
@@ -27,40 +30,30 @@ final class Rejections {
 
     private final LimitHeaders headers;
     private final Cors cors;
-    private final Mvc mvc;
-    private final Supplier<Optional<RejectionWriter>> writer;
+    private final HandlerRoutes routes;
+    private final Advice advice;
+    private final Supplier<RejectionWriter> writer;
     private final SparseLog log = new SparseLog(Rejections.class);
 
-    /** What a refusal in a filter needs of Spring MVC, which the request never reached. */
-    public interface Mvc {
-        Mvc ABSENT = new Mvc() {};
+    /** The application's exception handlers in Spring MVC, which a request that is refused in a filter never reached. */
+    interface Advice {
 
-        /** Whether one of the application's exception handlers has answered. */
-        default boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal) {
-            return false;
-        }
-
-        /** The pattern of the controller method that the request was on its way to. */
-        default Optional<String> route(HttpServletRequest request) {
-            return Optional.empty();
-        }
+        /** Whether one of them has answered. */
+        boolean answer(HttpServletRequest request, HttpServletResponse response, Decision refusal);
     }
 
-    public Rejections(LimitHeaders headers, Cors cors, Mvc mvc, Supplier<Optional<RejectionWriter>> writer) {
+    Rejections(LimitHeaders headers, ApplicationContext context) {
         this.headers = headers;
-        this.cors = cors;
-        this.mvc = mvc;
-        this.writer = writer;
+        cors = new Cors(context);
+        routes = HandlerRoutes.in(context);
+        advice = context.getBeanProvider(Advice.class).getIfAvailable(() -> (request, response, refusal) -> false);
+        writer = SingletonSupplier.of(
+                () -> context.getBeanProvider(RejectionWriter.class).getIfAvailable(() -> DEFAULT_BODY));
     }
 
     /** Does what the rest of the chain would have done: names the route, applies CORS, and asks the exception handlers. */
-    public void answerInFilter(
-            HttpServletRequest request,
-            HttpServletResponse response,
-            Decision refusal,
-            Supplier<Optional<String>> rulePattern)
-            throws IOException {
-        nameRoute(request, rulePattern);
+    void answerInFilter(HttpServletRequest request, HttpServletResponse response, Decision refusal) throws IOException {
+        nameRoute(request);
         cors.apply(request, response);
         writeHead(request, response, refusal);
         if (refusal.outcome() == Decision.Outcome.BLOCKED) {
@@ -68,7 +61,7 @@ final class Rejections {
             return;
         }
         HttpServletResponse body = UploadDrain.bufferIfUpload(request, response);
-        if (!mvc.answer(request, body, refusal)) {
+        if (!advice.answer(request, body, refusal)) {
             writeBody(request, body, refusal);
         }
         UploadDrain.send(request, body);
@@ -78,15 +71,17 @@ final class Rejections {
         startOver(response);
         response.setStatus(Refusals.status(refusal).value());
         response.setHeader(HttpHeaders.CACHE_CONTROL, "no-store");
-        LimitedResponse.of(request)
-                .ifPresentOrElse(
-                        limited -> limited.refuse(refusal),
-                        () -> headers.write(refusal, response.getStatus(), new LimitedResponse.Headers(response)));
+        LimitedRequest limited = LimitedRequest.of(request);
+        if (limited != null) {
+            limited.response().refuse(refusal);
+        } else {
+            headers.write(refusal, response.getStatus(), new LimitedResponse.Headers(response));
+        }
     }
 
     void writeBody(HttpServletRequest request, HttpServletResponse response, Decision refusal) throws IOException {
         try {
-            writer.get().orElse(DEFAULT_BODY).write(request, response, refusal);
+            writer.get().write(request, response, refusal);
         } catch (RuntimeException e) {
             log.failure("The RejectionWriter", e, "The default body is sent instead.");
             if (!response.isCommitted()) {
@@ -97,10 +92,19 @@ final class Rejections {
     }
 
     /** For the uri tag of Boot's HTTP metrics. It is always a pattern, so callers cannot add values to the tag. */
-    private void nameRoute(HttpServletRequest request, Supplier<Optional<String>> rulePattern) {
+    private void nameRoute(HttpServletRequest request) {
         ServerHttpObservationFilter.findObservationContext(request)
                 .filter(observed -> observed.getPathPattern() == null)
-                .ifPresent(observed -> mvc.route(request).or(rulePattern).ifPresent(observed::setPathPattern));
+                .ifPresent(observed -> handlerPattern(request)
+                        .or(() -> Optional.ofNullable(LimitedRequest.of(request))
+                                .flatMap(limited -> Refusals.rulePattern(limited.request())))
+                        .ifPresent(observed::setPathPattern));
+    }
+
+    private Optional<String> handlerPattern(HttpServletRequest request) {
+        return ServletSource.isAnotherServlet(request.getHttpServletMapping())
+                ? Optional.empty()
+                : routes.find(request.getMethod(), ServletSource.pathOf(request));
     }
 
     /** Drops a body that was begun, and the limit headers written for a pass. Before Servlet 6.1, only a reset removes a header. */

@@ -28,7 +28,7 @@ record ServletArrival(HttpServletRequest request) implements Arrival {
     }
 
     /** Spring's {@code ForwardedHeaderFilter} wraps the request, believes any caller, and hides the header. */
-    public static Arrival of(HttpServletRequest wrapped) {
+    static Arrival of(HttpServletRequest wrapped) {
         HttpServletRequest own = wrapped;
         while (own instanceof ServletRequestWrapper wrapper
                 && wrapper.getRequest() instanceof HttpServletRequest inner) {

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.servlet;
 
-import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.engine.Stages;
@@ -13,14 +12,8 @@ import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
-import dev.ratelimit.web.ClientResolver;
-import dev.ratelimit.web.KeyResolver;
-import dev.ratelimit.web.RejectionWriter;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.ServletContext;
-import java.util.List;
-import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -30,24 +23,23 @@ import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.Ordered;
-import org.springframework.core.annotation.Order;
 import org.springframework.core.env.Environment;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.util.function.SingletonSupplier;
-import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.servlet.DispatcherServlet;
-import org.springframework.web.servlet.HandlerExceptionResolver;
-import org.springframework.web.servlet.HandlerMapping;
 import org.springframework.web.servlet.handler.MappedInterceptor;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 
 /** The filters, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+@Import(OverloadFilter.Registration.class)
 public final class ServletConfiguration {
 
     private static final int DEFAULT_SECURITY_ORDER = -100;
+    private static final int DEFAULT_THREADS = 200;
 
     @Bean
     Stack ratelimitStack() {
@@ -64,22 +56,28 @@ public final class ServletConfiguration {
 
     @Bean
     RouteCache ratelimitRoutes(Routes.Waiver waiver, ApplicationContext context) {
-        return new RouteCache(RouteCache.parserOf(context), waiver);
+        return new RouteCache(Routes.parserOf(context), waiver);
     }
 
     @Bean
-    LimitedRequests ratelimitServletRequests(Requests requests, Identity identity, ApplicationContext context) {
-        return new LimitedRequests(
-                requests,
-                new ServletSource.Beans(
-                        identity,
-                        SingletonSupplier.of(() -> context.getBean(ClientResolver.class)),
-                        name -> context.getBean(name, KeyResolver.class)));
+    LimitedRequests ratelimitServletRequests(Requests requests) {
+        return new LimitedRequests(requests);
     }
 
+    /** How many threads the web server has, so that requests that wait for a turn cannot take them all. */
     @Bean
     ServerThreads ratelimitServerThreads(Environment environment) {
-        return RequestThreads.of(environment);
+        if (environment.getProperty("spring.threads.virtual.enabled", Boolean.class, false)
+                && Runtime.version().feature() >= 21) {
+            return ServerThreads.NONE;
+        }
+        int threads = Stream.of(
+                        "server.tomcat.threads.max", "server.jetty.threads.max", "server.undertow.threads.worker")
+                .flatMap(name -> Stream.ofNullable(environment.getProperty(name, Integer.class)))
+                .filter(count -> count > 0)
+                .min(Integer::compare)
+                .orElse(DEFAULT_THREADS);
+        return new ServerThreads(threads, () -> LimitedRequest.onThread() != null);
     }
 
     @Bean
@@ -89,30 +87,15 @@ public final class ServletConfiguration {
     }
 
     @Bean
-    @Order(1)
-    Cors.Source ratelimitFilterCors(
-            ObjectProvider<FilterRegistrationBean<?>> registrations, ObjectProvider<CorsFilter> beans) {
-        return new Cors.FilterSource(registrations, beans);
-    }
-
-    @Bean
-    Rejections ratelimitRejections(
-            LimitHeaders headers,
-            List<Cors.Source> cors,
-            ObjectProvider<Rejections.Mvc> mvc,
-            ApplicationContext context) {
-        return new Rejections(
-                headers,
-                new Cors(cors),
-                mvc.getIfAvailable(() -> Rejections.Mvc.ABSENT),
-                optional(context, RejectionWriter.class));
+    Rejections ratelimitRejections(LimitHeaders headers, ApplicationContext context) {
+        return new Rejections(headers, context);
     }
 
     @Bean("ratelimitFilterRegistration")
     FilterRegistrationBean<RateLimitFilter> ratelimitFilter(
-            LimitedRequests requests, LimitHeaders headers, Rejections rejections, Environment environment) {
+            Requests requests, Rejections rejections, Environment environment) {
         FilterRegistrationBean<RateLimitFilter> registration =
-                new FilterRegistrationBean<>(new RateLimitFilter(requests, headers, rejections));
+                new FilterRegistrationBean<>(new RateLimitFilter(requests, rejections));
         registration.setName("ratelimit");
         registration.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.ASYNC);
         registration.setOrder(besideSecurity(environment, -1));
@@ -124,7 +107,7 @@ public final class ServletConfiguration {
      * among filters of one order, Boot puts every registration bean before the application's plain ones.
      */
     @Bean
-    AfterSecurityFilter ratelimitAfterSecurity(Rejections rejections, Stages stages, Environment environment) {
+    RateLimitFilter.AfterSignIn ratelimitAfterSecurity(Rejections rejections, Stages stages, Environment environment) {
         int order = Ordered.LOWEST_PRECEDENCE;
         if (stages.secured()) {
             order = besideSecurity(environment, 1);
@@ -132,7 +115,7 @@ public final class ServletConfiguration {
             // Jersey's filter answers the request itself.
             order = environment.getProperty("spring.jersey.filter.order", Integer.class, 0) - 1;
         }
-        return new AfterSecurityFilter(rejections, order);
+        return new RateLimitFilter.AfterSignIn(rejections, order);
     }
 
     private static int besideSecurity(Environment environment, int step) {
@@ -141,36 +124,23 @@ public final class ServletConfiguration {
         return (int) Math.max(Ordered.HIGHEST_PRECEDENCE, Math.min(order, Ordered.LOWEST_PRECEDENCE));
     }
 
-    private static <T> Supplier<Optional<T>> optional(ApplicationContext context, Class<T> type) {
-        return SingletonSupplier.of(
-                () -> Optional.ofNullable(context.getBeanProvider(type).getIfAvailable()));
-    }
-
-    /** Where callers' addresses come from. */
-    @Configuration(proxyBeanMethods = false)
-    static class AddressSources {
-
-        @Bean
-        Addresses ratelimitAddresses(
-                Settings settings, ObjectProvider<ServletContext> contexts, Environment environment) {
-            // A test that starts no server may have none.
-            ServletContext context = contexts.getIfAvailable();
-            AddressSettings own = settings.addresses();
-            Server server = Server.of(context == null ? "the server" : context.getServerInfo(), environment);
-            Addresses addresses = new Addresses(own, server);
-            if (settings.enabled()) {
-                if (context != null
-                        && server.isTomcat()
-                        && !own.trustedProxies().isEmpty()) {
-                    ArrivalValve.putFirst(context, own.header());
-                }
-                addresses.announce();
+    @Bean
+    Addresses ratelimitAddresses(Settings settings, ObjectProvider<ServletContext> contexts, Environment environment) {
+        // A test that starts no server may have none.
+        ServletContext context = contexts.getIfAvailable();
+        AddressSettings own = settings.addresses();
+        Server server = Server.of(context == null ? "the server" : context.getServerInfo(), environment);
+        Addresses addresses = new Addresses(own, server);
+        if (settings.enabled()) {
+            if (context != null && server.isTomcat() && !own.trustedProxies().isEmpty()) {
+                ArrivalValve.putFirst(context, own.header());
             }
-            return addresses;
+            addresses.announce();
         }
+        return addresses;
     }
 
-    /** What needs Spring MVC: refusals thrown in handlers, forwards, and its CORS settings. */
+    /** What needs Spring MVC: refusals thrown in handlers, and forwards. */
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(DispatcherServlet.class)
     static class WithMvc {
@@ -188,27 +158,17 @@ public final class ServletConfiguration {
         }
 
         @Bean
-        RefusalResolver ratelimitRefusalResolver(
-                ObjectProvider<Rejections> rejections,
-                HandlerRoutes routes,
-                ObjectProvider<HandlerExceptionResolver> resolvers) {
-            return new RefusalResolver(rejections::getObject, routes, resolvers::orderedStream);
+        RefusalResolver ratelimitRefusalResolver(ApplicationContext context) {
+            return new RefusalResolver(context);
         }
 
         @Bean
         MappedInterceptor ratelimitRerouteInterceptor() {
-            return new MappedInterceptor(null, new RerouteInterceptor());
-        }
-
-        @Bean
-        @Order(2)
-        Cors.Source ratelimitMvcCors(ObjectProvider<HandlerMapping> mappings) {
-            return new Cors.MvcSource(
-                    SingletonSupplier.of(() -> mappings.orderedStream().toList()));
+            return new MappedInterceptor(null, new RateLimitFilter.AtHandler());
         }
     }
 
-    /** What needs Spring Security: how logins went, and its CORS settings. */
+    /** What needs Spring Security: how logins went. */
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(SecurityFilterChain.class)
     static class WithSecurity {
@@ -216,13 +176,6 @@ public final class ServletConfiguration {
         @Bean
         AuthenticationEvents ratelimitAuthenticationEvents() {
             return new AuthenticationEvents();
-        }
-
-        @Bean
-        @Order(0)
-        Cors.Source ratelimitSecurityCors(ObjectProvider<SecurityFilterChain> chains) {
-            return new Cors.SecuritySource(
-                    SingletonSupplier.of(() -> chains.orderedStream().toList()));
         }
     }
 }

@@ -1,7 +1,9 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.support.Threads;
+import jakarta.servlet.http.HttpServletRequest;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -9,6 +11,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
+import org.springframework.http.HttpHeaders;
 
 /**
  * Upgraded connections, such as WebSockets, whose requests end when they close. No listener hears of every close, so
@@ -32,8 +35,12 @@ final class Upgrades {
     }
 
     /** For a caller who connects again before the next look. */
-    void endClosedOf(Key address) {
-        open.stream().filter(upgrade -> upgrade.address().equals(address)).forEach(this::endIfClosed);
+    void beforeRequest(HttpServletRequest request, Call call) {
+        if (!open.isEmpty() && request.getHeader(HttpHeaders.UPGRADE) != null) {
+            open.stream()
+                    .filter(upgrade -> upgrade.address().equals(call.address()))
+                    .forEach(this::endIfClosed);
+        }
     }
 
     private void endIfClosed(Upgrade upgrade) {

@@ -1,8 +1,6 @@
 package dev.ratelimit.internal.servlet;
 
 import jakarta.servlet.AsyncContext;
-import jakarta.servlet.AsyncEvent;
-import jakarta.servlet.AsyncListener;
 import jakarta.servlet.ReadListener;
 import jakarta.servlet.ServletInputStream;
 import jakarta.servlet.ServletResponse;
@@ -16,7 +14,7 @@ import org.springframework.web.util.ContentCachingResponseWrapper;
  * Reads and drops the body of a refused upload, without holding a thread. The container would close the connection
  * instead, and a client that is still sending then sees a broken pipe in place of the refusal.
  */
-final class UploadDrain implements ReadListener, AsyncListener {
+final class UploadDrain implements ReadListener {
 
     private static final String DUE = UploadDrain.class.getName();
 
@@ -65,7 +63,7 @@ final class UploadDrain implements ReadListener, AsyncListener {
     }
 
     /** Call this when the application is done with the request. */
-    public static void startIfDue(HttpServletRequest request) {
+    static void startIfDue(HttpServletRequest request) {
         if (request.getAttribute(DUE) == null || !request.isAsyncSupported() || request.isAsyncStarted()) {
             return;
         }
@@ -81,7 +79,7 @@ final class UploadDrain implements ReadListener, AsyncListener {
 
     private void listen() {
         async.setTimeout(MOST_MILLIS);
-        async.addListener(this);
+        async.addListener(new AsyncEnd(this::stop, () -> {}));
         try {
             body.setReadListener(this);
         } catch (RuntimeException streamOfAWrapperOrMock) {
@@ -112,22 +110,6 @@ final class UploadDrain implements ReadListener, AsyncListener {
     public void onError(Throwable clientHasGone) {
         stop();
     }
-
-    @Override
-    public void onError(AsyncEvent event) {
-        stop();
-    }
-
-    @Override
-    public void onTimeout(AsyncEvent event) {
-        stop();
-    }
-
-    @Override
-    public void onComplete(AsyncEvent event) {}
-
-    @Override
-    public void onStartAsync(AsyncEvent event) {}
 
     private void stop() {
         try {

@@ -4,6 +4,7 @@ import dev.ratelimit.Client;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.internal.http.RequestSource;
+import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
@@ -19,7 +20,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
@@ -36,8 +36,6 @@ final class ExchangeSource extends RequestSource implements Arrival {
     private static final String CLIENT = "";
     private static final Address LOOPBACK = Objects.requireNonNull(Address.parse("127.0.0.1"));
 
-    private final Shared shared;
-    private final Beans beans;
     private final ServerHttpRequest arrived;
     // By the name of the key resolver.
     private final Map<String, CompletableFuture<? extends Optional<?>>> answers = new ConcurrentHashMap<>();
@@ -45,17 +43,11 @@ final class ExchangeSource extends RequestSource implements Arrival {
     private volatile Identity user = Identity.NONE;
     private volatile @Nullable KeptForm form;
 
-    /** The application's are looked up late, since they may need the limiter themselves. */
-    record Beans(
-            Identity identity, Supplier<ReactiveClientResolver> clients, Function<String, ReactiveKeyResolver> keys) {}
-
     /** {@code arrived} is the request before Spring acted on its forwarded headers. */
-    ExchangeSource(ServerWebExchange exchange, ServerHttpRequest arrived, Shared shared, Beans beans) {
-        super(shared);
+    ExchangeSource(ServerWebExchange exchange, ServerHttpRequest arrived, Requests requests) {
+        super(requests);
         this.exchange = exchange;
         this.arrived = arrived;
-        this.shared = shared;
-        this.beans = beans;
     }
 
     /** Filters wrap the exchange as it travels, so the latest knows most. */
@@ -76,15 +68,17 @@ final class ExchangeSource extends RequestSource implements Arrival {
     /** Fetches the user, and asks each resolver that the caller or these rules need, once. */
     Mono<Void> fetch(List<Rule> rules) {
         Mono<?> fetched = exchange.getPrincipal()
-                .doOnNext(principal -> user = beans.identity.of(principal))
+                .doOnNext(principal -> user = requests.identity().of(principal))
                 // The application may not need its user for this request.
                 .doOnError(failure ->
-                        shared.log().failure("Loading the signed-in user", failure, "The caller counts by address."))
+                        requests.log().failure("Loading the signed-in user", failure, "The caller counts by address."))
                 .onErrorComplete();
-        if (shared.resolver()) {
-            fetched = fetched.then(ask(CLIENT, () -> beans.clients.get().resolve(exchange)));
+        if (requests.stages().resolver()) {
+            fetched = fetched.then(ask(
+                    CLIENT, () -> ((ReactiveClientResolver) requests.resolver().get()).resolve(exchange)));
         }
-        List<KeyPart> parts = new ArrayList<>(List.of(shared.callers().options().key()));
+        List<KeyPart> parts =
+                new ArrayList<>(List.of(requests.callers().options().key()));
         for (Rule rule : rules) {
             parts.addAll(rule.key());
             rule.condition().when().forEach(term -> parts.add(term.part()));
@@ -92,8 +86,11 @@ final class ExchangeSource extends RequestSource implements Arrival {
         }
         for (KeyPart part : parts) {
             if (part != null && part.source() == KeyPart.Source.BEAN) {
-                fetched = fetched.then(
-                        ask(part.name(), () -> beans.keys.apply(part.name()).resolve(exchange)));
+                fetched = fetched.then(ask(
+                        part.name(),
+                        () -> requests.beans()
+                                .getBean(part.name(), ReactiveKeyResolver.class)
+                                .resolve(exchange)));
             }
         }
         return fetched.then();

@@ -8,7 +8,6 @@ import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.http.HandlerRoutes;
-import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.reactor.LimitedWork;
@@ -33,11 +32,11 @@ import reactor.core.publisher.Mono;
  * A WebFlux request's way into the pipeline. Its steps run one after another, whoever has cancelled what, and its end is the last of
  * them. So whatever a step takes is given back.
  */
-public final class LimitedExchange implements ReactiveRequest {
+final class LimitedExchange implements ReactiveRequest {
 
     private static final String ATTRIBUTE = LimitedExchange.class.getName();
 
-    private final Requests requests;
+    private final Stages stages;
     private final ExchangeSource source;
     private final Request request;
     private final AtomicReference<CompletableFuture<?>> lastStep = new AtomicReference<>(Waiter.DONE);
@@ -47,19 +46,19 @@ public final class LimitedExchange implements ReactiveRequest {
     private volatile boolean loggedIn;
     private volatile @Nullable Decision answeredWith;
 
-    LimitedExchange(Requests requests, ExchangeSource source, ServerWebExchange exchange) {
-        this.requests = requests;
+    LimitedExchange(Stages stages, ExchangeSource source, ServerWebExchange exchange) {
+        this.stages = stages;
         this.source = source;
-        request = requests.begin(source, new SubscribersWaiter(() -> false, () -> cancelled));
+        request = source.begin(new SubscribersWaiter(() -> false, () -> cancelled));
         exchange.getAttributes().put(ATTRIBUTE, this);
     }
 
     /** Null unless the exchange has passed our filter. */
-    public static @Nullable LimitedExchange of(ServerWebExchange exchange) {
+    static @Nullable LimitedExchange of(ServerWebExchange exchange) {
         return exchange.getAttribute(ATTRIBUTE);
     }
 
-    public Request request() {
+    Request request() {
         return request;
     }
 
@@ -68,12 +67,12 @@ public final class LimitedExchange implements ReactiveRequest {
     }
 
     /** Takes the request a step further. A refusal is an error signal, which the filter answers. */
-    public Mono<Void> proceed(Function<Request, CompletableFuture<?>> step) {
+    Mono<Void> proceed(Function<Request, CompletableFuture<?>> step) {
         return step(step).flatMap(admission -> Mono.from(LimitedWork.unlessRefused(admission.refusal(), Mono.empty())));
     }
 
     Mono<Admission> beforeSignIn() {
-        List<Rule> guards = rules(request.route(), requests.stages()::guardsOwnSignIn);
+        List<Rule> guards = rules(request.route(), stages::guardsOwnSignIn);
         return guards.isEmpty()
                 ? stepNow(Request::beforeSignIn)
                 : source.fetch(guards).then(step(Request::beforeSignIn));
@@ -83,7 +82,7 @@ public final class LimitedExchange implements ReactiveRequest {
     Mono<Admission> afterSignIn(ServerWebExchange wrapped) {
         source.follow(wrapped);
         source.forgetAnswers();
-        Stages stages = requests.stages();
+
         List<Rule> late = rules(request.route(), rule -> !stages.runsEarly(rule));
         boolean asked = !late.isEmpty()
                 || (!stages.callerIsKnownEarly() && (request.admission().mayBeBanned() || call().mayBeExempt()));
@@ -95,7 +94,7 @@ public final class LimitedExchange implements ReactiveRequest {
         source.follow(wrapped);
         boolean forwarded = dispatched;
         dispatched = true;
-        Request.Route route = requests.rerouted(request, path, source.method());
+        Request.Route route = source.rerouted(request, path);
         return route == null
                 ? handling
                 : source.fetch(rules(route, any -> true))
@@ -104,11 +103,11 @@ public final class LimitedExchange implements ReactiveRequest {
     }
 
     /** Applies the rules that a filter further in has named for the request. */
-    public Mono<Admission> atRoute(ServerWebExchange wrapped, Request.Route route) {
+    Mono<Admission> atRoute(ServerWebExchange wrapped, Request.Route route) {
         source.follow(wrapped);
-        List<Rule> late = rules(route, rule -> !requests.stages().runsEarly(rule));
+        List<Rule> late = rules(route, rule -> !stages.runsEarly(rule));
         Function<Request, CompletableFuture<?>> charge = routed -> routed.atHandler(route, false);
-        return late.isEmpty() && requests.stages().callerIsKnownEarly()
+        return late.isEmpty() && stages.callerIsKnownEarly()
                 ? stepNow(charge)
                 : source.fetch(late).then(step(charge));
     }

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.webflux;
 
 import dev.ratelimit.Decision;
-import dev.ratelimit.internal.http.OverloadConfiguration;
 import dev.ratelimit.internal.http.Triage;
 import dev.ratelimit.internal.http.Triage.Turn;
 import dev.ratelimit.internal.overload.Overload;
@@ -10,7 +9,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
@@ -26,7 +24,7 @@ import reactor.core.publisher.SignalType;
 import reactor.core.scheduler.Schedulers;
 
 /** Overload protection, just before the first stage of the rules. A request that waits for its turn holds no thread. */
-public final class OverloadWebFilter implements WebFilter, Ordered {
+final class OverloadWebFilter implements WebFilter, Ordered {
 
     private static final String ATTRIBUTE = OverloadWebFilter.class.getName();
 
@@ -144,11 +142,10 @@ public final class OverloadWebFilter implements WebFilter, Ordered {
         }
     }
 
-    /** Imported before {@link WebFluxConfiguration}, so that the second filter comes before the one whose order it takes. */
+    /** Its beans are defined before those of the configuration that imports it, so that the second filter comes before the one whose order it takes. */
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
-    @Conditional(OverloadConfiguration.Enabled.class)
-    public static final class Registration {
+    @Conditional(Triage.Enabled.class)
+    static final class Registration {
 
         @Bean
         OverloadWebFilter ratelimitOverloadFilter(

@@ -9,10 +9,10 @@ import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 
 /** The first stage, just before Spring Security. It begins the request, and ends it when the response is complete. */
-public final class RateLimitWebFilter implements WebFilter, Ordered {
+final class RateLimitWebFilter implements WebFilter, Ordered {
 
     /** One before Spring Security's. */
-    public static final int ORDER = -101;
+    static final int ORDER = -101;
 
     private final LimitedExchanges exchanges;
     private final LimitHeaders headers;

@@ -8,15 +8,10 @@ import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Refusals;
-import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.reactive.ReactiveRejectionWriter;
-import java.lang.reflect.Method;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -30,9 +25,7 @@ import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
 import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.cors.reactive.CorsWebFilter;
-import org.springframework.web.method.ControllerAdviceBean;
 import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.method.annotation.ExceptionHandlerMethodResolver;
 import org.springframework.web.reactive.BindingContext;
 import org.springframework.web.reactive.HandlerMapping;
 import org.springframework.web.reactive.HandlerResultHandler;
@@ -46,7 +39,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Answers a refusal, in the same way wherever it came from. */
-public final class ReactiveRejections {
+final class ReactiveRejections {
 
     private static final SparseLog LOG = new SparseLog(ReactiveRejections.class);
 
@@ -55,8 +48,7 @@ public final class ReactiveRejections {
     private final ApplicationContext context;
     private final Function<ServerWebExchange, Flux<WebFilter>> securityFilters;
     private final Supplier<ReactiveRejectionWriter> writer;
-    private final Supplier<List<ControllerAdviceBean>> advice;
-    private final Map<Class<?>, Optional<Method>> handlers = new ConcurrentHashMap<>();
+    private final Refusals.Handlers handlers;
 
     /** {@code securityFilters} gives the Spring Security chain that would take a request. */
     ReactiveRejections(
@@ -70,14 +62,11 @@ public final class ReactiveRejections {
         this.securityFilters = securityFilters;
         writer = SingletonSupplier.of(() -> context.getBeanProvider(ReactiveRejectionWriter.class)
                 .getIfAvailable(() -> ReactiveRejections::writeProblem));
-        advice = SingletonSupplier.of(() -> ControllerAdviceBean.findAnnotatedBeans(context).stream()
-                .filter(bean -> bean.getBeanType() != null
-                        && handlerIn(bean.getBeanType()).isPresent())
-                .toList());
+        handlers = new Refusals.Handlers(context);
     }
 
     /** Does what the rest of the chain would have done: names the route, applies CORS, and asks the exception handlers. */
-    public Mono<Void> answerInFilter(ServerWebExchange exchange, Decision refusal) {
+    Mono<Void> answerInFilter(ServerWebExchange exchange, Decision refusal) {
         nameRoute(exchange);
         return applyCors(exchange).then(Mono.defer(() -> answer(exchange, refusal)));
     }
@@ -102,7 +91,7 @@ public final class ReactiveRejections {
     }
 
     private Mono<Void> answer(ServerWebExchange exchange, Decision refusal) {
-        if (advice.get().isEmpty() || refusal.outcome() == Decision.Outcome.BLOCKED) {
+        if (!handlers.hasAdvice() || refusal.outcome() == Decision.Outcome.BLOCKED) {
             writeHead(exchange, refusal);
             return writeBody(exchange, refusal);
         }
@@ -113,7 +102,8 @@ public final class ReactiveRejections {
     private Mono<Void> answer(
             ServerWebExchange exchange, RateLimitExceededException refusal, @Nullable HandlerMethod handler) {
         writeHead(exchange, refusal.decision());
-        InvocableHandlerMethod own = exceptionHandler(handler);
+        InvocableHandlerMethod own =
+                handlers.find(handler).map(InvocableHandlerMethod::new).orElse(null);
         if (own == null) {
             return writeBody(exchange, refusal.decision());
         }
@@ -131,26 +121,6 @@ public final class ReactiveRejections {
                         .handleResult(exchange, result))
                 .onErrorResume(failure ->
                         instead("The @ExceptionHandler for refusals", failure, exchange, refusal.decision()));
-    }
-
-    private @Nullable InvocableHandlerMethod exceptionHandler(@Nullable HandlerMethod handler) {
-        Class<?> controller = handler == null ? null : handler.getBeanType();
-        if (handler != null && handlerIn(handler.getBeanType()).isPresent()) {
-            return new InvocableHandlerMethod(
-                    handler.createWithResolvedBean().getBean(),
-                    handlerIn(handler.getBeanType()).orElseThrow());
-        }
-        return advice.get().stream()
-                .filter(bean -> bean.isApplicableToBeanType(controller))
-                .findFirst()
-                .map(bean -> new InvocableHandlerMethod(
-                        bean.resolveBean(),
-                        handlerIn(Objects.requireNonNull(bean.getBeanType())).orElseThrow()))
-                .orElse(null);
-    }
-
-    private Optional<Method> handlerIn(Class<?> type) {
-        return handlers.computeIfAbsent(type, first -> Refusals.handlerIn(new ExceptionHandlerMethodResolver(type)));
     }
 
     private void writeHead(ServerWebExchange exchange, Decision refusal) {
@@ -218,7 +188,7 @@ public final class ReactiveRejections {
                 .ifPresent(observed -> routes.find(
                                 request.getMethod().name(), request.getPath().pathWithinApplication())
                         .or(() -> Optional.ofNullable(LimitedExchange.of(exchange))
-                                .flatMap(limited -> Requests.rulePattern(limited.request())))
+                                .flatMap(limited -> Refusals.rulePattern(limited.request())))
                         .ifPresent(observed::setPathPattern));
     }
 }

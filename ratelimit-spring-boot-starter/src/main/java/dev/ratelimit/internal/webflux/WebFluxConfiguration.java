@@ -2,7 +2,6 @@ package dev.ratelimit.internal.webflux;
 
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
-import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
@@ -27,6 +26,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplicat
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.Ordered;
 import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
 import org.springframework.util.ClassUtils;
@@ -44,6 +44,7 @@ import reactor.core.scheduler.Schedulers;
 /** The filters of a WebFlux application, on either side of whatever signs users in. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+@Import(OverloadWebFilter.Registration.class)
 public final class WebFluxConfiguration {
 
     private static final String SECURITY = "org.springframework.security.web.server.WebFilterChainProxy";
@@ -125,8 +126,8 @@ public final class WebFluxConfiguration {
     }
 
     @Bean
-    LimitedExchanges ratelimitExchanges(Requests requests, Identity identity, ApplicationContext context) {
-        return new LimitedExchanges(requests, identity, context);
+    LimitedExchanges ratelimitExchanges(Requests requests, ReactiveRejections rejections) {
+        return new LimitedExchanges(requests, rejections);
     }
 
     @Bean

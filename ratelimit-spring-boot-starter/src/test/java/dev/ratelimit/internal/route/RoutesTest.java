@@ -6,6 +6,7 @@ import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.servlet.ServletPaths;
 import jakarta.servlet.http.MappingMatch;
 import java.util.ArrayList;
 import java.util.List;
@@ -109,7 +110,7 @@ class RoutesTest {
         assertThat(routes.match(path, "GET"))
                 .extracting(match -> match.rule().id())
                 .containsExactlyInAnyOrder("r0", "r1");
-        assertThat(Routes.reaches(PARSER.parse(pattern), path)).isFalse();
+        assertThat(Routes.reaching(PARSER.parse(pattern)).test(path)).isFalse();
     }
 
     @Test
@@ -202,8 +203,8 @@ class RoutesTest {
                     prefixed ? "/mvc/*" : "/",
                     random.nextBoolean() ? "dispatcherServlet" : "other",
                     prefixed ? MappingMatch.PATH : MappingMatch.DEFAULT));
-            PathContainer path = RequestPaths.of(request);
-            for (PathContainer routed : List.of(path, RequestPaths.asFile(path))) {
+            PathContainer path = ServletPaths.of(request);
+            for (PathContainer routed : List.of(path, Routes.asFile(path))) {
                 List<Routes.Match> matches = routes.match(routed, "GET");
                 matches.forEach(match -> match.variable("v0"));
                 assertThat(matches).as(uri).anyMatch(match -> match.rule().id().equals("r30"));
