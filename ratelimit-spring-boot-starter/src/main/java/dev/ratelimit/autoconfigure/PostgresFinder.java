@@ -6,6 +6,7 @@ import dev.ratelimit.internal.backend.postgres.PostgresTarget;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Properties;
@@ -22,7 +23,7 @@ import org.springframework.util.ClassUtils;
  * Finds PostgreSQL: {@code ratelimit.postgres.url}, or wherever the application connects to. It reads the settings of the
  * application's {@code DataSource}, and never asks it for a connection.
  */
-final class PostgresFinder {
+record PostgresFinder(ApplicationContext context, StoreSettings settings) {
 
     // In Boot 4, and in Boot 3.
     private static final List<String> CONNECTION_DETAILS = List.of(
@@ -30,9 +31,6 @@ final class PostgresFinder {
             "org.springframework.boot.autoconfigure.jdbc.JdbcConnectionDetails");
     private static final String DRIVER = "org.postgresql.Driver";
     private static final int MOST_WRAPPERS = 5;
-
-    private final ApplicationContext context;
-    private final StoreSettings settings;
 
     /** Something that has a URL, a user and a password, under the first of some names that it knows. */
     private interface Source {
@@ -50,11 +48,6 @@ final class PostgresFinder {
         default String url() {
             return first("jdbcUrl", "url").orElse("");
         }
-    }
-
-    PostgresFinder(ApplicationContext context, StoreSettings settings) {
-        this.context = context;
-        this.settings = settings;
     }
 
     /** Makes no connection yet. */
@@ -105,14 +98,13 @@ final class PostgresFinder {
             pools.forEach((name, value) -> login.setProperty(name.toString(), value.toString()));
         }
         StoreSettings.Postgres own = settings.postgres();
-        Optional.of(own.username())
-                .filter(name -> !name.isEmpty())
+        Source ours = Map.of("username", own.username(), "password", own.password())::get;
+        ours.first("username")
                 .or(() -> source.first("username", "user"))
                 .ifPresent(name -> login.setProperty("user", name));
-        Optional.of(own.password())
-                .filter(password -> !password.isEmpty())
+        ours.first("password")
                 .or(() -> source.first("password"))
-                .ifPresent(password -> login.setProperty("password", password));
+                .ifPresent(secret -> login.setProperty("password", secret));
         return login;
     }
 

@@ -12,15 +12,7 @@ import org.springframework.beans.factory.NoUniqueBeanDefinitionException;
 import org.springframework.context.ApplicationContext;
 
 /** Finds Redis: {@code ratelimit.redis.url}, a {@code RedissonClient} bean, a service connection, or {@code spring.data.redis}. */
-final class RedisFinder {
-
-    private final ApplicationContext context;
-    private final StoreSettings settings;
-
-    RedisFinder(ApplicationContext context, StoreSettings settings) {
-        this.context = context;
-        this.settings = settings;
-    }
+record RedisFinder(ApplicationContext context, StoreSettings settings) {
 
     /** Makes no connection yet. */
     Optional<Backend> find(boolean stockProxies) {

@@ -255,7 +255,7 @@ public record RuleCompiler(
                     read(Field.SHADOW, Setting::flag, false),
                     read(Field.ENABLED, Setting::flag, true),
                     ifStoreFails,
-                    read(Field.STATUS, Draft::status, 429),
+                    read(Field.STATUS, it -> Integer.valueOf(it.matching("429|503", "Use 429 or 503.")), 429),
                     RuleLimits.thresholds(spec),
                     tolerance,
                     scale,
@@ -416,13 +416,6 @@ public record RuleCompiler(
         /** An annotation's cost belongs to its method, not to the rule. */
         private boolean hasMethodsCost() {
             return read(Field.COST, cost -> cost.layer() == Setting.Layer.ANNOTATION, false);
-        }
-
-        private static int status(Setting setting) {
-            if (!setting.text().matches("429|503")) {
-                throw setting.invalid("Use 429 or 503.");
-            }
-            return Integer.parseInt(setting.text());
         }
 
         private <T> T read(Field field, Function<Setting, T> reader, T otherwise) {

@@ -132,6 +132,22 @@ public record Setting(String where, Layer layer, List<String> values) {
         return millis;
     }
 
+    /** A duration above zero. */
+    public Duration positive(Duration most, String ifZero) {
+        if (millis(most) == 0) {
+            throw invalid(ifZero);
+        }
+        return Duration.ofMillis(millis(most));
+    }
+
+    /** The text, which must have this form. */
+    public String matching(String regex, String action) {
+        if (!text().matches(regex)) {
+            throw invalid(action);
+        }
+        return text();
+    }
+
     public <E extends Enum<E>> E choice(Class<E> type) {
         return choice(text(), type);
     }

@@ -71,7 +71,11 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
                 clients,
                 keySetting,
                 chosenByCaller && unlisted.layer() == Setting.Layer.DEFAULT,
-                lookupCache(properties.get("client.lookup-cache", "1min")));
+                properties
+                        .get("client.lookup-cache", "1min")
+                        .positive(
+                                Duration.ofDays(1),
+                                "Give a time above zero. To apply a change at once, call RateLimiter.refresh."));
     }
 
     static List<String> planIds(Setting list, RuleSet plans) {
@@ -79,14 +83,6 @@ public record ClientSettings(ClientOptions clients, Setting key, boolean unverif
                 .map(name -> plans.plan(new Setting(list.where(), list.layer(), name))
                         .id())
                 .toList();
-    }
-
-    private static Duration lookupCache(Setting setting) {
-        long millis = setting.millis(Duration.ofDays(1));
-        if (millis == 0) {
-            throw setting.invalid("Give a time above zero. To apply a change at once, call RateLimiter.refresh.");
-        }
-        return Duration.ofMillis(millis);
     }
 
     private static KeyPart key(Setting setting) {

@@ -62,10 +62,9 @@ public record Settings(
     }
 
     private static @Nullable String role(Setting setting) {
-        if (!setting.text().matches("[^\\s,]+")) {
-            throw setting.invalid("Name one role or authority, or write none to leave the check to the application.");
-        }
-        return setting.text().equalsIgnoreCase("none") ? null : setting.text();
+        String role = setting.matching(
+                "[^\\s,]+", "Name one role or authority, or write none to leave the check to the application.");
+        return role.equalsIgnoreCase("none") ? null : role;
     }
 
     /**
@@ -142,17 +141,14 @@ public record Settings(
 
         static AddressSettings read(PropertyTree properties) {
             return new AddressSettings(
-                    header(properties.get("client.address-header", "X-Forwarded-For")),
+                    properties
+                            .get("client.address-header", "X-Forwarded-For")
+                            .matching(
+                                    "[\\w-]+",
+                                    "Give the name of one header, such as X-Forwarded-For, Forwarded or X-Real-IP."),
                     networks(properties.get("client.trusted-proxies", "")),
                     networks(properties.get("exempt", "")),
                     networks(properties.get("block", "")));
-        }
-
-        private static String header(Setting setting) {
-            if (!setting.text().matches("[\\w-]+")) {
-                throw setting.invalid("Give the name of one header, such as X-Forwarded-For, Forwarded or X-Real-IP.");
-            }
-            return setting.text();
         }
 
         private static Networks networks(Setting setting) {

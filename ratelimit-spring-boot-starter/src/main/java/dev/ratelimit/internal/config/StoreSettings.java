@@ -41,16 +41,16 @@ public record StoreSettings(
     public record Postgres(String url, String username, String password, String schema, boolean initializeSchema) {
 
         static Postgres read(PropertyTree properties) {
-            Setting schema = properties.get("postgres.schema", "ratelimit");
-            if (!schema.text().matches("(?!pg_)[a-z_][a-z0-9_]{0,62}")) {
-                throw schema.invalid(
-                        "Use up to 63 small letters, digits and _, and begin with neither a digit nor pg_.");
-            }
+            String schema = properties
+                    .get("postgres.schema", "ratelimit")
+                    .matching(
+                            "(?!pg_)[a-z_][a-z0-9_]{0,62}",
+                            "Use up to 63 small letters, digits and _, and begin with neither a digit nor pg_.");
             return new Postgres(
                     verbatim(properties, "postgres.url").strip(),
                     verbatim(properties, "postgres.username").strip(),
                     verbatim(properties, "postgres.password"),
-                    schema.text(),
+                    schema,
                     properties.get("postgres.initialize-schema", "true").flag());
         }
 
@@ -97,11 +97,7 @@ public record StoreSettings(
     }
 
     private static Duration timeout(Setting setting) {
-        long millis = setting.millis(Duration.ofMinutes(1));
-        if (millis == 0) {
-            throw setting.invalid("Use at least 1ms.");
-        }
-        return Duration.ofMillis(millis);
+        return setting.positive(Duration.ofMinutes(1), "Use at least 1ms.");
     }
 
     /** Leaves out the URL, which may hold a password. */
