@@ -72,6 +72,7 @@ public final class Fleet implements AutoCloseable {
      * instances, where it would stop the rightful one's.
      */
     public void join() {
+        own.start();
         if (reporter == null) {
             return;
         }
@@ -101,12 +102,7 @@ public final class Fleet implements AutoCloseable {
         });
     }
 
-    /** The most refused come first. */
-    public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most) {
-        return mostRefused(most, "");
-    }
-
-    /** Under one rule, by the name that it is recorded as. With an empty name, under any. */
+    /** The most refused come first. Under one rule, by the name that it is recorded as. With an empty name, under any. */
     public Answer<List<Map.Entry<Offender, Long>>> mostRefused(int most, String rule) {
         return ask(records -> ranked(records, rule).limit(most).toList());
     }

@@ -8,7 +8,7 @@ import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.fleet.Tallies.Tally;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.support.Threads;
+import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.text.Names;
 import java.time.Clock;
 import java.util.Arrays;
@@ -17,11 +17,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -40,17 +37,22 @@ final class Recorder implements Observer, Records, AutoCloseable {
     private final Executor background;
     private final Map<Long, Period> periods = new ConcurrentHashMap<>();
 
-    // Reading the clock would be a twentieth of a check's time, so a timer ends each step. It can follow no other
-    // clock.
-    private final boolean timed;
-    private volatile @Nullable Step current;
-    private volatile Future<?> endOfStep = CompletableFuture.completedFuture(null);
+    // Reading the clock would be a twentieth of a check's time, so a thread begins each step.
+    private final Poller stepper = new Poller("chart", woken -> beginStep());
+    private volatile boolean stepping;
+    private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE, Runnable::run));
 
     Recorder(String instance, Clock clock, Executor background) {
         this.instance = instance;
         this.clock = clock;
         this.background = background;
-        timed = clock.equals(Clock.systemUTC());
+    }
+
+    /** A clock that an application's test moves cannot be waited for, so that one is read at each check. */
+    void start() {
+        if (clock.equals(Clock.systemUTC())) {
+            stepper.start();
+        }
     }
 
     @Override
@@ -71,7 +73,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
     @Override
     public void refused(RuleDecision decision, Origin origin) {
         long now = clock.millis();
-        Period period = stepAt(now).period;
+        Period period = step().period;
         countOffender(decision, period);
         Refusal.Cause cause = new Refusal.Cause(
                 instance,
@@ -144,7 +146,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
 
     @Override
     public void close() {
-        endOfStep.cancel(false);
+        stepper.close();
     }
 
     private static void countOffender(RuleDecision decision, Period period) {
@@ -163,22 +165,25 @@ final class Recorder implements Observer, Records, AutoCloseable {
         return decision.rule().isEmpty() ? "" : decision.charge().rule().spec().recordedAs();
     }
 
+    /** Gives the milliseconds until the next. */
+    private long beginStep() {
+        long now = clock.millis();
+        stepAt(now);
+        stepping = true;
+        return Counts.STEP_MILLIS - now % Counts.STEP_MILLIS;
+    }
+
     private Step step() {
-        Step step = current;
-        return timed && step != null ? step : stepAt(clock.millis());
+        return stepping ? current : stepAt(clock.millis());
     }
 
     private Step stepAt(long now) {
         Step step = current;
-        if (step == null || step.number != now / Counts.STEP_MILLIS) {
+        if (step.number != now / Counts.STEP_MILLIS) {
             Period period = periods.computeIfAbsent(now / Period.MILLIS, number -> new Period(number, background));
             step = new Step(now / Counts.STEP_MILLIS, period);
             current = step;
             periods();
-            if (timed) {
-                long left = Counts.STEP_MILLIS - now % Counts.STEP_MILLIS;
-                endOfStep = Threads.timer().schedule(() -> current = null, left, TimeUnit.MILLISECONDS);
-            }
         }
         return step;
     }

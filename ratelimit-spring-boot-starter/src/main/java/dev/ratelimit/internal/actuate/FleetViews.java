@@ -148,8 +148,9 @@ final class FleetViews {
 
     /** The keys that any instance may have listed. The store is asked only if this instance's do not suffice. */
     Stream<Named> listed() {
-        Stream<Map.Entry<Offender, Long>> shared =
-                Stream.of(fleet).filter(any -> enabled).flatMap(all -> all.mostRefused(MOST_LABELS).value().stream());
+        Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet)
+                .filter(any -> enabled)
+                .flatMap(all -> all.mostRefused(MOST_LABELS, "").value().stream());
         return Stream.concat(fleet.mostRefusedHere(), shared)
                 .map(row -> new Named(row.getKey().label(), row.getKey().key().handle()));
     }

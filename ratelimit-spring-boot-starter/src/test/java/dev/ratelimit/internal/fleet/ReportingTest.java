@@ -57,7 +57,7 @@ class ReportingTest {
         }
         one.live(1);
 
-        assertThat(two.fleet.mostRefused(2).value())
+        assertThat(two.fleet.mostRefused(2, "").value())
                 .extracting(row -> Map.entry(row.getKey().key(), row.getValue()))
                 .containsExactly(
                         Map.entry(Node.key("late").digest(), 500L),
@@ -90,7 +90,7 @@ class ReportingTest {
             }
         }
 
-        assertThat(two.fleet.mostRefused(1).value().get(0).getKey().key())
+        assertThat(two.fleet.mostRefused(1, "").value().get(0).getKey().key())
                 .isEqualTo(Node.key("steady").digest());
     }
 
@@ -110,7 +110,7 @@ class ReportingTest {
 
         clock.advance(Duration.ofMinutes(10));
         assertThat(two.refusalsOf("ann")).isZero();
-        assertThat(two.fleet.mostRefused(1).value()).isEmpty();
+        assertThat(two.fleet.mostRefused(1, "").value()).isEmpty();
         assertThat(one.recorder.periods()).isEmpty();
     }
 
@@ -267,7 +267,7 @@ class ReportingTest {
 
             assertThat(first.refusalsOf("ann")).isEqualTo(3);
             assertThat(first.refusedRequests()).isEqualTo(3);
-            assertThat(first.fleet.mostRefused(1).value().get(0).getValue()).isEqualTo(3);
+            assertThat(first.fleet.mostRefused(1, "").value().get(0).getValue()).isEqualTo(3);
         }
     }
 
