@@ -9,7 +9,6 @@ import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Mode;
 import dev.ratelimit.internal.overload.Overload;
-import dev.ratelimit.internal.overload.Shed;
 import dev.ratelimit.internal.overload.Standing;
 import dev.ratelimit.internal.overload.Standings;
 import dev.ratelimit.internal.overload.Ticket;
@@ -121,7 +120,7 @@ public final class Triage {
 
     /** For a turn that did not come. */
     public Decision shed(Turn turn) {
-        Decision refusal = Shed.of(turn.standing());
+        Decision refusal = turn.standing().shed();
         listeners.accept(refusal);
         return refusal;
     }

@@ -2,8 +2,8 @@ package dev.ratelimit.internal.provider;
 
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
-import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.RateLimitExceededException;
+import dev.ratelimit.internal.support.ComeBackLater;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -66,7 +66,7 @@ public final class ProviderRule<R> {
     /** Throws unless the call has got its turn. */
     public void check(Decision turn) {
         if (!turn.allowed()) {
-            throw new RateLimitExceededException(new Refusal(name, turn.retryAfter(), turn.degraded(), turn.results()));
+            throw notNow(turn.retryAfter(), turn.degraded(), turn.results());
         }
     }
 
@@ -91,52 +91,11 @@ public final class ProviderRule<R> {
         if (wait == null || (!refused && wait.compareTo(ROUNDING) <= 0)) {
             return null;
         }
-        return new Pause(
-                wait, refused ? new RateLimitExceededException(new Refusal(name, wait, false, List.of())) : null);
+        return new Pause(wait, refused ? notNow(wait, false, List.of()) : null);
     }
 
-    /**
-     * A call to a provider that cannot be made now. It has no figures, because the application's own caller would take them
-     * for theirs.
-     *
-     * @param causes the limiter's own results; none if it was the provider who refused
-     */
-    private record Refusal(String rule, Duration retryAfter, boolean degraded, List<Decision> causes)
-            implements Decision {
-
-        @Override
-        public Outcome outcome() {
-            return Outcome.PAUSED;
-        }
-
-        @Override
-        public String plan() {
-            return "";
-        }
-
-        @Override
-        public long limit() {
-            return Long.MAX_VALUE;
-        }
-
-        @Override
-        public long remaining() {
-            return 0;
-        }
-
-        @Override
-        public Duration resetAfter() {
-            return retryAfter;
-        }
-
-        @Override
-        public List<Decision> results() {
-            return causes.isEmpty() ? List.of(this) : causes;
-        }
-
-        @Override
-        public void settle(long actualCost) {
-            // A refusal has nothing to settle.
-        }
+    private RateLimitExceededException notNow(Duration wait, boolean degraded, List<Decision> causes) {
+        return new RateLimitExceededException(
+                new ComeBackLater(Decision.Outcome.PAUSED, name, "", wait, degraded, causes));
     }
 }
