@@ -153,7 +153,7 @@ class LifecycleTest {
     private static long callsWaiting() {
         return Thread.getAllStackTraces().values().stream()
                 .map(stack -> List.of(stack).toString())
-                .filter(stack -> stack.contains("Threads.await") && stack.contains("Plain.acquire"))
+                .filter(stack -> stack.contains("CompletableFuture.join") && stack.contains("Plain.acquire"))
                 .count();
     }
 }
