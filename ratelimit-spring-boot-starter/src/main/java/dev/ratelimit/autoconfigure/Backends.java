@@ -5,7 +5,6 @@ import dev.ratelimit.internal.backend.MemoryBackend;
 import dev.ratelimit.internal.backend.ProxyManagerBackend;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
-import dev.ratelimit.internal.config.StoreSettings.Type;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
@@ -33,7 +32,8 @@ final class Backends {
 
     static Backend choose(Settings all, ApplicationContext context) {
         StoreSettings settings = all.store();
-        Type type = all.enabled() ? settings.type().choice(Type.class) : Type.MEMORY;
+        StoreSettings.Type type =
+                all.enabled() ? settings.type().choice(StoreSettings.Type.class) : StoreSettings.Type.MEMORY;
         Optional<Backend> shared = switch (type) {
             case MEMORY -> Optional.empty();
             case AUTO, REDIS -> redis(settings, context, false);
@@ -47,11 +47,11 @@ final class Backends {
                     shared.get().name(),
                     settings.keyPrefix());
             return shared.get();
-        } else if (type != Type.MEMORY && type != Type.AUTO) {
+        } else if (type != StoreSettings.Type.MEMORY && type != StoreSettings.Type.AUTO) {
             throw settings.type()
                     .invalid(
                             "Say where Redis is: set ratelimit.redis.url or spring.data.redis.*, or define a RedissonClient bean.");
-        } else if (type == Type.AUTO && !settings.postgres().url().isEmpty()) {
+        } else if (type == StoreSettings.Type.AUTO && !settings.postgres().url().isEmpty()) {
             throw new InvalidSettingException(
                     "ratelimit.postgres.url is set, but ratelimit.store is not, and it never chooses PostgreSQL unasked.",
                     "Set ratelimit.store=postgres.");
@@ -75,7 +75,7 @@ final class Backends {
     static void refuseForgottenMonths(Backend backend, RuleSet rules, Settings settings) {
         if (!settings.enabled()
                 || !(backend instanceof MemoryBackend)
-                || settings.store().type().choice(Type.class) == Type.MEMORY) {
+                || settings.store().type().choice(StoreSettings.Type.class) == StoreSettings.Type.MEMORY) {
             return;
         }
         for (Rule rule : rules.rules()) {
@@ -116,7 +116,7 @@ final class Backends {
         }
         String client = "org.redisson.api.RedissonClient";
         if (stockProxies
-                || settings.type().choice(Type.class) == Type.REDIS
+                || settings.type().choice(StoreSettings.Type.class) == StoreSettings.Type.REDIS
                 || settings.url().isPresent()
                 || new SpringDataRedis(context).isConfigured()
                 || (ClassUtils.isPresent(client, loader)
