@@ -41,7 +41,7 @@ public final class LivePolicy implements Supplier<Policy> {
     private volatile Policy policy;
     private volatile long nextEndMillis = Layers.FOR_EVER;
     private volatile boolean used;
-private volatile Consumer<RuleSet> preparation = rules -> {};
+    private volatile Consumer<RuleSet> preparation = rules -> {};
 
     /** The rules that apply from each time on. It says nothing about {@code untilMillis} or later. */
     private record Timeline(NavigableMap<Long, SwitchedRules> rules, long untilMillis) {
@@ -60,10 +60,14 @@ private volatile Consumer<RuleSet> preparation = rules -> {};
         }
 
         Timeline preparedBy(Consumer<RuleSet> preparation) {
- for (SwitchedRules each : rules.values()) { preparation.accept(each.inForce()); preparation.accept(each.forOperators().rules()); }
- return this; }
+            for (SwitchedRules each : rules.values()) {
+                preparation.accept(each.inForce());
+                preparation.accept(each.forOperators().rules());
+            }
+            return this;
+        }
 
-SwitchedRules at(long millis) {
+        SwitchedRules at(long millis) {
             return Objects.requireNonNull(rules.floorEntry(millis)).getValue();
         }
 

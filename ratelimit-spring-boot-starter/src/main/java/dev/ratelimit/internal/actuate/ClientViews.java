@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.actuate.FleetViews.Named;
-import dev.ratelimit.internal.actuate.FleetViews.Refused;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.Caller;
 import dev.ratelimit.internal.caller.Callers;
@@ -14,6 +12,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LivePolicy;
+import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -21,21 +20,21 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
+import dev.ratelimit.internal.text.Periods;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Callers as an operator reads them. Ids are masked, and come with a handle that the other calls accept. */
+/** Callers as an operator reads them.  */
 record ClientViews(
         LivePolicy policies,
         Callers callers,
@@ -46,78 +45,55 @@ record ClientViews(
 
     private static final int MOST_OTHERS = 10;
 
-    record Overview(
-            List<Banned> bans,
-            List<Assigned> assignments,
-            List<Refused> mostRefused,
-            FleetViews.Coverage fleet,
-            @Nullable List<Refused> fleetMostRefused)
-            implements View {}
-
-    /** What could be said although the store failed. */
-    record Unavailable(
-            String error,
-            FleetViews.Coverage fleet,
-            @Nullable List<ClientView.RefusalView> recentRefusals) implements View {}
-
-    /** A CIDR block has no handle. */
-    record Banned(String client, @Nullable String handle, String bannedUntil) implements View {}
-
-    record Assigned(
-            String client,
-            String handle,
-            String plan,
-            @Nullable Map<String, Temporary> temporary) implements View {}
-
     /** With a rule, the most refused are that rule's. */
-    Overview overview(@Nullable Rule only) {
+    View overview(@Nullable Rule only) {
         Policy policy = policies.get();
-        List<Banned> bans = new ArrayList<>();
+        List<View> bans = new ArrayList<>();
         policy.bans()
-                .forEach((key, ban) ->
-                        until(ban).ifPresent(until -> bans.add(new Banned(ban.label(), key.handle(), until))));
+                .forEach((key, ban) -> until(ban)
+                        .ifPresent(
+                                until -> bans.add(View.ofKey(key, ban.label()).with("bannedUntil", until))));
         policy.networkBans()
                 .all()
-                .forEach((block, until) -> bans.add(new Banned(block.toString(), null, Api.time(until))));
-        List<Assigned> assignments = new ArrayList<>();
+                .forEach((block, until) ->
+                        bans.add(View.of("client", block.toString()).with("bannedUntil", Api.time(until))));
+        List<View> assignments = new ArrayList<>();
         policy.assignments()
-                .forEach((key, it) ->
-                        assignments.add(new Assigned(it.label(), key.handle(), it.plan(), temporary(key))));
-        FleetViews.Rows<Refused> all = fleet.mostRefused(policy.rules(), only);
-        return new Overview(bans, assignments, fleet.mostRefusedHere(policy.rules(), only), all.coverage(), all.rows());
+                .forEach((key, it) -> assignments.add(
+                        View.ofKey(key, it.label()).with("plan", it.plan()).withAll(temporary(key))));
+        return View.of("bans", bans).with("assignments", assignments).withAll(fleet.mostRefused(policy.rules(), only));
     }
 
     /** The target's plan and ban. Asks no store. */
-    ClientView standing(Target target) {
-        return standing(target, new Call(callers, policies.get(), target).caller(), null, null);
+    View standing(Target target) {
+        return standing(target, new Call(callers, policies.get(), target).caller(), null);
     }
 
     /** Its standing, what it has left and its recent refusals. Spends nothing and creates no bucket. */
-    ClientView detail(Target target, List<Rule> rules) {
+    View detail(Target target, List<Rule> rules) {
         return detail(target, rules, fleet.refusals(target.digest()));
     }
 
     boolean isKnown(Target target, List<Rule> rules) {
-        return Objects.requireNonNull(detail(target, rules).details()).known();
+        return Objects.equals(detail(target, rules).get("known"), true);
     }
 
-    /** As {@link #detail}. Refusals matter most in an outage, so that reply has them too. */
+    /** As {@link #detail}. Refusals matter most in an outage, so the reply with its error has them too. */
     View withRefusals(Target target, List<Rule> rules) {
-        FleetViews.Rows<Refusal> refusals = fleet.refusals(target.digest());
+        FleetViews.Found<List<Refusal>> refusals = fleet.refusals(target.digest());
         try {
             return detail(target, rules, refusals);
         } catch (StoreException e) {
-            return new Unavailable(Api.explain(e), refusals.coverage(), views(refusals, any -> null));
+            return View.of("error", Api.explain(e)).withAll(refusals(refusals, Map.of()));
         }
     }
 
     /** What is known of a handle's key. */
     String label(Digest key) {
-        String handle = key.handle();
-        return listed().filter(it -> it.handle().equals(handle))
-                .map(Named::client)
+        return listed().filter(it -> it.getKey().equals(key))
+                .map(Map.Entry::getValue)
                 .findFirst()
-                .or(() -> Stream.ofNullable(fleet.refusals(key).rows())
+                .or(() -> Stream.ofNullable(fleet.refusals(key).value())
                         .flatMap(List::stream)
                         .filter(refusal -> key.equals(refusal.cause().key()))
                         .map(refusal -> refusal.sender().label())
@@ -125,9 +101,9 @@ record ClientViews(
                 .orElse("***");
     }
 
-    private ClientView detail(Target target, List<Rule> rules, FleetViews.Rows<Refusal> recent) {
+    private View detail(Target target, List<Rule> rules, FleetViews.Found<List<Refusal>> recent) {
         Policy policy = policies.get();
-        List<Refusal> refusals = Objects.requireNonNullElse(recent.rows(), List.of());
+        List<Refusal> refusals = Objects.requireNonNullElse(recent.value(), List.of());
         // An address's or an account's refusals include those of every client there, under keys that are not its own.
         List<Refusal> own = refusals.stream()
                 .filter(it -> target.digest().equals(it.cause().key())
@@ -142,8 +118,10 @@ record ClientViews(
                 .flatMap(ClientViews::nextRequest)
                 .distinct()
                 .toList());
-        Map<String, ClientView.Left> left = new LinkedHashMap<>();
-        charges.forEach(charge -> left.put(charge.rule().name(), left(charge, readings, policy)));
+        View left = new View();
+        charges.forEach(charge -> left.with(charge.rule().name(), left(charge, readings, policy)));
+        Map<Refusal, View> now = new HashMap<>();
+        again.forEach((refusal, charge) -> now.put(refusal, left(charge, readings, policy)));
         boolean known = target.address() != null
                 || target.named().isShared()
                 || isListed(call.caller(), policy)
@@ -153,29 +131,20 @@ record ClientViews(
                 || charges.stream()
                         .anyMatch(charge -> charge.key().digest().equals(target.digest()) && pauseMillis(charge) > 0)
                 || buckets.anySpent(target.digest(), charges, readings);
-        return standing(
-                target,
-                call.caller(),
-                last,
-                new ClientView.Details(
-                        known,
-                        known ? List.of() : similar(target),
-                        left,
-                        rules.stream()
-                                .filter(rule -> !Conditions.mayHoldForCaller(call, rule))
-                                .map(Rule::name)
-                                .toList(),
-                        otherBans(target, own),
-                        recent.coverage(),
-                        views(
-                                recent,
-                                refusal -> again.containsKey(refusal)
-                                        ? left(again.get(refusal), readings, policy)
-                                        : null)));
+        List<String> ruledOut = rules.stream()
+                .filter(rule -> !Conditions.mayHoldForCaller(call, rule))
+                .map(Rule::name)
+                .toList();
+        return standing(target, call.caller(), last)
+                .with("known", known)
+                .with("similar", known ? List.of() : similar(target))
+                .with("rules", left)
+                .with("ruledOut", ruledOut)
+                .with("otherBans", otherBans(target, own))
+                .withAll(refusals(recent, now));
     }
 
-    private ClientView standing(
-            Target target, Caller caller, Refusal.@Nullable Sender last, ClientView.@Nullable Details details) {
+    private View standing(Target target, Caller caller, Refusal.@Nullable Sender last) {
         Policy policy = policies.get();
         Policy.Ban own = policy.bans().get(target.digest());
         Optional<Map.Entry<Networks.Block, Long>> block = Optional.ofNullable(target.address())
@@ -183,7 +152,7 @@ record ClientViews(
                 .flatMap(policy::networkBan)
                 .filter(ban -> own == null || ban.getValue() > own.untilMillis());
         Key account = caller.asAccount().key();
-        ClientView ofAccount = null;
+        View ofAccount = null;
         if (caller.account() != null && !account.digest().equals(target.digest())) {
             String label =
                     last != null && last.account().equals(account.digest().handle())
@@ -191,17 +160,22 @@ record ClientViews(
                             : account.toString();
             ofAccount = standing(Target.ofHandle(account.digest(), label, callers));
         }
-        return new ClientView(
-                target.label(),
-                target.digest().handle(),
-                caller.plan().name(),
-                isListed(caller, policy) || target.address() != null ? null : planSource(target, caller, last),
-                temporary(target.digest()),
-                block.map(ban -> Api.time(ban.getValue())).or(() -> until(own)).orElse(null),
-                block.map(ban -> ban.getKey().toString()).orElse(null),
-                (target.address() != null && addresses.blocked().contains(target.address())) ? true : null,
-                ofAccount,
-                details);
+        return View.ofKey(target.digest(), target.label())
+                .with("plan", caller.plan().name())
+                .with(
+                        "planSource",
+                        isListed(caller, policy) || target.address() != null ? null : planSource(target, caller, last))
+                .withAll(temporary(target.digest()))
+                .with(
+                        "bannedUntil",
+                        block.map(ban -> Api.time(ban.getValue()))
+                                .or(() -> until(own))
+                                .orElse(null))
+                .with("bannedBlock", block.map(ban -> ban.getKey().toString()).orElse(null))
+                .withIfTrue(
+                        "blocked",
+                        target.address() != null && addresses.blocked().contains(target.address()))
+                .with("account", ofAccount);
     }
 
     private boolean isListed(Caller caller, Policy policy) {
@@ -246,7 +220,7 @@ record ClientViews(
     }
 
     /** The keys that a ban has refused them under, and their last address. */
-    private List<ClientView> otherBans(Target target, List<Refusal> refusals) {
+    private List<View> otherBans(Target target, List<Refusal> refusals) {
         Stream<Target> keys = refusals.stream()
                 .filter(refusal -> refusal.cause().rule().isEmpty())
                 .flatMap(it -> Stream.ofNullable(it.cause().key())
@@ -260,63 +234,113 @@ record ClientViews(
                 .distinct()
                 .limit(MOST_OTHERS)
                 .map(this::standing)
-                .filter(other -> other.bannedUntil() != null || other.blocked() != null)
+                .filter(other -> other.containsKey("bannedUntil") || other.containsKey("blocked"))
                 .toList();
     }
 
     /** By a masked id or the start of a handle, as the dashboard prints them, or by how the id itself would be masked. */
-    private List<Named> similar(Target target) {
+    private List<View> similar(Target target) {
         String text = Objects.requireNonNullElse(target.id(), target.label()).strip();
         String start = text.substring(text.lastIndexOf(' ') + 1);
         String mask = text.endsWith("***") || text.equals(Key.SHARED.toString()) ? text : target.label();
         return listed().filter(it -> start.startsWith("h_")
-                        ? it.handle().startsWith(start)
-                        : (" + " + it.client() + " + ").contains(" + " + mask + " + "))
+                        ? it.getKey().handle().startsWith(start)
+                        : (" + " + it.getValue() + " + ").contains(" + " + mask + " + "))
+                .map(it -> View.ofKey(it.getKey(), it.getValue()))
                 .distinct()
                 .limit(MOST_OTHERS)
                 .toList();
     }
 
-    private Stream<Named> listed() {
+    /** Keys with their labels. */
+    private Stream<Map.Entry<Digest, String>> listed() {
         Policy policy = policies.get();
-        return Stream.of(
-                        policy.bans().entrySet().stream()
-                                .map(it -> new Named(
-                                        it.getValue().label(), it.getKey().handle())),
-                        policy.assignments().entrySet().stream()
-                                .map(it -> new Named(
-                                        it.getValue().label(), it.getKey().handle())),
-                        fleet.listed())
-                .reduce(Stream.empty(), Stream::concat);
+        Stream<Map.Entry<Digest, String>> banned = policy.bans().entrySet().stream()
+                .map(it -> Map.entry(it.getKey(), it.getValue().label()));
+        Stream<Map.Entry<Digest, String>> assigned = policy.assignments().entrySet().stream()
+                .map(it -> Map.entry(it.getKey(), it.getValue().label()));
+        return Stream.concat(Stream.concat(banned, assigned), fleet.listed());
     }
 
-    private ClientView.Left left(RuleCharge charge, Map<Charge, Reading> readings, Policy policy) {
-        return ClientView.Left.of(
-                charge.limits().stated(),
-                nextRequest(charge).map(readings::get).toList(),
-                charge.cost() > charge.limits().capacity(),
-                policy.holdsBans(charge.rule())
-                        ? policy.bannedMillis(charge.key().digest(), charge.rule(), null, clock)
-                        : 0,
-                pauseMillis(charge));
+    /** What the caller has left under one rule. An unlimited rule has only its limit, and a limit of 0 has no times. */
+    private View left(RuleCharge charge, Map<Charge, Reading> all, Policy policy) {
+        Limits limits = charge.limits().stated();
+        List<Reading> readings = nextRequest(charge).map(all::get).toList();
+        long pauseMillis = pauseMillis(charge);
+        if (readings.isEmpty()) {
+            return View.of("limit", limits.toString())
+                    .with("remaining", limits.zero() ? 0 : null)
+                    .withIfTrue("paused", pauseMillis > 0)
+                    .with("retryAfterSeconds", pauseMillis > 0 && !limits.zero() ? Periods.seconds(pauseMillis) : null);
+        }
+        long banMillis = policy.holdsBans(charge.rule())
+                ? policy.bannedMillis(charge.key().digest(), charge.rule(), null, clock)
+                : 0;
+        List<View> each = IntStream.range(0, readings.size())
+                .mapToObj(at ->
+                        left(new Limits(List.of(limits.each().get(at)), false), readings.subList(at, at + 1), 0, 0))
+                .toList();
+        return left(limits, readings, banMillis, pauseMillis)
+                .withIfTrue("tooCostly", charge.cost() > charge.limits().capacity())
+                .with("each", each.size() == 1 ? null : each);
+    }
+
+    /** Beside the readings, an operator's ban or a pause can hold the key up. Times are rounded up, as in {@code Retry-After}. */
+    private static View left(Limits limits, List<Reading> readings, long banMillis, long pauseMillis) {
+        long waitMillis = readings.stream()
+                .filter(it -> !it.fits())
+                .mapToLong(Reading::waitMillis)
+                .reduce(Math.max(banMillis, pauseMillis), Math::max);
+        long resetMillis =
+                readings.stream().mapToLong(Reading::resetMillis).max().orElseThrow();
+        return View.of("limit", limits.toString())
+                .with(
+                        "remaining",
+                        readings.stream().mapToLong(Reading::remaining).min().orElseThrow())
+                .with("banned", banMillis > 0 || readings.stream().anyMatch(it -> it.status() == Reading.Status.BANNED))
+                .withIfTrue("paused", pauseMillis > 0)
+                .with("retryAfterSeconds", Periods.seconds(waitMillis))
+                .with("resetAfterSeconds", Periods.seconds(resetMillis));
     }
 
     private long pauseMillis(RuleCharge charge) {
         return Math.max(0, buckets.pauses().endMillis(charge) - clock.millis());
     }
 
-    private static @Nullable List<ClientView.RefusalView> views(
-            FleetViews.Rows<Refusal> refusals, Function<Refusal, ClientView.@Nullable Left> now) {
-        List<Refusal> rows = refusals.rows();
-        return rows == null
-                ? null
-                : rows.stream()
-                        .map(row -> ClientView.RefusalView.of(row, now.apply(row)))
-                        .toList();
+    /** {@code now} has what the same request would get at this moment, for the last refusal of each rule and key. */
+    private static View refusals(FleetViews.Found<List<Refusal>> recent, Map<Refusal, View> now) {
+        return View.of("fleet", recent.coverage())
+                .with(
+                        "recentRefusals",
+                        recent.map(rows -> rows.stream()
+                                .map(row -> refusal(row, now.get(row)))
+                                .toList()));
     }
 
-    private @Nullable Map<String, Temporary> temporary(Digest client) {
-        return Temporary.in(policies.layers(Kind.ASSIGNMENT, client.handle()), Map.of());
+    private static View refusal(Refusal refusal, @Nullable View now) {
+        Refusal.Cause cause = refusal.cause();
+        return View.of("when", Api.time(refusal.lastMillis()))
+                .with("since", Api.time(refusal.firstMillis()))
+                .withUnlessEmpty("rule", cause.rule())
+                .withUnlessEmpty("plan", cause.plan())
+                .withUnlessEmpty("limit", cause.limit())
+                .with("outcome", cause.outcome())
+                .with(
+                        "countedAs",
+                        cause.key() == null
+                                ? null
+                                : View.ofKey(cause.key(), refusal.sender().label()))
+                .with("cost", refusal.cost() > 1 ? refusal.cost() : null)
+                .with("retryAfterSeconds", refusal.retrySeconds() > 0 ? refusal.retrySeconds() : null)
+                .with("now", now)
+                .withUnlessEmpty("method", cause.method())
+                .withUnlessEmpty("route", cause.route())
+                .with("instance", cause.instance())
+                .with("count", refusal.count());
+    }
+
+    private View temporary(Digest client) {
+        return EditViews.temporary(policies.layers(Kind.ASSIGNMENT, client.handle()), Map.of());
     }
 
     /** What one more request would ask of each bucket, so that the wait shown is the wait for that request. */

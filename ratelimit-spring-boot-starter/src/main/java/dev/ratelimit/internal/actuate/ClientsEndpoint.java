@@ -45,9 +45,6 @@ record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, 
         BAN
     }
 
-    /** {@code bannedUntil} is null unless this very block is banned. */
-    record BlockView(String ip, @Nullable String bannedUntil) implements View {}
-
     @ReadOperation
     public WebEndpointResponse<View> read(
             @Nullable String client, @Nullable String ip, @Nullable String account, @Nullable String rule) {
@@ -60,7 +57,7 @@ record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, 
         }
         Target target = Target.of(client, ip, account, callers, views::label);
         View view = views.withRefusals(target, rules(target, rule));
-        return view instanceof ClientViews.Unavailable
+        return view.containsKey("error")
                 ? new WebEndpointResponse<>(view, WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE)
                 : new WebEndpointResponse<>(view);
     }
@@ -144,7 +141,7 @@ record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, 
     }
 
     private View reset(Target target, Write write) {
-        if (write.submission().isPreviewed()) {
+        if (write.isPreviewed()) {
             throw new InvalidSettingException("A reset has no preview.", "Leave out preview and confirm.");
         }
         String rule = write.get("rule");
@@ -210,9 +207,10 @@ record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, 
                 : Networks.Block.parse(ip.strip());
     }
 
+    /** Only a ban of this very block shows. */
     private View view(Networks.Block block) {
         Long until = policies.get().networkBans().all().get(block);
-        return new BlockView(block.toString(), until == null ? null : Api.time(until));
+        return View.of("ip", block.toString()).with("bannedUntil", until == null ? null : Api.time(until));
     }
 
     private List<Rule> rules(Target target, @Nullable String name) {

@@ -6,13 +6,10 @@ import dev.ratelimit.internal.actuate.OperatorCalls.Exchange;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.EndpointId;
-import org.springframework.boot.actuate.endpoint.OperationResponseBody;
 import org.springframework.boot.actuate.endpoint.OperationType;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
@@ -42,23 +39,6 @@ record DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, OperatorCalls 
             "uPlot.js", "META-INF/resources/webjars/uplot/1.6.30/dist/uPlot.esm.js",
             "uPlot.css", "META-INF/resources/webjars/uplot/1.6.30/dist/uPlot.min.css");
 
-    /**
-     * What the page needs before it can call the endpoints.
-     *
-     * @param endpoints those that are exposed, by id
-     * @param missingRole what this user lacks in order to write, if anything
-     * @param csrf null unless Spring Security wants a token with each write
-     */
-    record PageSettings(
-            String application,
-            Map<String, Exposed> endpoints,
-            @Nullable String missingRole,
-            OperatorCalls.@Nullable Csrf csrf)
-            implements OperationResponseBody {}
-
-    /** {@code url} is relative to the page's files. */
-    record Exposed(String url, boolean writable) {}
-
     /** Its links are relative, because only the browser knows what a proxy has put before the path. */
     @ReadOperation(produces = MediaType.TEXT_HTML_VALUE)
     public WebEndpointResponse<Object> page(Exchange exchange) throws IOException {
@@ -77,11 +57,10 @@ record DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, OperatorCalls 
         if (fileName.isEmpty()) {
             return pageWithFilesIn(".", exchange);
         } else if (fileName.equals("settings")) {
-            PageSettings settings = new PageSettings(
-                    application,
-                    exposed(),
-                    calls.missingRole(exchange),
-                    exchange.csrf().get());
+            View settings = View.of("application", application)
+                    .with("endpoints", exposed())
+                    .with("missingRole", calls.missingRole(exchange))
+                    .with("csrf", exchange.csrf().get());
             return reply(settings, MediaType.APPLICATION_JSON_VALUE, exchange);
         }
         String type = fileName.matches("[\\w-]+\\.\\w+")
@@ -92,16 +71,17 @@ record DashboardEndpoint(Supplier<PathMappedEndpoints> endpoints, OperatorCalls 
                 : new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
     }
 
-    private Map<String, Exposed> exposed() {
+    /** The endpoints that are exposed, by id. A URL is relative to the page's files. */
+    private View exposed() {
         String toBasePath = "../".repeat(StringUtils.tokenizeToStringArray(rootPath(), "/").length);
-        Map<String, Exposed> exposed = new TreeMap<>();
+        View exposed = new View();
         for (String id : Api.IN_JSON) {
             if (endpoints.get().getEndpoint(EndpointId.of(id)) instanceof ExposableWebEndpoint endpoint) {
                 // Boot has left out the operations that the endpoint's access does not allow.
                 boolean writable =
                         endpoint.getOperations().stream().anyMatch(it -> it.getType() == OperationType.WRITE);
                 String path = StringUtils.trimLeadingCharacter(endpoint.getRootPath(), '/');
-                exposed.put(id, new Exposed(toBasePath + path, writable));
+                exposed.with(id, View.of("url", toBasePath + path).with("writable", writable));
             }
         }
         return exposed;

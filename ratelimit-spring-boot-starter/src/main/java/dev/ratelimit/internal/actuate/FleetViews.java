@@ -1,169 +1,75 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.fleet.Counts;
-import dev.ratelimit.internal.fleet.Fleet;
-import dev.ratelimit.internal.fleet.Member;
-import dev.ratelimit.internal.fleet.Offender;
-import dev.ratelimit.internal.fleet.Refusal;
-import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.model.RuleSet;
-import java.time.Instant;
+import java.util.stream.Collectors;
 import java.util.Comparator;
+import dev.ratelimit.internal.fleet.Counts;
+import dev.ratelimit.internal.key.Digest;
+import java.util.function.Function;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import dev.ratelimit.internal.fleet.Offender;
+import java.util.function.Predicate;
+import dev.ratelimit.internal.fleet.Refusal;
+import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSet;
 import java.util.stream.Stream;
+import java.util.function.Supplier;
+
+import dev.ratelimit.internal.fleet.Member;
+import dev.ratelimit.internal.fleet.Fleet;
 import org.jspecify.annotations.Nullable;
 
 /** The fleet as an operator reads it. Where it is turned off, replies say so and leave its fields out. */
-final class FleetViews {
+record FleetViews(Fleet fleet, boolean enabled) {
 
     private static final int MOST_REFUSED_SHOWN = 50;
     private static final int MOST_LABELS = 2000;
 
-    private final Fleet fleet;
-    private final boolean enabled;
+    /** What the fleet said, which is null where it is turned off, and whom that covers. */
+    record Found<T>(View coverage, @Nullable T value) {
 
-    /** Whom the fleet's fields in a reply cover. */
-    record Coverage(
-            String state,
-            @Nullable String problem,
-            @Nullable String lostAt) implements View {
-        static final Coverage OFF = new Coverage("off", null, null);
-    }
-
-    record Overview(
-            Coverage coverage,
-            @Nullable List<InstanceView> instances,
-            @Nullable Traffic traffic,
-            @Nullable Map<String, Counts.Sum> byRule) {
-
-        static final Overview NONE = new Overview(Coverage.OFF, null, null, null);
-
-        Counts.@Nullable Sum countsOf(String rule) {
-            return byRule == null ? null : byRule.getOrDefault(rule, Counts.Sum.NONE);
+        <R> @Nullable R map(Function<T, R> view) {
+            return value == null ? null : view.apply(value);
         }
     }
 
-    /** Has no rule for an operator's ban or the block list, which refuse before any rule does. */
-    record Refused(
-            String client,
-            String handle,
-            long refusals,
-            boolean shadow,
-            @Nullable String rule) implements View {
-
-        static Refused of(Map.Entry<Offender, Long> row) {
-            Offender offender = row.getKey();
-            return new Refused(
-                    offender.label(),
-                    offender.key().handle(),
-                    row.getValue(),
-                    offender.shadow(),
-                    orNull(offender.ruleName()));
-        }
+    Found<Fleet.Overview> overview() {
+        return ask(fleet::overview);
     }
 
-    record Rows<T>(Coverage coverage, @Nullable List<T> rows) {}
-
-    record InstanceView(
-            String id,
-            boolean self,
-            String release,
-            String storeState,
-            boolean degraded,
-            @Nullable String mode,
-            @Nullable Double scale,
-            String fingerprint,
-            boolean otherRules,
-            String lastSeen,
-            boolean silent,
-            @Nullable String overload)
-            implements View {}
-
-    record Traffic(String start, long stepSeconds, List<Long> allowed, List<Long> refused, List<Long> wouldRefuse)
-            implements View {}
-
-    record Named(String client, String handle) implements View {}
-
-    FleetViews(Fleet fleet, boolean enabled) {
-        this.enabled = enabled;
-        this.fleet = fleet;
+    Found<List<Refusal>> refusals(Digest client) {
+        return ask(() -> fleet.refusals(client));
     }
 
-    Overview overview() {
-        if (!enabled) {
-            return Overview.NONE;
-        }
-        Fleet.Answer<Fleet.Overview> answer = fleet.overview();
-        Counts counts = answer.value().counts();
-        Traffic traffic = new Traffic(
-                time(counts.startMillis()),
-                Counts.STEP.toSeconds(),
-                counts.steps().stream().map(Counts.Sum::allowed).toList(),
-                counts.steps().stream().map(Counts.Sum::refused).toList(),
-                counts.steps().stream().map(Counts.Sum::wouldRefuse).toList());
-        return new Overview(coverage(answer), instances(answer.value().members()), traffic, counts.byRule());
+    /** The most refused keys here and everywhere, under every rule or under the only one that is given. */
+    View mostRefused(RuleSet rules, @Nullable Rule only) {
+        Found<List<Map.Entry<Offender, Long>>> all = ask(() -> fleet.mostRefused(MOST_REFUSED_SHOWN, recordedAs(only)));
+        Predicate<Offender> here = it -> it.rule().equals(recordedAs(only != null ? only : rules.rule(it.ruleName())));
+        // What a deleted rule refused stays until another has its name.
+        Predicate<Offender> everywhere = it -> rules.rule(it.ruleName()) == null || it.rule().equals(recordedAs(rules.rule(it.ruleName())));
+        return View.of("mostRefused", refused(fleet.mostRefusedHere(), here))
+                .with("fleet", all.coverage)
+                .with("fleetMostRefused", all.map(rows -> refused(rows.stream(), everywhere)));
     }
 
-    /** This instance's, under the rules that still exist, or under the only one that is given. */
-    List<Refused> mostRefusedHere(RuleSet rules, @Nullable Rule only) {
-        return fleet.mostRefusedHere()
-                .filter(row ->
-                        isUnder(only != null ? only : rules.rule(row.getKey().ruleName()), row.getKey()))
-                .limit(MOST_REFUSED_SHOWN)
-                .map(Refused::of)
-                .toList();
+    /** The keys that any instance may have listed, with their labels. The store is asked only if this instance's do not suffice. */
+    Stream<Map.Entry<Digest, String>> listed() {
+        Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet).filter(any -> enabled).flatMap(all -> all.mostRefused(MOST_LABELS, "").value().stream());
+        return Stream.concat(fleet.mostRefusedHere(), shared).map(row -> Map.entry(row.getKey().key(), row.getKey().label()));
     }
 
-    /** Leaves out what a deleted rule refused, once another has its name. */
-    Rows<Refused> mostRefused(RuleSet rules, @Nullable Rule only) {
-        if (!enabled) {
-            return new Rows<>(Coverage.OFF, null);
-        }
-        Fleet.Answer<List<Map.Entry<Offender, Long>>> answer = fleet.mostRefused(
-                MOST_REFUSED_SHOWN, only == null ? "" : only.spec().recordedAs());
-        List<Refused> rows = answer.value().stream()
-                .filter(row -> {
-                    Rule rule = rules.rule(row.getKey().ruleName());
-                    return rule == null || isUnder(rule, row.getKey());
-                })
-                .map(Refused::of)
-                .toList();
-        return new Rows<>(coverage(answer), rows);
+    static View traffic(Fleet.Overview overview) {
+        List<Counts.Sum> steps = overview.counts().steps();
+        return View.of("start", Api.time(overview.counts().startMillis()))
+                .with("stepSeconds", Counts.STEP.toSeconds())
+                .with("allowed", steps.stream().map(Counts.Sum::allowed).toList())
+                .with("refused", steps.stream().map(Counts.Sum::refused).toList())
+                .with("wouldRefuse", steps.stream().map(Counts.Sum::wouldRefuse).toList());
     }
 
-    private static boolean isUnder(@Nullable Rule rule, Offender offender) {
-        return offender.rule().equals(rule == null ? "" : rule.spec().recordedAs());
-    }
-
-    Rows<Refusal> refusals(Digest client) {
-        if (!enabled) {
-            return new Rows<>(Coverage.OFF, null);
-        }
-        Fleet.Answer<List<Refusal>> answer = fleet.refusals(client);
-        return new Rows<>(coverage(answer), answer.value());
-    }
-
-    /** The keys that any instance may have listed. The store is asked only if this instance's do not suffice. */
-    Stream<Named> listed() {
-        Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet)
-                .filter(any -> enabled)
-                .flatMap(all -> all.mostRefused(MOST_LABELS, "").value().stream());
-        return Stream.concat(fleet.mostRefusedHere(), shared)
-                .map(row -> new Named(row.getKey().label(), row.getKey().key().handle()));
-    }
-
-    private Coverage coverage(Fleet.Answer<?> answer) {
-        String alone = answer.problem() == null ? "alone" : "cut-off";
-        return new Coverage(
-                answer.shared() ? "shared" : alone,
-                answer.problem(),
-                fleet.lostAt().map(Instant::toString).orElse(null));
-    }
-
-    private static List<InstanceView> instances(List<Member> members) {
+    static List<View> instances(Fleet.Overview overview) {
+        List<Member> members = overview.members();
         // A tie is settled by the fingerprint itself, so that every instance gives the same answer.
         String usual = members.stream()
                 .filter(member -> !member.isSilent())
@@ -173,34 +79,48 @@ final class FleetViews {
                 .max(Map.Entry.<String, Long>comparingByValue().thenComparing(Map.Entry::getKey))
                 .orElseThrow()
                 .getKey();
-        return members.stream()
-                .sorted(Comparator.comparing(Member::id))
-                .map(member -> view(member, member.equals(members.get(0)), usual))
+        return members.stream().sorted(Comparator.comparing(Member::id)).map(member -> instance(member, member.equals(members.get(0)), usual)).toList();
+    }
+
+    private static View instance(Member member, boolean self, String usualFingerprint) {
+        Member.Status status = member.status();
+        return View.of("id", member.id())
+                .with("self", self)
+                .with("release", status.release())
+                .with("storeState", status.storeState())
+                .with("degraded", status.degraded() || member.isSilent())
+                .withUnlessEmpty("mode", status.mode())
+                .with("scale", status.scale().isEmpty() ? null : Double.valueOf(status.scale()))
+                .with("fingerprint", status.fingerprint())
+                .with("otherRules", !status.fingerprint().equals(usualFingerprint))
+                .with("lastSeen", Api.time(member.lastSeenMillis()))
+                .with("silent", member.isSilent())
+                .withUnlessEmpty("overload", member.isSilent() ? "" : status.overload());
+    }
+
+    /** A row has no rule for an operator's ban or the block list, which refuse before any rule does. */
+    private static List<View> refused(Stream<Map.Entry<Offender, Long>> rows, Predicate<Offender> shown) {
+        return rows.filter(row -> shown.test(row.getKey()))
+                .limit(MOST_REFUSED_SHOWN)
+                .map(row -> View.ofKey(row.getKey().key(), row.getKey().label())
+                        .with("refusals", row.getValue())
+                        .with("shadow", row.getKey().shadow())
+                        .withUnlessEmpty("rule", row.getKey().ruleName()))
                 .toList();
     }
 
-    private static InstanceView view(Member member, boolean self, String usualFingerprint) {
-        Member.Status status = member.status();
-        return new InstanceView(
-                member.id(),
-                self,
-                status.release(),
-                status.storeState(),
-                status.degraded() || member.isSilent(),
-                orNull(status.mode()),
-                status.scale().isEmpty() ? null : Double.valueOf(status.scale()),
-                status.fingerprint(),
-                !status.fingerprint().equals(usualFingerprint),
-                time(member.lastSeenMillis()),
-                member.isSilent(),
-                member.isSilent() ? null : orNull(status.overload()));
+    private static String recordedAs(@Nullable Rule rule) {
+        return rule == null ? "" : rule.spec().recordedAs();
     }
 
-    static String time(long millis) {
-        return Instant.ofEpochMilli(millis).toString();
-    }
-
-    static @Nullable String orNull(String text) {
-        return text.isEmpty() ? null : text;
+    private <T> Found<T> ask(Supplier<Fleet.Answer<T>> question) {
+        if (!enabled) {
+            return new Found<>(View.of("state", "off"), null);
+        }
+        Fleet.Answer<T> answer = question.get();
+        View coverage = View.of("state", answer.shared() ? "shared" : answer.problem() == null ? "alone" : "cut-off")
+                .with("problem", answer.problem())
+                .with("lostAt", fleet.lostAt().map(Instant::toString).orElse(null));
+        return new Found<>(coverage, answer.value());
     }
 }

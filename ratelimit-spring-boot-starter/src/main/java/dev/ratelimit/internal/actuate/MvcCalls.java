@@ -78,7 +78,7 @@ final class MvcCalls extends RequestBodyAdviceAdapter
                 user,
                 // Spring Security's class is loaded only where there is a token.
                 () -> request.getAttribute(CSRF) instanceof CsrfToken token
-                        ? new OperatorCalls.Csrf(token.getHeaderName(), token.getToken())
+                        ? View.of("header", token.getHeaderName()).with("token", token.getToken())
                         : null);
     }
 

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.live.LiveEditor;
-import dev.ratelimit.internal.live.Submission;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import java.time.Clock;
@@ -55,16 +54,14 @@ record OperatorCalls(
      * The HTTP call behind an operation. Boot passes an operation neither its request nor its response.
      *
      * @param reply sets a header of the response
-     * @param csrf gives null unless Spring Security wants a token with each write
+     * @param csrf gives the {@code header} and {@code token} that Spring Security wants with each write, or null
      */
     record Exchange(
             Function<String, @Nullable String> headers,
             Function<String, @Nullable String> cookies,
             BiConsumer<String, String> reply,
             Identity user,
-            Supplier<@Nullable Csrf> csrf) {}
-
-    record Csrf(String header, String token) {}
+            Supplier<@Nullable View> csrf) {}
 
     /** Spring MVC or WebFlux. */
     interface Source {
@@ -73,8 +70,6 @@ record OperatorCalls(
         @Nullable
         Exchange find(Map<String, Object> arguments);
     }
-
-    record Failure(String error) implements View {}
 
     @Override
     public OperationInvoker apply(
@@ -89,8 +84,7 @@ record OperatorCalls(
                         return error(e.status, e.getMessage());
                     } catch (InvalidSettingException e) {
                         return error(HttpStatus.BAD_REQUEST, e.getMessage());
-                    } catch (Submission.Outdated e) {
-                        return error(HttpStatus.PRECONDITION_FAILED, e.getMessage());
+
                     } catch (StoreException e) {
                         return error(
                                 HttpStatus.SERVICE_UNAVAILABLE,
@@ -175,6 +169,6 @@ record OperatorCalls(
     }
 
     private static WebEndpointResponse<View> error(HttpStatus status, @Nullable String message) {
-        return new WebEndpointResponse<>(new Failure(String.valueOf(message)), status.value());
+        return new WebEndpointResponse<>(View.of("error", message), status.value());
     }
 }

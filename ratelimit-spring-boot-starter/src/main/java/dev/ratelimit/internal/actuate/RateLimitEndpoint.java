@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.actuate;
 
-import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.ratelimit.internal.fleet.Counts;
+import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
@@ -14,8 +15,6 @@ import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
-import java.math.BigDecimal;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -59,52 +58,34 @@ record RateLimitEndpoint(
         INSTANCE
     }
 
-    record Overview(
-            boolean enabled,
-            @JsonUnwrapped Switched switches,
-            Map<String, Object> store,
-            Map<String, View> plans,
-            Map<String, View> rules,
-            FleetViews.Coverage fleet,
-            @Nullable List<FleetViews.InstanceView> instances,
-            @Nullable FleetViews.Traffic traffic,
-            Map<String, String> overridesNotApplied,
-            @Nullable Refresher.Result refresh,
-            List<EditView> history)
-            implements View {}
-
-    /** {@code sources} says who set the mode and the scale. */
-    record Switched(
-            String mode,
-            BigDecimal scale,
-            Map<String, String> sources,
-            @Nullable Map<String, Temporary> temporary) implements View {}
-
-    record Deleted(String deleted) implements View {}
-
     @ReadOperation
     public View overview(@Nullable String path, @Nullable String method) {
         RuleSet rules = policies.rules();
-        FleetViews.Overview all = fleet.overview();
-        RuleViews views = new RuleViews(policies, rules, counters, all);
-        Map<String, View> plans = new LinkedHashMap<>();
-        rules.plans().forEach(plan -> plans.put(plan.name(), views.of(plan)));
-        Map<String, View> shown = new LinkedHashMap<>();
-        rules.rules().stream().filter(metBy(path, method)).forEach(rule -> shown.put(rule.name(), views.of(rule)));
-        return new Overview(
-                store.enabled(),
-                switched(),
-                store.describe(),
-                plans,
-                shown,
-                all.coverage(),
-                all.instances(),
-                all.traffic(),
-                policies.problems(),
-                refresher.flatMap(Refresher::latest).orElse(null),
-                editor.history().stream()
-                        .map(edit -> EditView.of(edit, editor.canUndo(edit)))
-                        .toList());
+        FleetViews.Found<Fleet.Overview> all = fleet.overview();
+        RuleViews views = new RuleViews(policies, rules, counters, all.map(Fleet.Overview::counts));
+        View plans = new View();
+        rules.plans().forEach(plan -> plans.with(plan.name(), views.of(plan)));
+        View shown = new View();
+        rules.rules().stream().filter(metBy(path, method)).forEach(rule -> shown.with(rule.name(), views.of(rule)));
+        List<View> history = editor.history().stream()
+                .map(edit -> EditViews.of(edit, editor.canUndo(edit)))
+                .toList();
+        return View.of("enabled", store.enabled())
+                .withAll(switched())
+                .with("store", store.describe())
+                .with("plans", plans)
+                .with("rules", shown)
+                .with("fleet", all.coverage())
+                .with("instances", all.map(FleetViews::instances))
+                .with("traffic", all.map(FleetViews::traffic))
+                .with("overridesNotApplied", policies.problems())
+                .with(
+                        "refresh",
+                        refresher
+                                .flatMap(Refresher::latest)
+                                .map(RateLimitEndpoint::refreshed)
+                                .orElse(null))
+                .with("history", history);
     }
 
     @WriteOperation
@@ -130,7 +111,7 @@ record RateLimitEndpoint(
     public View dropSwitches(Write write) {
         write.takes(List.of("field", "temporary", "scope"));
         UnaryOperator<Layers> drop = write.dropping(SWITCHES);
-        if (write.has("scope") || write.submission().isPreviewed() || write.dropAction() != Edit.Action.CLEAR) {
+        if (write.has("scope") || write.isPreviewed() || write.dropAction() != Edit.Action.CLEAR) {
             return editSwitches(write, write.dropAction(), drop);
         }
         boolean hadItsOwn = !policies.ownSwitches().isEmpty();
@@ -148,8 +129,8 @@ record RateLimitEndpoint(
     @ReadOperation
     public View read(@Selector String section, @Selector String entryName) {
         Kind kind = kind(section);
-        return view(kind, entryName, kind == Kind.RULE ? fleet.overview() : FleetViews.Overview.NONE)
-                .orElseThrow(() -> Api.notFound(Names.of(kind), entryName, ""));
+        Counts fleetCounts = kind == Kind.RULE ? fleet.overview().map(Fleet.Overview::counts) : null;
+        return view(kind, entryName, fleetCounts).orElseThrow(() -> Api.notFound(Names.of(kind), entryName, ""));
     }
 
     // Boot lets a body's field replace a selector of the same name, so neither is called "name".
@@ -198,7 +179,7 @@ record RateLimitEndpoint(
         return write.reply(switched());
     }
 
-    private Switched switched() {
+    private View switched() {
         Layers shared = policies.layers(Kind.SWITCHES, Switches.ID);
         Layers own = policies.ownSwitches();
         Map<String, String> sources = new TreeMap<>();
@@ -207,21 +188,27 @@ record RateLimitEndpoint(
                     key,
                     own.values().containsKey(key) ? "instance" : shared.values().containsKey(key) ? "live" : "default");
         }
-        return new Switched(
-                Names.of(policies.get().mode()),
-                policies.switches().scale(),
-                sources,
-                Temporary.in(shared.under(own), Switches.NORMAL.values()));
+        return View.of("mode", Names.of(policies.get().mode()))
+                .with("scale", policies.switches().scale())
+                .with("sources", sources)
+                .withAll(EditViews.temporary(shared.under(own), Switches.NORMAL.values()));
+    }
+
+    private static View refreshed(Refresher.Result result) {
+        return View.of("when", result.when().toString())
+                .with("applied", result.problem() == null)
+                .with("problem", result.problem())
+                .with("needsRestart", result.needsRestart());
     }
 
     /** A write does not wait for the fleet's counts. */
     private View echo(Kind kind, String name, Write write) {
-        return write.reply(view(kind, name, FleetViews.Overview.NONE).orElseGet(() -> new Deleted(name)));
+        return write.reply(view(kind, name, null).orElseGet(() -> View.of("deleted", name)));
     }
 
-    private Optional<View> view(Kind kind, String name, FleetViews.Overview all) {
+    private Optional<View> view(Kind kind, String name, @Nullable Counts fleetCounts) {
         RuleSet rules = policies.rules();
-        RuleViews views = new RuleViews(policies, rules, counters, all);
+        RuleViews views = new RuleViews(policies, rules, counters, fleetCounts);
         return kind == Kind.RULE
                 ? Optional.ofNullable(rules.rule(name)).map(views::of)
                 : Optional.ofNullable(rules.plan(name)).map(views::of);

@@ -12,41 +12,26 @@ import dev.ratelimit.internal.text.Names;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
 
 /** Shows counts that are kept anyway as meters. Tags come from configuration, never from callers. */
-final class RateLimitMeters implements MeterBinder {
-
-    private final DecisionCounters counters;
-    private final MemoryStore local;
-    private final WaitingRoom room;
-    private final Buckets buckets;
-    private final StoreStatus status;
-
-    RateLimitMeters(
-            DecisionCounters counters, MemoryStore local, WaitingRoom room, StoreStatus status, Buckets buckets) {
-        this.buckets = buckets;
-        this.counters = counters;
-        this.local = local;
-        this.room = room;
-        this.status = status;
-    }
+record RateLimitMeters(
+        DecisionCounters counters, MemoryStore local, WaitingRoom room, StoreStatus status, Buckets buckets)
+        implements MeterBinder {
 
     @Override
     public void bindTo(MeterRegistry registry) {
         counters.watch((series, count) -> {
+            Tags tags = Tags.of("rule", orNone(series.rule()))
+                    .and("plan", orNone(series.plan()))
+                    .and("outcome", Names.of(series.outcome()));
             FunctionCounter meter = FunctionCounter.builder("ratelimit.decisions", count, LongAdder::doubleValue)
                     .description("Results of rules")
-                    .tags(
-                            "rule",
-                            orNone(series.rule()),
-                            "plan",
-                            orNone(series.plan()),
-                            "outcome",
-                            Names.of(series.outcome()))
+                    .tags(tags)
                     .register(registry);
             return () -> registry.remove(meter);
         });

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.config.ConfiguredRules;
 import dev.ratelimit.internal.config.Settings;
@@ -9,6 +8,7 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.time.Clock;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,13 +47,12 @@ final class Refresher implements ApplicationListener<ApplicationEvent> {
     private volatile @Nullable Result latest;
 
     /**
-     * What came of a refresh. It is no {@link View}, because the application may lack the actuator.
+     * What came of a refresh.
      *
      * @param problem why the earlier rules and plans were kept; null if the new ones apply
      * @param needsRestart the settings that differ from those that this instance runs with
      */
-    @JsonInclude(JsonInclude.Include.NON_NULL)
-    record Result(String when, boolean applied, @Nullable String problem, List<String> needsRestart) {}
+    record Result(Instant when, @Nullable String problem, List<String> needsRestart) {}
 
     Refresher(Environment environment, ClientOptions clients, ConfiguredRules rules, LivePolicy policy, Clock clock) {
         this.environment = environment;
@@ -100,7 +99,7 @@ final class Refresher implements ApplicationListener<ApplicationEvent> {
             LOG.warn(
                     "These settings have changed, and apply only after a restart: {}", String.join(", ", needsRestart));
         }
-        latest = new Result(clock.instant().toString(), problem == null, problem, needsRestart);
+        latest = new Result(clock.instant(), problem, needsRestart);
     }
 
     /** The client settings are still those of the start-up, and so are the plans that they name. */

@@ -1,11 +1,8 @@
 package dev.ratelimit.internal.actuate;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
-import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
-import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.Field;
@@ -23,82 +20,29 @@ import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The rules and plans of one moment as an operator reads them: what applies, and which layer said so. */
+/** The rules and plans of one moment as an operator reads them: what applies, and which layer said so. What is "as written" comes before the region's share and the scale. */
 final class RuleViews {
 
     private final LivePolicy policies;
     private final RuleSet rules;
-    private final FleetViews.Overview fleet;
+    private final @Nullable Counts fleetCounts;
     private final Map<String, Counts.Sum> ownCounts = new HashMap<>();
 
-    /**
-     * A rule.
-     *
-     * @param limit null where the rule has none of its own
-     * @param plans the limit in force, by plan
-     * @param plansAsWritten the rule's own limits per plan, before the region's share and the scale; null if it has none
-     * @param override its live fields; null if it has none
-     * @param created whether it exists only through those
-     * @param counts this instance's decisions since it started
-     * @param fleetCounts the fleet's in the last hour
-     */
-    record RuleView(
-            String name,
-            List<String> path,
-            List<String> exclude,
-            List<String> method,
-            List<String> when,
-            List<String> unless,
-            boolean programmatic,
-            List<String> key,
-            @Nullable String limit,
-            String algorithm,
-            String cost,
-            String count,
-            String maxWait,
-            String ban,
-            boolean shadow,
-            boolean enabled,
-            String onStoreFailure,
-            int status,
-            List<String> notifyAt,
-            String tolerance,
-            Map<String, String> plans,
-            @Nullable Map<String, String> plansAsWritten,
-            Map<String, String> sources,
-            @Nullable Map<String, String> override,
-            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean created,
-            @Nullable Map<String, Temporary> temporary,
-            Counts.Sum counts,
-            Counts.@Nullable Sum fleetCounts)
-            implements View {}
-
-    /** {@code limitAsWritten} is before the region's share and the scale, and null where they change nothing. */
-    record PlanView(
-            String name,
-            String limit,
-            @Nullable String limitAsWritten,
-            String source,
-            @JsonProperty("extends") @Nullable String parent,
-            @Nullable Map<String, String> override,
-            @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean created,
-            @Nullable Map<String, Temporary> temporary)
-            implements View {}
-
-    RuleViews(LivePolicy policies, RuleSet rules, DecisionCounters counters, FleetViews.Overview fleet) {
+    /** {@code fleetCounts} are those of the last hour; null leaves them out. */
+    RuleViews(LivePolicy policies, RuleSet rules, DecisionCounters counters, @Nullable Counts fleetCounts) {
         this.policies = policies;
         this.rules = rules;
-        this.fleet = fleet;
+        this.fleetCounts = fleetCounts;
         counters.counts()
-                .forEach((series, count) ->
-                        ownCounts.put(series.rule(), ownCounts(series.rule()).plus(series.outcome(), count.sum())));
+                .forEach((series, count) -> ownCounts.put(
+                        series.rule(),
+                        ownCounts.getOrDefault(series.rule(), Counts.Sum.NONE).plus(series.outcome(), count.sum())));
     }
 
-    RuleView of(Rule rule) {
+    View of(Rule rule) {
         Rule configured = policies.configured().rule(rule.name());
         RuleSpec spec = rule.spec();
         Map<String, String> sources = new LinkedHashMap<>();
@@ -114,63 +58,68 @@ final class RuleViews {
             sources.put(
                     Entry.PLAN_PREFIX + plan.name(), Names.of(spec.limitOf(plan).layer()));
         }
-        Layers live = policies.layers(Kind.RULE, rule.id());
-        return new RuleView(
-                rule.name(),
-                rule.route().paths(),
-                rule.route().excludes(),
-                List.copyOf(rule.route().methods()),
-                rule.condition().when().stream().map(Term::text).toList(),
-                rule.condition().unless().stream().map(Term::text).toList(),
-                rule.programmatic(),
-                rule.key().stream().map(KeyPart::toString).toList(),
-                spec.get(Field.LIMIT).map(RuleViews::spelt).orElse(null),
-                Names.of(rule.algorithm()),
-                spec.get(Field.COST).map(Setting::text).orElse("1"),
-                Names.of(rule.count()),
-                Periods.format(rule.maxWaitMillis()),
-                Periods.format(rule.banMillis()),
-                rule.shadow(),
-                rule.enabled(),
-                Names.of(rule.onStoreFailure()),
-                rule.status(),
-                rule.notifyAt().stream().map(RuleViews::percent).toList(),
-                percent(rule.tolerance()),
-                plans,
-                written.isEmpty() ? null : written,
-                sources,
-                live.isEmpty() ? null : EditView.shown(live),
-                configured == null,
-                Temporary.in(live, configured == null ? Map.of() : Entry.settingsOf(configured.spec())),
-                ownCounts(rule.name()),
-                fleet.countsOf(spec.recordedAs()));
+        return View.of("name", rule.name())
+                .with("path", rule.route().paths())
+                .with("exclude", rule.route().excludes())
+                .with("method", rule.route().methods())
+                .with("when", rule.condition().when().stream().map(Term::text).toList())
+                .with(
+                        "unless",
+                        rule.condition().unless().stream().map(Term::text).toList())
+                .with("programmatic", rule.programmatic())
+                .with("key", rule.key().stream().map(KeyPart::toString).toList())
+                .with("limit", spec.get(Field.LIMIT).map(RuleViews::spelt).orElse(null))
+                .with("algorithm", Names.of(rule.algorithm()))
+                .with("cost", spec.get(Field.COST).map(Setting::text).orElse("1"))
+                .with("count", Names.of(rule.count()))
+                .with("maxWait", Periods.format(rule.maxWaitMillis()))
+                .with("ban", Periods.format(rule.banMillis()))
+                .with("shadow", rule.shadow())
+                .with("enabled", rule.enabled())
+                .with("onStoreFailure", Names.of(rule.onStoreFailure()))
+                .with("status", rule.status())
+                .with(
+                        "notifyAt",
+                        rule.notifyAt().stream().map(RuleViews::percent).toList())
+                .with("tolerance", percent(rule.tolerance()))
+                .with("plans", plans)
+                .withUnlessEmpty("plansAsWritten", written)
+                .with("sources", sources)
+                .withAll(EditViews.override(
+                        policies.layers(Kind.RULE, rule.id()),
+                        configured == null ? null : Entry.settingsOf(configured.spec())))
+                .with("counts", counts(ownCounts, rule.name()))
+                .with("fleetCounts", fleetCounts == null ? null : counts(fleetCounts.byRule(), spec.recordedAs()));
     }
 
-    PlanView of(Plan plan) {
+    View of(Plan plan) {
         String inForce = rules.regional(plan)
                 .underScale(policies.switches().scale(), Algorithm.TOKEN_BUCKET)
                 .toString();
         String written = plan.limits().toString();
-        Plan configured = policies.configured().plan(plan.name());
-        Map<String, String> beneath = new HashMap<>();
-        if (configured != null) {
-            beneath.put("limit", configured.limits().toString());
-            beneath.compute("extends", (key, none) -> parentOf(configured, policies.configured()));
-        }
-        Layers live = policies.layers(Kind.PLAN, plan.id());
-        return new PlanView(
-                plan.name(),
-                inForce,
-                written.equals(inForce) ? null : written,
-                Names.of(plan.setting().layer()),
-                parentOf(plan, rules),
-                live.isEmpty() ? null : EditView.shown(live),
-                configured == null,
-                Temporary.in(live, beneath));
+        return View.of("name", plan.name())
+                .with("limit", inForce)
+                .with("limitAsWritten", written.equals(inForce) ? null : written)
+                .with("source", Names.of(plan.setting().layer()))
+                .with("extends", parentOf(plan, rules))
+                .withAll(EditViews.override(
+                        policies.layers(Kind.PLAN, plan.id()), settingsOf(plan.name(), policies.configured())));
     }
 
-    private Counts.Sum ownCounts(String rule) {
-        return ownCounts.getOrDefault(rule, Counts.Sum.NONE);
+    /** Under the keys that an override of the plan would have; null if these rules lack it. */
+    private static @Nullable Map<String, String> settingsOf(String name, RuleSet rules) {
+        Plan plan = rules.plan(name);
+        if (plan == null) {
+            return null;
+        }
+        String parent = parentOf(plan, rules);
+        String limit = plan.limits().toString();
+        return parent == null ? Map.of("limit", limit) : Map.of("limit", limit, "extends", parent);
+    }
+
+    private static View counts(Map<String, Counts.Sum> byRule, String rule) {
+        Counts.Sum sum = byRule.getOrDefault(rule, Counts.Sum.NONE);
+        return View.of("allowed", sum.allowed()).with("refused", sum.refused()).with("wouldRefuse", sum.wouldRefuse());
     }
 
     private static @Nullable String parentOf(Plan plan, RuleSet rules) {

@@ -97,7 +97,7 @@ final class WebFluxCalls implements OperatorCalls.Source, WebFilter, Ordered {
                 // An operation's thread may block.
                 () -> exchange.getAttributes().get(CSRF) instanceof Mono<?> later
                                 && later.block() instanceof CsrfToken token
-                        ? new OperatorCalls.Csrf(token.getHeaderName(), token.getToken())
+                        ? View.of("header", token.getHeaderName()).with("token", token.getToken())
                         : null);
     }
 

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.ratelimit.internal.live.Edit;
 import dev.ratelimit.internal.live.Forecast;
 import dev.ratelimit.internal.live.Kind;
@@ -19,9 +18,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
 import org.springframework.util.StringUtils;
 
 /** One POST or DELETE: its fields, the edit that it makes, and its reply. A preview runs the same code, and stops short of the store. */
@@ -36,40 +37,16 @@ final class Write {
     private final Map<String, Object> fields;
     private final LiveEditor editor;
     private final Clock clock;
-    private final Submission submission;
-
-    record Written(@JsonUnwrapped View view, String appliesTo) implements View {}
-
-    record Undone(String undone) implements View {}
-
-    /**
-     * What a write would do.
-     *
-     * @param confirm has the write refused if this is out of date, and is then its id in the history
-     * @param revert the fields to delete instead, where the write only goes back to the configured values
-     * @param shared whether it reaches every instance
-     * @param latest the last change of the same entry
-     */
-    record Previewed(
-            String confirm,
-            List<Forecast.Effect> effects,
-            List<String> afresh,
-            List<String> revert,
-            boolean shared,
-            @Nullable EditView latest)
-            implements View {}
+    private final String principal;
+    private boolean preview;
+    private @Nullable Forecast previewed;
 
     Write(Map<String, Object> arguments, @Nullable Principal principal, LiveEditor editor, Clock clock) {
         this.editor = editor;
         this.clock = clock;
         fields = new HashMap<>(arguments);
         fields.keySet().removeAll(NOT_FIELDS);
-        String confirm = get("confirm");
-        if (confirm != null && !confirm.matches("[\\w-]{36}\\.\\w{1,8}")) {
-            throw Api.field("confirm", confirm).invalid("Take it from the reply to a preview.");
-        }
-        submission = new Submission(
-                principal == null ? "an unauthenticated caller" : principal.getName(), flag("preview"), confirm);
+        this.principal = principal == null ? "an unauthenticated caller" : principal.getName();
     }
 
     /** Refuses any other field, and a null one. To pass it over would apply half of what was meant. */
@@ -85,6 +62,11 @@ final class Write {
                 throw new InvalidSettingException(subject + " is null.", "Give it a value, or leave it out.");
             }
         });
+        String confirm = get("confirm");
+        if (confirm != null && !confirm.matches("[\\w-]{36}\\.\\w{1,8}")) {
+            throw Api.field("confirm", confirm).invalid("Take it from the reply to a preview.");
+        }
+        preview = flag("preview");
     }
 
     boolean has(String name) {
@@ -150,16 +132,34 @@ final class Write {
         return layers -> layers.without(key -> ids.stream().anyMatch(id -> covers(id, Names.id(key))), onlyTemporary);
     }
 
+    /** Whether it is a preview, or follows one. */
+    boolean isPreviewed() {
+        return preview || has("confirm");
+    }
+
+    /** What a preview gave as {@code confirm} becomes the edit's id. */
     Submission submission() {
-        return submission;
+        String confirm = get("confirm");
+        return new Submission(
+                principal, confirm != null ? confirm : UUID.randomUUID().toString(), forecast -> {
+                    if (preview) {
+                        previewed = forecast.get();
+                    } else if (confirm != null
+                            && !confirm.endsWith("." + forecast.get().basis())) {
+                        throw new Api.Refused(
+                                HttpStatus.PRECONDITION_FAILED,
+                                "This has changed since the preview. Nothing was changed now, so preview it again.");
+                    }
+                    return !preview;
+                });
     }
 
     void set(Kind kind, String id, UnaryOperator<Layers> change) {
-        editor.edit(kind, id, Edit.Action.SET, change, submission);
+        editor.edit(kind, id, Edit.Action.SET, change, submission());
     }
 
     void drop(Kind kind, String id, UnaryOperator<Layers> change) {
-        editor.edit(kind, id, dropAction(), change, submission);
+        editor.edit(kind, id, dropAction(), change, submission());
     }
 
     /** Each endpoint has its own access, so neither undoes what the other did. */
@@ -173,11 +173,11 @@ final class Write {
             editor.refresh();
         }
         Edit edit = editor.history().stream()
-                .filter(it -> it.id().equals(id) && EditView.endpointOf(it).equals(endpoint))
+                .filter(it -> it.id().equals(id) && EditViews.endpointOf(it).equals(endpoint))
                 .findAny()
                 .orElseThrow(() -> Api.notFound("change", id, "Take its id and its undoAt from the history."));
-        editor.undo(edit, submission);
-        return edit.forInstance() ? reply(new Undone(id), THIS_INSTANCE) : reply(new Undone(id));
+        editor.undo(edit, submission());
+        return edit.forInstance() ? reply(View.of("undone", id), THIS_INSTANCE) : reply(View.of("undone", id));
     }
 
     /** For a write that reached every instance that there is. */
@@ -187,24 +187,24 @@ final class Write {
 
     /** The view with whom the write reached, or in its place what a preview has found. */
     View reply(View view, String appliesTo) {
-        return submission.forecast().map(this::previewed).orElseGet(() -> new Written(view, appliesTo));
+        return previewed != null ? view(previewed) : view.with("appliesTo", appliesTo);
     }
 
-    private View previewed(Forecast forecast) {
+    /** {@code revert} has the fields to delete instead, where the write only goes back to the configured values. */
+    private View view(Forecast forecast) {
         Edit edit = forecast.edit();
-        EditView latest = editor.history().stream()
+        View latest = editor.history().stream()
                 .filter(it -> it.field().equals(edit.field()) && it.action() != Edit.Action.RESET)
                 .filter(it -> !it.forInstance() || (edit.forInstance() && editor.canUndo(it)))
                 .findFirst()
-                .map(it -> EditView.of(it, false))
+                .map(it -> EditViews.of(it, false))
                 .orElse(null);
-        return new Previewed(
-                edit.id() + "." + forecast.basis(),
-                forecast.effects(),
-                forecast.afresh(),
-                forecast.revert(),
-                editor.isShared() && !edit.forInstance(),
-                latest);
+        return View.of("confirm", edit.id() + "." + forecast.basis())
+                .with("effects", forecast.effects().stream().map(EditViews::of).toList())
+                .with("afresh", forecast.afresh())
+                .with("revert", forecast.revert())
+                .with("shared", editor.isShared() && !edit.forInstance())
+                .with("latest", latest);
     }
 
     private boolean flag(String name) {

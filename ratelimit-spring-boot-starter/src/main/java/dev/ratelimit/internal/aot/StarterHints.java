@@ -22,7 +22,7 @@ import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** Reads the starter's own jars, so that a new file, reply or optional library needs no entry here. */
+/** Reads the starter's own jars, so that a new file or optional library needs no entry here. */
 final class StarterHints implements RuntimeHintsRegistrar {
 
     /** Each is a type, and those of its methods and fields that are found by name. */
@@ -73,7 +73,7 @@ final class StarterHints implements RuntimeHintsRegistrar {
             "org.springframework.boot.actuate.autoconfigure.endpoint.web.CorsEndpointProperties");
 
     private static final String ROOT = "dev/ratelimit/";
-    private static final String REPLY = "org.springframework.boot.actuate.endpoint.OperationResponseBody";
+
     private static final Pattern CLASS_NAME = Pattern.compile("(?:[a-z]\\w*+\\.){2,}+[A-Z][\\w$]++");
     private static final int STRING_CONSTANT = 8;
 
@@ -116,11 +116,7 @@ final class StarterHints implements RuntimeHintsRegistrar {
             });
             return;
         }
-        load(name, loader)
-                .filter(type -> load(REPLY, loader)
-                        .filter(reply -> reply.isAssignableFrom(type))
-                        .isPresent())
-                .ifPresent(reply -> new BindingReflectionHintsRegistrar().registerReflectionHints(hints, reply));
+
         // A library that the application may lack is looked for by the name of one of its classes.
         strings(own)
                 .filter(CLASS_NAME.asMatchPredicate())

@@ -62,11 +62,7 @@ class HintsTest {
     }
 
     @Test
-    void repliesCanBeWrittenAndPropertiesBound() throws Exception {
-        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.OperatorCalls$Failure", "error"))
-                .accepts(HINTS);
-        assertThat(reflection().onMethodInvocation("dev.ratelimit.internal.actuate.RuleViews$PlanView", "limit"))
-                .accepts(HINTS);
+    void propertiesCanBeBound() throws Exception {
         Class<?> nested = Class.forName("dev.ratelimit.autoconfigure.SpringDataRedis$Sentinel");
         assertThat(reflection().onConstructorInvocation(nested.getDeclaredConstructors()[0]))
                 .accepts(HINTS);

@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.live;
 
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import dev.ratelimit.internal.model.RuleSet;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.testing.MutableClock;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

@@ -91,8 +91,7 @@ class AotTest {
                 .contains(
                         "dev.ratelimit.internal.caffeine.cache.SSMS",
                         "dev/ratelimit/internal/dashboard/uplot/",
-                        "dev/ratelimit/internal/redis/calls.lua",
-                        "dev.ratelimit.internal.actuate.RuleViews$RuleView");
+                        "dev/ratelimit/internal/redis/calls.lua");
     }
 
     private static HttpResponse<String> get(String path) throws Exception {
