@@ -2,7 +2,7 @@ package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +20,8 @@ public final class Steps {
     private final List<Charge> charges;
     private final Function<Charge, ?> partOf;
     private final BiFunction<Operation, List<Charge>, CompletableFuture<List<Reading>>> store;
-    private final Map<Charge, Reading> answers = new HashMap<>();
+    // By identity, since hashing a charge goes through its whole spec.
+    private final IdentityHashMap<Charge, Reading> answers = new IdentityHashMap<>();
     private final List<Charge> taken = new ArrayList<>();
     private boolean refused;
 

@@ -10,6 +10,7 @@ import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Causes;
+import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -30,13 +31,21 @@ import org.slf4j.LoggerFactory;
 public final class RedisStore implements Buckets {
 
     static final String[] FILES = {
-        "clock.lua", "batch.lua", "bucket.lua", "month.lua", "passes.lua", "sliding-log.lua", "sliding-counter.lua", "permits.lua", "calls.lua"
+        "clock.lua",
+        "batch.lua",
+        "bucket.lua",
+        "month.lua",
+        "passes.lua",
+        "sliding-log.lua",
+        "sliding-counter.lua",
+        "permits.lua",
+        "calls.lua"
     };
 
     private static final Logger LOG = LoggerFactory.getLogger(RedisStore.class);
     private static final int MOST_SIGHTINGS = 200_000;
     private static final long ONE_LOSS_NANOS = TimeUnit.SECONDS.toNanos(10);
-    private static final Executor SOON = CompletableFuture.delayedExecutor(5, TimeUnit.MILLISECONDS, Runnable::run);
+    private static final Executor SOON = Threads.after(5);
 
     private static final Pattern CROSSSLOT = Pattern.compile("^(?:ERR )?CROSSSLOT");
 
@@ -93,9 +102,13 @@ public final class RedisStore implements Buckets {
             return submit(operation, charges, QueuedCall.ANY_SLOT, deadline, waiter);
         }
         Digest owner = charges.get(0).owner();
-for (Charge charge : charges) { if (!charge.owner().equals(owner)) { return CompletableFuture.failedFuture(severalSlots); } }
-return submit(operation, charges, slot(owner), deadline, waiter);
-}
+        for (Charge charge : charges) {
+            if (!charge.owner().equals(owner)) {
+                return CompletableFuture.failedFuture(severalSlots);
+            }
+        }
+        return submit(operation, charges, slot(owner), deadline, waiter);
+    }
 
     /** A Cluster behind one address looks like one server, until it refuses a script whose keys are in several slots. */
     @Override
@@ -111,7 +124,7 @@ return submit(operation, charges, slot(owner), deadline, waiter);
     @Override
     public int serverOf(Digest owner) {
         // Without slots, every key is on the one master.
- return redis.serverOf(redis.isKnownToBeACluster() ? owner.toString() : "");
+        return redis.serverOf(redis.isKnownToBeACluster() ? owner.toString() : "");
     }
 
     @Override

@@ -20,7 +20,6 @@ import java.util.Set;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingDeque;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -180,9 +179,8 @@ final class PostgresStore implements Buckets {
         }
         CompletableFuture<Void> done = new CompletableFuture<>();
         Runnable time = () -> waitClock.runUntil(done, Threads.timer());
-        if (first.get() && first.getAndSet(false)) {
-            CompletableFuture.delayedExecutor(FIRST_CONNECTION_MILLIS, TimeUnit.MILLISECONDS, Runnable::run)
-                    .execute(time);
+        if (first.getAndSet(false)) {
+            Threads.after(FIRST_CONNECTION_MILLIS).execute(time);
         } else {
             time.run();
         }
