@@ -2,9 +2,7 @@ package dev.ratelimit.internal.gateway;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
-import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.servlet.LimitedRequests;
-import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
 import java.util.stream.Stream;
@@ -32,15 +30,11 @@ public final class MvcRouteFilter extends SimpleFilterSupplier {
     public static HandlerFilterFunction<ServerResponse, ServerResponse> rateLimited(String... rules) {
         RouteRules named = new RouteRules(List.of(rules));
         return (request, next) -> {
-            Request limited = LimitedRequests.of(request.servletRequest());
-            if (limited == null) {
-                return next.handle(request);
-            }
             String route =
                     request.attribute(MvcUtils.GATEWAY_ROUTE_ID_ATTR).orElse("").toString();
-            Waiter.join(limited.atHandler(
-                    named.metBy(limited, route, () -> MvcUtils.getUriTemplateVariables(request)), false));
-            Decision refusal = limited.admission().refusal();
+            Decision refusal = LimitedRequests.atRoute(
+                    request.servletRequest(),
+                    limited -> named.metBy(limited, route, () -> MvcUtils.getUriTemplateVariables(request)));
             return refusal == null ? next.handle(request) : refuse(refusal);
         };
     }

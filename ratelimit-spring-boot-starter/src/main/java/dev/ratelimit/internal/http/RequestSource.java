@@ -1,8 +1,5 @@
 package dev.ratelimit.internal.http;
 
-import dev.ratelimit.internal.caller.ClientOptions.NameSource;
-import dev.ratelimit.internal.model.Rule.Route;
-
 import dev.ratelimit.Client;
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.CallSource;

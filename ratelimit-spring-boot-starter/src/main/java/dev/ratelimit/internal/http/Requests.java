@@ -41,9 +41,11 @@ public record Requests(
         return routeCache.of(policies.get().rules());
     }
 
-    /** So that the first request need not wait for thousands of patterns to be parsed. */
+    /** So that no request waits for thousands of patterns to be parsed, at first or after a live change. */
     @Override
     public void afterSingletonsInstantiated() {
-        routes();
+        // First outside the policy's lock, since finding the parser may make a bean.
+        routeCache.parser();
+        policies.prepareWith(routeCache::prepare);
     }
 }

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.model.RuleSet;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.util.pattern.PathPatternParser;
 
 /** Builds the routes of each rule set once, however many requests ask at a time, and keeps them while it is in use. */
@@ -22,7 +23,7 @@ public final class RouteCache {
     private record Latest(RuleSet rules, Routes routes) {}
 
     public RouteCache(Supplier<PathPatternParser> parser, Routes.Waiver waiver) {
-        this.parser = parser;
+        this.parser = SingletonSupplier.of(parser);
         this.waiver = waiver;
     }
 
@@ -34,17 +35,14 @@ public final class RouteCache {
     public Routes of(RuleSet rules) {
         Latest last = latest;
         if (last == null || last.rules() != rules) {
-            last = new Latest(rules, find(rules));
+            last = new Latest(rules, prepare(rules));
             latest = last;
         }
         return last.routes();
     }
 
-    private Routes find(RuleSet rules) {
-        Routes known = built.getIfPresent(rules);
-        if (known != null) {
-            return known;
-        }
+    /** Builds them ahead of the first request that asks. */
+    public Routes prepare(RuleSet rules) {
         // Outside the cache's lock, since finding the parser may make a bean.
         PathPatternParser patterns = parser.get();
         return built.get(rules, absent -> new Routes(rules, patterns, waiver));

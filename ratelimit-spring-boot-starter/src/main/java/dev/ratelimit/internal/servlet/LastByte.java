@@ -6,44 +6,145 @@ import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
 
 /**
  * Ends a request just before its caller has the whole reply, which can be long before the filters return. The caller's
  * next request then finds what this one gives back, on any instance. Only the last byte waits for that, so a slow
- * download keeps its permit.
+ * download keeps its permit. It also reports a failed write, which is the only sign that the caller of a stream has gone.
  */
-final class LastByte {
+final class LastByte extends HttpServletResponseWrapper {
 
     // Jetty sends a larger write at once, whatever the size of its buffer.
     private static final int MOST_BUFFERED = 8192;
 
     private final HttpServletRequest request;
-    private final HttpServletResponse response;
+
     private final Request limited;
+    private final Runnable onFailure;
     private final String method;
     private long declared = -1;
     private long written;
     private boolean flushIsOwed;
 
-    interface Write {
+    private interface Write {
         void run() throws IOException;
     }
 
-    LastByte(HttpServletRequest request, HttpServletResponse response, Request limited) {
+    LastByte(HttpServletRequest request, HttpServletResponse response, Request limited, Runnable onFailure) {
+        super(response);
         this.request = request;
-        this.response = response;
+        this.onFailure = onFailure;
         this.limited = limited;
         method = request.getMethod();
+    }
+
+    @Override
+    public ServletOutputStream getOutputStream() throws IOException {
+        ServletOutputStream body = super.getOutputStream();
+        boolean watched = matters() || (limited.admission().decision() != null && request.isAsyncStarted());
+        return watched ? new WatchedStream(body) : body;
+    }
+
+    @Override
+    public PrintWriter getWriter() throws IOException {
+        PrintWriter body = super.getWriter();
+        return !matters()
+                ? body
+                : new PrintWriter(new WatchedWriter(body)) {
+                    @Override
+                    public boolean checkError() {
+                        return body.checkError();
+                    }
+                };
+    }
+
+    @Override
+    public void flushBuffer() throws IOException {
+        watch(() -> flush(super::flushBuffer));
+    }
+
+    @Override
+    public void setContentLength(int length) {
+        beforeLength(length);
+        super.setContentLength(length);
+    }
+
+    @Override
+    public void setContentLengthLong(long length) {
+        beforeLength(length);
+        super.setContentLengthLong(length);
+    }
+
+    @Override
+    public void setHeader(String name, String value) {
+        noteLength(name, value);
+        super.setHeader(name, value);
+    }
+
+    @Override
+    public void addHeader(String name, String value) {
+        noteLength(name, value);
+        super.addHeader(name, value);
+    }
+
+    @Override
+    public void setIntHeader(String name, int value) {
+        noteLength(name, Integer.toString(value));
+        super.setIntHeader(name, value);
+    }
+
+    @Override
+    public void addIntHeader(String name, int value) {
+        noteLength(name, Integer.toString(value));
+        super.addIntHeader(name, value);
+    }
+
+    @Override
+    public void sendError(int status) throws IOException {
+        bodyDropped();
+        super.sendError(status);
+    }
+
+    @Override
+    public void sendError(int status, String message) throws IOException {
+        bodyDropped();
+        super.sendError(status, message);
+    }
+
+    @Override
+    public void reset() {
+        super.reset();
+        bodyDropped();
+        declared = -1;
+    }
+
+    @Override
+    public void resetBuffer() {
+        super.resetBuffer();
+        bodyDropped();
     }
 
     private boolean matters() {
         return !limited.admission().hasEnded() && limited.admission().mayGiveBack();
     }
 
-    void beforeLength(long length) {
+    private void noteLength(String name, @Nullable String value) {
+        if (HttpHeaders.CONTENT_LENGTH.equalsIgnoreCase(name)) {
+            try {
+                beforeLength(value == null ? -1 : Long.parseLong(value));
+            } catch (NumberFormatException notALength) {
+                declared = -1;
+            }
+        }
+    }
+
+    private void beforeLength(long length) {
         declared = length;
         if (length > 0 && written >= length) {
             end();
@@ -51,11 +152,10 @@ final class LastByte {
     }
 
     /** Writes this many bytes: {@code whole}, or else {@code allButLast} and then {@code last}. */
-    void write(int bytes, Write whole, Write allButLast, Write last) throws IOException {
+    private void write(int bytes, Write whole, Write allButLast, Write last) throws IOException {
         written += bytes;
         boolean completes = declared >= 0 && written >= declared;
-        if (holdsHeaders()
-                && (flushIsOwed || completes || written >= Math.min(response.getBufferSize(), MOST_BUFFERED))) {
+        if (holdsHeaders() && (flushIsOwed || completes || written >= Math.min(getBufferSize(), MOST_BUFFERED))) {
             flushIsOwed = true;
         } else if (completes && matters()) {
             // A server cuts off what goes beyond the length, so the last byte written is not the last one sent.
@@ -71,12 +171,12 @@ final class LastByte {
         }
     }
 
-    void flush(Write flush) throws IOException {
+    private void flush(Write flush) throws IOException {
         if (holdsHeaders()) {
             flushIsOwed = true;
             return;
         }
-        if (matters() && (declared == 0 || hasNoBody(response.getStatus()))) {
+        if (matters() && (declared == 0 || hasNoBody(getStatus()))) {
             end();
         }
         flush.run();
@@ -90,12 +190,12 @@ final class LastByte {
     /** Nothing more will be added to the reply. */
     void end() {
         if (matters()) {
-            end(response.getStatus());
+            end(getStatus());
         }
         if (flushIsOwed) {
             flushIsOwed = false;
             try {
-                response.flushBuffer();
+                super.flushBuffer();
             } catch (IOException callerHasGone) {
                 // There is nobody left to tell.
             }
@@ -104,7 +204,7 @@ final class LastByte {
 
     void end(int status) {
         // An upgrade's reply is only the beginning. Under HTTP/2 it answers a CONNECT.
-        if (matters() && status != HttpServletResponse.SC_SWITCHING_PROTOCOLS && !method.equals("CONNECT")) {
+        if (matters() && status != SC_SWITCHING_PROTOCOLS && !method.equals("CONNECT")) {
             Waiter.join(limited.end(status));
         }
     }
@@ -118,37 +218,26 @@ final class LastByte {
     }
 
     private static boolean hasNoBody(int status) {
-        return status == HttpServletResponse.SC_NO_CONTENT
-                || status == HttpServletResponse.SC_RESET_CONTENT
-                || status == HttpServletResponse.SC_NOT_MODIFIED;
+        return status == SC_NO_CONTENT || status == SC_RESET_CONTENT || status == SC_NOT_MODIFIED;
     }
 
-    /**
-     * A response's body that looks out for its {@link LastByte}, and reports a failed write, which is the only sign that
-     * the caller of a stream has gone.
-     */
-    static final class WatchedStream extends ServletOutputStream {
+    private void watch(Write write) throws IOException {
+        try {
+            write.run();
+        } catch (IOException e) {
+            onFailure.run();
+            throw e;
+        }
+    }
+
+    private final class WatchedStream extends ServletOutputStream {
 
         private final ServletOutputStream body;
-        private final String charset;
-        private final LastByte lastByte;
-        private final Runnable onFailure;
+        private final String charset = getCharacterEncoding();
         private volatile boolean nonBlocking;
 
-        WatchedStream(ServletOutputStream body, String charset, LastByte lastByte, Runnable onFailure) {
+        WatchedStream(ServletOutputStream body) {
             this.body = body;
-            this.charset = charset;
-            this.lastByte = lastByte;
-            this.onFailure = onFailure;
-        }
-
-        private void watch(Write write) throws IOException {
-            try {
-                write.run();
-            } catch (IOException e) {
-                onFailure.run();
-                throw e;
-            }
         }
 
         @Override
@@ -165,24 +254,24 @@ final class LastByte {
                 return;
             }
             int most = length - 1;
-            watch(() -> lastByte.write(
+            watch(() -> LastByte.this.write(
                     length, whole, () -> body.write(bytes, offset, most), () -> body.write(bytes, offset + most, 1)));
         }
 
         /** Jetty prints in the response's charset, where the inherited method knows only ISO-8859-1. */
         @Override
         public void print(String text) throws IOException {
-            writeWhole(lastByte.matters() ? String.valueOf(text).getBytes(charset).length : 0, () -> body.print(text));
+            writeWhole(matters() ? String.valueOf(text).getBytes(charset).length : 0, () -> body.print(text));
         }
 
         @Override
         public void flush() throws IOException {
-            watch(() -> lastByte.flush(body::flush));
+            watch(() -> LastByte.this.flush(body::flush));
         }
 
         @Override
         public void close() throws IOException {
-            lastByte.end();
+            end();
             watch(body::close);
         }
 
@@ -198,37 +287,24 @@ final class LastByte {
         }
 
         private void writeWhole(int bytes, Write write) throws IOException {
-            watch(() -> lastByte.write(bytes, write, () -> {}, write));
+            watch(() -> LastByte.this.write(bytes, write, () -> {}, write));
         }
     }
 
-    /** A response's text, which looks out for its {@link LastByte}. */
-    static final class WatchedWriter extends Writer {
+    private final class WatchedWriter extends Writer {
 
         private final PrintWriter body;
-        private final String charset;
-        private final LastByte lastByte;
+        private final String charset = getCharacterEncoding();
 
-        private WatchedWriter(PrintWriter body, String charset, LastByte lastByte) {
+        WatchedWriter(PrintWriter body) {
             this.body = body;
-            this.charset = charset;
-            this.lastByte = lastByte;
-        }
-
-        static PrintWriter around(PrintWriter body, String charset, LastByte lastByte) {
-            return new PrintWriter(new WatchedWriter(body, charset, lastByte)) {
-                @Override
-                public boolean checkError() {
-                    return body.checkError();
-                }
-            };
         }
 
         @Override
         public void write(char[] chars, int offset, int length) throws IOException {
             String text = new String(chars, offset, length);
             int last = text.isEmpty() ? 0 : text.offsetByCodePoints(length, -1);
-            lastByte.write(
+            LastByte.this.write(
                     text.getBytes(charset).length,
                     () -> body.write(text),
                     () -> body.write(text, 0, last),
@@ -237,12 +313,12 @@ final class LastByte {
 
         @Override
         public void flush() throws IOException {
-            lastByte.flush(body::flush);
+            LastByte.this.flush(body::flush);
         }
 
         @Override
         public void close() {
-            lastByte.end();
+            end();
             body.close();
         }
     }

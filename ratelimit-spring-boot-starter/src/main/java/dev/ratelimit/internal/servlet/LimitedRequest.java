@@ -95,6 +95,11 @@ final class LimitedRequest implements CurrentRequest {
                 source.rerouted(request, routed), wrapped.getDispatcherType() != DispatcherType.REQUEST));
     }
 
+    @Nullable
+    Decision atRoute(Request.Route named) {
+        return refusalAfter(request.atHandler(named, false));
+    }
+
     void end(int status) {
         Waiter.join(request.end(status));
     }
@@ -143,7 +148,7 @@ final class LimitedRequest implements CurrentRequest {
                 && handler != chargedHandler
                 && HandlerRoutes.runs(handler, called, targetClass)) {
             chargedHandler = handler;
-            return enclosing();
+            return toCharge();
         }
         return null;
     }
@@ -151,7 +156,7 @@ final class LimitedRequest implements CurrentRequest {
     @Override
     public @Nullable Admission admissionBeforeArguments() {
         announcedHandler = source.request().getAttribute(HANDLER);
-        return enclosing();
+        return toCharge();
     }
 
     @Override
@@ -171,8 +176,19 @@ final class LimitedRequest implements CurrentRequest {
         return response != null ? new RateLimitExceededException(refusal) : RefusalStatus.attachedTo(refusal);
     }
 
+    /** For an annotation, which may take a permit. */
+    private @Nullable Admission toCharge() {
+        if (response != null) {
+            response.watch();
+        }
+        return enclosing();
+    }
+
     private @Nullable Decision refusalAfter(CompletableFuture<?> step) {
         Waiter.join(step);
+        if (response().endsBeforeLastByte()) {
+            response().watch();
+        }
         return request.admission().refusal();
     }
 }

@@ -1,9 +1,11 @@
 package dev.ratelimit.internal.servlet;
 
+import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.http.Requests;
 import jakarta.servlet.http.HttpServletRequest;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
@@ -34,10 +36,10 @@ public final class LimitedRequests implements CurrentRequest.Finder {
         }
     }
 
-    /** Null unless the request has passed our filter. */
-    public static @Nullable Request of(HttpServletRequest request) {
+    /** Applies the rules that a filter further in names for the request, and gives the refusal if there is one. */
+    public static @Nullable Decision atRoute(HttpServletRequest request, Function<Request, Request.Route> named) {
         LimitedRequest limited = LimitedRequest.of(request);
-        return limited == null ? null : limited.request();
+        return limited == null ? null : limited.atRoute(named.apply(limited.request()));
     }
 
     /** A handler's annotations have been charged, and it is about to run. */

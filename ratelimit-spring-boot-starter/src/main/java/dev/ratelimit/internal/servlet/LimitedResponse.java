@@ -13,12 +13,11 @@ import java.io.PrintWriter;
 import java.util.Collection;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.springframework.http.HttpHeaders;
 import org.springframework.web.method.HandlerMethod;
 
 /**
- * Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known.
- * It also tells {@link LastByte} of all that can complete the reply.
+ * Writes the limit headers at the last moment, when every stage has spoken and the status and CORS headers are known. That is
+ * all that most requests need. One that holds a permit, or streams its reply, gets a {@link LastByte} beneath this.
  */
 final class LimitedResponse extends HttpServletResponseWrapper {
 
@@ -28,8 +27,6 @@ final class LimitedResponse extends HttpServletResponseWrapper {
     private final CompletableFuture<Boolean> brokenOff = new CompletableFuture<>();
     private @Nullable Decision written;
     private volatile @Nullable Decision refusal;
-    private long declaredLength = -1;
-    // Most requests hold nothing that their end gives back, and never have one.
     private volatile @Nullable LastByte lastByte;
 
     LimitedResponse(HttpServletRequest arrived, HttpServletResponse response, Request request, LimitHeaders headers) {
@@ -39,25 +36,10 @@ final class LimitedResponse extends HttpServletResponseWrapper {
         this.headers = headers;
     }
 
-    /** The same around the server's own response, which is not this one's if an earlier filter has wrapped it. */
-    LimitedResponse around(ServletResponse original) {
-        if (original.equals(getResponse())) {
-            return this;
-        }
-        LimitedResponse other = new LimitedResponse(arrived, (HttpServletResponse) original, request, headers);
-        other.whenBrokenOff(this::breakOff);
-        return other;
-    }
-
-    /** Whether the request holds something that its caller's next one could need. */
-    boolean endsBeforeLastByte() {
-        return !request.admission().hasEnded() && request.admission().mayGiveBack();
-    }
-
-    /** The application has done with the reply, and the server is about to send the rest. */
-    void end() {
-        if (lastByte != null || endsBeforeLastByte()) {
-            lastByte().end();
+    /** Writes them as far as they are known. */
+    void writeHeaders() {
+        if (!isCommitted()) {
+            write(getStatus());
         }
     }
 
@@ -75,21 +57,6 @@ final class LimitedResponse extends HttpServletResponseWrapper {
         }
     }
 
-    /** An exception is on its way to the container, which can only drop the connection if the response has begun. */
-    void failed() {
-        request.failed();
-        bodyDropped();
-        if (isCommitted()) {
-            breakOff();
-        }
-    }
-
-    /** Runs this once nothing more can be sent, which may already be so. */
-    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for it.
-    void whenBrokenOff(Runnable action) {
-        brokenOff.thenRun(action);
-    }
-
     /** From now on the headers are this refusal's, even if it came from outside the request's admission. */
     synchronized void refuse(Decision decision) {
         request.refused();
@@ -101,83 +68,84 @@ final class LimitedResponse extends HttpServletResponseWrapper {
         return refusal != null;
     }
 
-    @Override
-    public ServletOutputStream getOutputStream() throws IOException {
-        writeHeaders();
-        ServletOutputStream body = super.getOutputStream();
-        boolean watched = endsBeforeLastByte() || (request.admission().decision() != null && arrived.isAsyncStarted());
-        return watched ? new LastByte.WatchedStream(body, getCharacterEncoding(), lastByte(), this::breakOff) : body;
+    /** Whether the request holds something that its caller's next one could need. */
+    boolean endsBeforeLastByte() {
+        return !request.admission().hasEnded() && request.admission().mayGiveBack();
     }
 
-    @Override
-    public PrintWriter getWriter() throws IOException {
-        writeHeaders();
-        PrintWriter body = super.getWriter();
-        return endsBeforeLastByte() ? LastByte.WatchedWriter.around(body, getCharacterEncoding(), lastByte()) : body;
+    /** Call this as soon as the request may hold something, so that the length of its reply is not declared unseen. */
+    synchronized LastByte watch() {
+        LastByte watching = lastByte;
+        if (watching == null) {
+            watching = new LastByte(arrived, (HttpServletResponse) getResponse(), request, this::breakOff);
+            lastByte = watching;
+            setResponse(watching);
+        }
+        return watching;
     }
 
-    @Override
-    public void flushBuffer() throws IOException {
-        writeHeaders();
-        try {
-            if (endsBeforeLastByte()) {
-                lastByte().flush(super::flushBuffer);
-            } else {
-                super.flushBuffer();
-            }
-        } catch (IOException callerHasGone) {
+    /** The same around the server's own response, which is not this one's if an earlier filter has wrapped it. */
+    LimitedResponse around(ServletResponse original) {
+        if (original.equals(watch().getResponse())) {
+            return this;
+        }
+        LimitedResponse other = new LimitedResponse(arrived, (HttpServletResponse) original, request, headers);
+        other.watch();
+        other.whenBrokenOff(this::breakOff);
+        return other;
+    }
+
+    /** Runs this once nothing more can be sent, which may already be so. */
+    @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for it.
+    void whenBrokenOff(Runnable action) {
+        brokenOff.thenRun(action);
+    }
+
+    /** An exception is on its way to the container, which can only drop the connection if the response has begun. */
+    void failed() {
+        request.failed();
+        if (lastByte != null) {
+            watch().bodyDropped();
+        }
+        if (isCommitted()) {
             breakOff();
-            throw callerHasGone;
+        }
+    }
+
+    /** The application has done with the reply, and the server is about to send the rest. */
+    void end() {
+        if (lastByte != null) {
+            watch().end();
         }
     }
 
     @Override
-    public void setContentLength(int length) {
-        beforeLength(length);
-        super.setContentLength(length);
+    public ServletOutputStream getOutputStream() throws IOException {
+        beforeBody();
+        return super.getOutputStream();
     }
 
     @Override
-    public void setContentLengthLong(long length) {
-        beforeLength(length);
-        super.setContentLengthLong(length);
+    public PrintWriter getWriter() throws IOException {
+        beforeBody();
+        return super.getWriter();
     }
 
     @Override
-    public void setHeader(String name, String value) {
-        noteLength(name, value);
-        super.setHeader(name, value);
-    }
-
-    @Override
-    public void addHeader(String name, String value) {
-        noteLength(name, value);
-        super.addHeader(name, value);
-    }
-
-    @Override
-    public void setIntHeader(String name, int value) {
-        noteLength(name, Integer.toString(value));
-        super.setIntHeader(name, value);
-    }
-
-    @Override
-    public void addIntHeader(String name, int value) {
-        noteLength(name, Integer.toString(value));
-        super.addIntHeader(name, value);
+    public void flushBuffer() throws IOException {
+        beforeBody();
+        super.flushBuffer();
     }
 
     @Override
     public void sendError(int status) throws IOException {
         write(status);
-        bodyDropped();
         super.sendError(status);
     }
 
     @Override
     public void sendError(int status, String message) throws IOException {
         write(status);
-        bodyDropped();
         super.sendError(status, message);
     }
 
@@ -188,6 +156,7 @@ final class LimitedResponse extends HttpServletResponseWrapper {
     }
 
     // These three are new in Servlet 6.1. On 6.0 nobody can call them.
+
     @Override
     public void sendRedirect(String location, int status) throws IOException {
         sendRedirect(location, status, true);
@@ -208,70 +177,24 @@ final class LimitedResponse extends HttpServletResponseWrapper {
     public synchronized void reset() {
         super.reset();
         written = null;
-        bodyDropped();
-        beforeLength(-1);
     }
 
-    @Override
-    public void resetBuffer() {
-        super.resetBuffer();
-        bodyDropped();
-    }
-
-    private synchronized LastByte lastByte() {
-        LastByte known = lastByte;
-        if (known == null) {
-            known = new LastByte(arrived, (HttpServletResponse) getResponse(), request);
-            known.beforeLength(declaredLength);
-            lastByte = known;
-        }
-        return known;
-    }
-
-    private void beforeLength(long length) {
-        declaredLength = length;
-        if (lastByte != null) {
-            lastByte().beforeLength(length);
-        }
-    }
-
-    private void bodyDropped() {
-        if (lastByte != null) {
-            lastByte().bodyDropped();
+    private void beforeBody() {
+        writeHeaders();
+        if (arrived.isAsyncStarted() && request.admission().decision() != null) {
+            watch();
         }
     }
 
     private void beforeRedirect(int status) {
         write(status);
-        if (!isCommitted() && endsBeforeLastByte()) {
-            lastByte().end(status);
-        }
-    }
-
-    private void noteLength(String name, @Nullable String value) {
-        if (HttpHeaders.CONTENT_LENGTH.equalsIgnoreCase(name)) {
-            beforeLength(length(value));
-        }
-    }
-
-    /** Negative if the text is no length. */
-    private static long length(@Nullable String text) {
-        try {
-            return text == null ? -1 : Long.parseLong(text);
-        } catch (NumberFormatException notALength) {
-            return -1;
+        if (lastByte != null && !isCommitted()) {
+            watch().end(status);
         }
     }
 
     private void breakOff() {
         brokenOff.complete(true);
-    }
-
-    /** Writes them as far as they are known. */
-    void writeHeaders() {
-        if (!isCommitted()) {
-            write(getStatus());
-        }
     }
 
     @SuppressWarnings("ReferenceEquality") // Each stage that has a say makes a new decision.
@@ -288,7 +211,6 @@ final class LimitedResponse extends HttpServletResponseWrapper {
     }
 
     record Headers(HttpServletResponse response) implements LimitHeaders.Target {
-
         @Override
         public boolean has(String name) {
             return response.containsHeader(name);

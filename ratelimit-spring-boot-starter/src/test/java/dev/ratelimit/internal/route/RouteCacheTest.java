@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
@@ -34,6 +35,17 @@ class RouteCacheTest {
         Parallel.run(100, 16, i -> cache.of(oldAndNew.get(i % 2)));
 
         assertThat(parsed).hasValue(1000);
+    }
+
+    @Test
+    void noRequestParsesRulesThatWerePrepared() {
+        RuleSet next = rules(3);
+        cache.prepare(next);
+        parsed.set(0);
+
+        assertThat(cache.of(next).match(PathContainer.parsePath("/r2/7"), "GET"))
+                .hasSize(1);
+        assertThat(parsed).hasValue(0);
     }
 
     @Test
