@@ -319,7 +319,7 @@ synchronized InnerCalls inner() {
         return turnAway(refusal).thenRun(() -> {
             Observer observer = engine.observer();
             Origin from = origin.get();
-            observer.called(refusal.outcome());
+            observer.called(refusal.outcome(), 0);
             for (RuleDecision each : decisions) {
                 if (!each.allowed()) {
                     observer.decided(each);
@@ -338,7 +338,7 @@ synchronized InnerCalls inner() {
 boolean unserved = how == Ending.SERVER_ERROR || refusal() != null || (how.isFailure() && outermost().sawRefusal());
 CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
         if (refusal() == null && !(passed.isEmpty() && (shadows == null || shadows.isEmpty()))) {
-            engine.observer().called(Outcome.ALLOWED);
+            engine.observer().called(Outcome.ALLOWED, passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
         }
         for (int i = 0; i < passed.size(); i++) {
             engine.observer().decided(passed.get(i));

@@ -82,7 +82,7 @@ final class Shadows {
                 if (!real.allowed()) {
                     observer.refused(shown, origin);
                     if (!wouldRefuse.getAndSet(true)) {
-                        observer.called(Outcome.WOULD_REFUSE);
+                        observer.called(Outcome.WOULD_REFUSE, 0);
                     }
                 }
             });

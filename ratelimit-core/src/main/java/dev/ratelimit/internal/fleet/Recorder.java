@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps this instance's last hour in its heap. This is all of the package that runs on a request's thread. */
-final class Recorder implements Observer, Records, AutoCloseable {
+final class Recorder implements Observer, Records {
 
     // Any other method is a caller's own text.
     private static final Set<String> METHODS =
@@ -37,9 +37,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
     private final Executor background;
     private final Map<Long, Period> periods = new ConcurrentHashMap<>();
 
-    // Reading the clock would be a twentieth of a check's time, so a thread begins each step.
-    private final Poller stepper = new Poller("chart", woken -> beginStep());
-    private volatile boolean stepping;
+    
     private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE, Runnable::run));
 
     Recorder(String instance, Clock clock, Executor background) {
@@ -48,16 +46,11 @@ final class Recorder implements Observer, Records, AutoCloseable {
         this.background = background;
     }
 
-    /** A clock that an application's test moves cannot be waited for, so that one is read at each check. */
-    void start() {
-        if (clock.equals(Clock.systemUTC())) {
-            stepper.start();
-        }
-    }
+
 
     @Override
-    public void called(Outcome outcome) {
-        Step step = step();
+    public void called(Outcome outcome, long chargedAtMillis) { Step step = current;
+ step = step.number == chargedAtMillis / Counts.STEP_MILLIS ? step : stepAt(clock.millis());
         step.count(step.requests, "", outcome);
     }
 
@@ -65,7 +58,8 @@ final class Recorder implements Observer, Records, AutoCloseable {
     public void decided(RuleDecision decision) {
         String rule = recordedRule(decision);
         if (!rule.isEmpty()) {
-            Step step = step();
+// Its call has just found the step.
+ Step step = current;
             step.count(step.ofRule(rule), rule, decision.outcome());
         }
     }
@@ -73,7 +67,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
     @Override
     public void refused(RuleDecision decision, Origin origin) {
         long now = clock.millis();
-        Period period = step().period;
+        Period period = stepAt(now).period;
         countOffender(decision, period);
         Refusal.Cause cause = new Refusal.Cause(
                 instance,
@@ -109,7 +103,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
 
             @Override
             public void refused(RuleDecision decision, Origin origin) {
-                countOffender(decision, step().period);
+                countOffender(decision, stepAt(clock.millis()).period);
             }
         };
     }
@@ -144,10 +138,7 @@ final class Recorder implements Observer, Records, AutoCloseable {
         return periods(Period.keptAt(now)).toList();
     }
 
-    @Override
-    public void close() {
-        stepper.close();
-    }
+
 
     private static void countOffender(RuleDecision decision, Period period) {
         if (decision.isCallersDoing()) {
@@ -165,17 +156,9 @@ final class Recorder implements Observer, Records, AutoCloseable {
         return decision.rule().isEmpty() ? "" : decision.charge().rule().spec().recordedAs();
     }
 
-    /** Gives the milliseconds until the next. */
-    private long beginStep() {
-        long now = clock.millis();
-        stepAt(now);
-        stepping = true;
-        return Counts.STEP_MILLIS - now % Counts.STEP_MILLIS;
-    }
 
-    private Step step() {
-        return stepping ? current : stepAt(clock.millis());
-    }
+
+
 
     private Step stepAt(long now) {
         Step step = current;

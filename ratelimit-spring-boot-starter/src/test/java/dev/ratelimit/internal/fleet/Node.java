@@ -41,7 +41,7 @@ final class Node {
     void refuse(String id, int times) {
         for (int i = 0; i < times; i++) {
             recorder.refused(Refusals.of(key(id)), Origin.UNKNOWN);
-            recorder.called(Outcome.REFUSED);
+            recorder.called(Outcome.REFUSED, 0);
         }
     }
 
