@@ -130,7 +130,7 @@ final class ChangeLog {
         if (plan != null) {
             values.put("limit", plan.limits().toString());
         } else if (rule != null) {
-            values.putAll(Entry.settingsOf(rule.spec()));
+            values.putAll(rule.spec().settings());
             values.keySet().retainAll(entry.layers().settings().keySet());
         }
         return values.isEmpty() || !entry.exists() ? "" : " (configured: " + show(values) + ")";

@@ -17,7 +17,6 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,10 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param layers those that have not ended; none if there is no such entry, or its text cannot be read
  * @param problem why it is damaged. It is then reported, and never applied
  */
-public record Entry(String field, Layers layers, @Nullable String problem) {
-
-    /** Begins the key of a rule's limit for one plan. */
-    public static final String PLAN_PREFIX = "plans.";
+record Entry(String field, Layers layers, @Nullable String problem) {
 
     /** What became of one entry. */
     record Change(Entry before, Entry after) {}
@@ -44,14 +40,6 @@ public record Entry(String field, Layers layers, @Nullable String problem) {
         } catch (InvalidSettingException e) {
             return new Entry(field, layers, e.getMessage());
         }
-    }
-
-    /** A rule's settings, under the keys that an override of them would have. */
-    public static Map<String, String> settingsOf(RuleSpec spec) {
-        Map<String, String> values = new TreeMap<>();
-        spec.fields().forEach((field, setting) -> values.put(Names.of(field), String.join(", ", setting.values())));
-        spec.plans().forEach((id, setting) -> values.put(PLAN_PREFIX + id, setting.text()));
-        return values;
     }
 
     Kind kind() {
@@ -92,8 +80,8 @@ public record Entry(String field, Layers layers, @Nullable String problem) {
         Map<String, String> settings = layers.settings();
         for (String key : settings.keySet()) {
             Setting setting = setting(settings, key);
-            if (key.startsWith(PLAN_PREFIX)) {
-                plans.put(Names.id(key.substring(PLAN_PREFIX.length())), setting);
+            if (key.startsWith(RuleSpec.PLAN_PREFIX)) {
+                plans.put(Names.id(key.substring(RuleSpec.PLAN_PREFIX.length())), setting);
             } else {
                 fields.put(setting.choice(key, Field.class), setting);
             }

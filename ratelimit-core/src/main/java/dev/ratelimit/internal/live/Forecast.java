@@ -4,6 +4,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.model.RuleSpec;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -115,14 +116,14 @@ public record Forecast(Edit edit, List<Effect> effects, List<String> afresh, Lis
         Rule rule = rules.rule(id);
         if (rule != null) {
             facts.put(new Subject(null, "state"), !rule.enabled() ? "off" : rule.shadow() ? "shadow" : "enforced");
-            Entry.settingsOf(rule.spec()).forEach((key, value) -> {
+            rule.spec().settings().forEach((key, value) -> {
                 if (!value.isBlank() && !key.matches("enabled|shadow|limit|plans\\..*")) {
                     facts.put(new Subject(null, key), value);
                 }
             });
             for (Plan plan : rules.plans()) {
                 facts.put(
-                        new Subject(null, Entry.PLAN_PREFIX + plan.name()),
+                        new Subject(null, RuleSpec.PLAN_PREFIX + plan.name()),
                         rule.limits(plan).stated().toString());
             }
         }

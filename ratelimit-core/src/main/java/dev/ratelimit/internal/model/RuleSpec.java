@@ -6,6 +6,7 @@ import dev.ratelimit.internal.text.Setting;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,9 @@ public record RuleSpec(
         Map<String, Setting> plans,
         @Nullable RuleSpec configured,
         String generation) {
+
+    /** Begins the key of a limit for one plan. */
+    public static final String PLAN_PREFIX = "plans.";
 
     private static final String GENERATION = "~";
 
@@ -49,6 +53,14 @@ public record RuleSpec(
 
     public Optional<Setting> get(Field field) {
         return Optional.ofNullable(fields.get(field));
+    }
+
+    /** By key, as in properties: {@code max-wait}, {@code plans.paid}. */
+    public Map<String, String> settings() {
+        Map<String, String> values = new TreeMap<>();
+        fields.forEach((field, setting) -> values.put(Names.of(field), String.join(", ", setting.values())));
+        plans.forEach((id, setting) -> values.put(PLAN_PREFIX + id, setting.text()));
+        return values;
     }
 
     public RuleSpec withoutLiveChanges() {

@@ -6,9 +6,13 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.http.HttpStatus;
 
-/** What the endpoints have in common: their ids, the names of fields, and errors. */
+/** What the endpoints have in common: their ids and paths, the names of fields, and errors. */
 final class Api {
 
     static final String RULES = "ratelimit";
@@ -60,5 +64,10 @@ final class Api {
 
     static String time(long millis) {
         return Instant.ofEpochMilli(millis).toString();
+    }
+
+    /** The paths of those of these endpoints that are exposed. */
+    static Stream<String> paths(@Nullable PathMappedEndpoints mapped, List<String> ids) {
+        return ids.stream().flatMap(id -> Stream.ofNullable(mapped == null ? null : mapped.getPath(EndpointId.of(id))));
     }
 }

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -130,12 +129,11 @@ final class EndpointConfiguration {
         // application's.
         PathMappedEndpoints endpoints =
                 ManagementPortType.get(environment) == ManagementPortType.SAME ? mapped.getIfAvailable() : null;
-        Function<String, Stream<String>> path =
-                id -> Stream.ofNullable(endpoints == null ? null : endpoints.getPath(EndpointId.of(id)));
+
         // A health group's additional path, such as /livez, is on the application's port in either case.
         Stream<String> groups = mapped.stream()
                 .flatMap(all -> all.getAdditionalPaths(WebServerNamespace.SERVER, EndpointId.of("health")).stream());
-        return ActuatorPaths.of(path.apply("health"), groups, Api.ALL.stream().flatMap(path));
+        return ActuatorPaths.of(Api.paths(endpoints, List.of("health")), groups, Api.paths(endpoints, Api.ALL));
     }
 
     @Bean
@@ -166,12 +164,8 @@ final class EndpointConfiguration {
                 Identity identity,
                 Environment environment) {
             boolean ownPort = ManagementPortType.get(environment) == ManagementPortType.DIFFERENT;
-            Supplier<ActuatorPaths> paths = SingletonSupplier.of(() -> ActuatorPaths.of(
-                    Stream.empty(),
-                    Stream.empty(),
-                    mapped.stream()
-                            .flatMap(all -> Api.ALL.stream()
-                                    .flatMap(id -> Stream.ofNullable(all.getPath(EndpointId.of(id)))))));
+            Supplier<ActuatorPaths> paths = SingletonSupplier.of(() ->
+                    ActuatorPaths.of(Stream.empty(), Stream.empty(), Api.paths(mapped.getIfAvailable(), Api.ALL)));
             return new WebFluxCalls(paths, exchange -> exchanges.isManagementPort(exchange) == ownPort, identity);
         }
     }

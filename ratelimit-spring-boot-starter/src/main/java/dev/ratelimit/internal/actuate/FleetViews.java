@@ -1,23 +1,22 @@
 package dev.ratelimit.internal.actuate;
 
-import java.util.stream.Collectors;
-import java.util.Comparator;
 import dev.ratelimit.internal.fleet.Counts;
-import dev.ratelimit.internal.key.Digest;
-import java.util.function.Function;
-import java.time.Instant;
-import java.util.List;
-import java.util.Map;
+import dev.ratelimit.internal.fleet.Fleet;
+import dev.ratelimit.internal.fleet.Member;
 import dev.ratelimit.internal.fleet.Offender;
-import java.util.function.Predicate;
 import dev.ratelimit.internal.fleet.Refusal;
+import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
-import java.util.stream.Stream;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
-
-import dev.ratelimit.internal.fleet.Member;
-import dev.ratelimit.internal.fleet.Fleet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The fleet as an operator reads it. Where it is turned off, replies say so and leave its fields out. */
@@ -47,7 +46,8 @@ record FleetViews(Fleet fleet, boolean enabled) {
         Found<List<Map.Entry<Offender, Long>>> all = ask(() -> fleet.mostRefused(MOST_REFUSED_SHOWN, recordedAs(only)));
         Predicate<Offender> here = it -> it.rule().equals(recordedAs(only != null ? only : rules.rule(it.ruleName())));
         // What a deleted rule refused stays until another has its name.
-        Predicate<Offender> everywhere = it -> rules.rule(it.ruleName()) == null || it.rule().equals(recordedAs(rules.rule(it.ruleName())));
+        Predicate<Offender> everywhere =
+                it -> rules.rule(it.ruleName()) == null || it.rule().equals(recordedAs(rules.rule(it.ruleName())));
         return View.of("mostRefused", refused(fleet.mostRefusedHere(), here))
                 .with("fleet", all.coverage)
                 .with("fleetMostRefused", all.map(rows -> refused(rows.stream(), everywhere)));
@@ -55,8 +55,11 @@ record FleetViews(Fleet fleet, boolean enabled) {
 
     /** The keys that any instance may have listed, with their labels. The store is asked only if this instance's do not suffice. */
     Stream<Map.Entry<Digest, String>> listed() {
-        Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet).filter(any -> enabled).flatMap(all -> all.mostRefused(MOST_LABELS, "").value().stream());
-        return Stream.concat(fleet.mostRefusedHere(), shared).map(row -> Map.entry(row.getKey().key(), row.getKey().label()));
+        Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet)
+                .filter(any -> enabled)
+                .flatMap(all -> all.mostRefused(MOST_LABELS, "").value().stream());
+        return Stream.concat(fleet.mostRefusedHere(), shared)
+                .map(row -> Map.entry(row.getKey().key(), row.getKey().label()));
     }
 
     static View traffic(Fleet.Overview overview) {
@@ -79,7 +82,10 @@ record FleetViews(Fleet fleet, boolean enabled) {
                 .max(Map.Entry.<String, Long>comparingByValue().thenComparing(Map.Entry::getKey))
                 .orElseThrow()
                 .getKey();
-        return members.stream().sorted(Comparator.comparing(Member::id)).map(member -> instance(member, member.equals(members.get(0)), usual)).toList();
+        return members.stream()
+                .sorted(Comparator.comparing(Member::id))
+                .map(member -> instance(member, member.equals(members.get(0)), usual))
+                .toList();
     }
 
     private static View instance(Member member, boolean self, String usualFingerprint) {

@@ -16,7 +16,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.Ordered;
@@ -140,11 +139,6 @@ final class MvcCalls extends RequestBodyAdviceAdapter
     }
 
     private boolean isOurs(@Nullable Object route) {
-        PathMappedEndpoints mapped = endpoints.get();
-        return mapped != null
-                && Api.IN_JSON.stream()
-                        .map(id -> mapped.getPath(EndpointId.of(id)))
-                        .filter(Objects::nonNull)
-                        .anyMatch(path -> (route + "/").startsWith(path + "/"));
+        return Api.paths(endpoints.get(), Api.IN_JSON).anyMatch(path -> (route + "/").startsWith(path + "/"));
     }
 }

@@ -54,7 +54,7 @@ record OperatorCalls(
      * The HTTP call behind an operation. Boot passes an operation neither its request nor its response.
      *
      * @param reply sets a header of the response
-     * @param csrf gives the {@code header} and {@code token} that Spring Security wants with each write, or null
+     * @param csrf gives the header and the token that Spring Security wants with each write, or null
      */
     record Exchange(
             Function<String, @Nullable String> headers,

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
@@ -10,6 +9,7 @@ import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
@@ -102,7 +102,7 @@ record RuleEdits(LivePolicy policies, LiveEditor editor) {
         Map<String, String> merged = new HashMap<>(changes);
         existing.at(endMillis - 1).values().forEach((key, earlier) -> {
             String text = changes.get(key);
-            if (text != null && (key.equals("limit") || key.startsWith(Entry.PLAN_PREFIX))) {
+            if (text != null && (key.equals("limit") || key.startsWith(RuleSpec.PLAN_PREFIX))) {
                 Limits limits = LimitsParser.parse(Api.field(key, text));
                 Limits left = limits.leftOf(parsedOrNone(earlier));
                 merged.put(key, left.equals(Limits.UNLIMITED) ? text : limits + ", " + left);
@@ -128,7 +128,7 @@ record RuleEdits(LivePolicy policies, LiveEditor editor) {
                 throw setting.invalid("Write PLAN=LIMIT, separated by semicolons, such as paid=50/s;free=10/s.");
             }
             String plan = Setting.checkedName(sides[0].strip(), "A plan in 'plans'");
-            limits.put(Entry.PLAN_PREFIX + Names.id(plan), sides[1].strip());
+            limits.put(RuleSpec.PLAN_PREFIX + Names.id(plan), sides[1].strip());
         }
         return limits;
     }

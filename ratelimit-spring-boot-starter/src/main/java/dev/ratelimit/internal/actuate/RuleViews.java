@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.actuate;
 
 import dev.ratelimit.internal.fleet.Counts;
-import dev.ratelimit.internal.live.Entry;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Algorithm;
@@ -56,7 +55,8 @@ final class RuleViews {
             spec.planLimit(plan).ifPresent(limit -> written.put(plan.name(), spelt(limit)));
             plans.put(plan.name(), rule.limits(plan).stated().toString());
             sources.put(
-                    Entry.PLAN_PREFIX + plan.name(), Names.of(spec.limitOf(plan).layer()));
+                    RuleSpec.PLAN_PREFIX + plan.name(),
+                    Names.of(spec.limitOf(plan).layer()));
         }
         return View.of("name", rule.name())
                 .with("path", rule.route().paths())
@@ -87,7 +87,7 @@ final class RuleViews {
                 .with("sources", sources)
                 .withAll(EditViews.override(
                         policies.layers(Kind.RULE, rule.id()),
-                        configured == null ? null : Entry.settingsOf(configured.spec())))
+                        configured == null ? null : configured.spec().settings()))
                 .with("counts", counts(ownCounts, rule.name()))
                 .with("fleetCounts", fleetCounts == null ? null : counts(fleetCounts.byRule(), spec.recordedAs()));
     }

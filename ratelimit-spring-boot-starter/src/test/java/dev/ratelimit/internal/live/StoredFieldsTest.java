@@ -111,6 +111,19 @@ class StoredFieldsTest {
                 .endsWith("31");
     }
 
+    @Test
+    void deletingAMisspeltBlockLeavesTheBlocksOwnBan() {
+        set(Kind.NETWORK_BAN, "192.0.2.0/24", "until=" + Node.FAR_FUTURE, Node.FAR_FUTURE);
+        hash.put("network-ban:192.0.2.5/24", "until=" + Node.FAR_FUTURE);
+        node.editor().refresh();
+        assertThat(node.policy().problems()).containsOnlyKeys("network-ban:192.0.2.5/24");
+
+        hash.remove("network-ban:192.0.2.5/24");
+        node.editor().refresh();
+
+        assertThat(node.policy().get().networkBans().all()).hasSize(1);
+    }
+
     private void set(Kind kind, String id, String values, long endMillis) {
         node.editor()
                 .edit(
