@@ -12,7 +12,7 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.model.Term;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.replay.log.AccessLog;
@@ -178,7 +178,7 @@ public record Configuration(
 
     private static Configuration of(String name, StandardEnvironment environment) {
         Settings settings = Settings.read(environment);
-        RuleSet rules = settings.rules().compile(List.of(Routes::check));
+        RuleSet rules = settings.rules().compile(List.of(Patterns::check));
         Networks listed = settings.addresses().trustedProxies();
         Configuration configuration = new Configuration(
                 name,

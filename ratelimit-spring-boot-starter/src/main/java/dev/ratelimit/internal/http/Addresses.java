@@ -5,29 +5,26 @@ import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.InvalidSettingException;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Finds a request's address in a way that the caller cannot steer, and knows the lists it may be on. */
-public final class Addresses {
+/** Finds a request's address in a way that the caller cannot steer. */
+final class Addresses {
 
     private static final String PROXIES = "ratelimit.client.trusted-proxies";
 
     private final AddressHeader header;
     private final Networks trustedProxies;
-    private final Networks exempt;
-    private final Networks blocked;
+
     private final Server server;
     private final SparseLog log = new SparseLog(Addresses.class);
 
     private volatile boolean warnedOfProxy;
 
-    public Addresses(AddressSettings settings, Server server) {
+    Addresses(AddressSettings settings, Server server) {
         header = new AddressHeader(settings.header());
         trustedProxies = settings.trustedProxies();
-        exempt = settings.exempt();
-        blocked = settings.blocked();
+
         this.server = server;
     }
 
@@ -40,14 +37,6 @@ public final class Addresses {
 
     boolean comesFromTrustedProxy(Arrival arrival) {
         return trustedProxies.contains(arrival.peer());
-    }
-
-    boolean isExempt(Supplier<Address> address) {
-        return !exempt.isEmpty() && exempt.contains(address.get());
-    }
-
-    boolean isBlocked(Supplier<Address> address) {
-        return !blocked.isEmpty() && blocked.contains(address.get());
     }
 
     /** Says once that a proxy seems to be missing from the list, which makes all its callers one. */
@@ -80,7 +69,7 @@ public final class Addresses {
     }
 
     /** Logs where addresses come from, in one line. Stops start-up if the header that was named would be ignored. */
-    public void announce() {
+    void announce() {
         Logger startUp = LoggerFactory.getLogger(Addresses.class);
         if (trustedProxies.isEmpty() && !header.name().equalsIgnoreCase(AddressHeader.X_FORWARDED_FOR.name())) {
             throw new InvalidSettingException(

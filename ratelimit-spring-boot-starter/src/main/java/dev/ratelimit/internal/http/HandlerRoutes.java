@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.http;
 
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import java.lang.reflect.Method;
 import java.util.Comparator;
 import java.util.List;
@@ -34,7 +34,7 @@ public final class HandlerRoutes {
             PathPattern pattern, Predicate<PathContainer> paths, Set<RequestMethod> methods, HandlerMethod handler) {
 
         public Route(PathPattern pattern, Set<RequestMethod> methods, HandlerMethod handler) {
-            this(pattern, Routes.reaching(pattern), methods, handler);
+            this(pattern, Patterns.reaching(pattern), methods, handler);
         }
 
         public boolean takes(String method, PathContainer path) {

@@ -31,7 +31,12 @@ public final class HttpConfiguration {
     }
 
     @Bean
-    Requests ratelimitRequests(Engine engine, Stack stack, ApplicationContext context) {
+    Requests ratelimitRequests(
+            Settings settings, Engine engine, Stack stack, Server server, ApplicationContext context) {
+        Addresses addresses = new Addresses(settings.addresses(), server);
+        if (settings.enabled()) {
+            addresses.announce();
+        }
         Spellings spellings = new Spellings(
                 HandlerRoutes.in(context),
                 SingletonSupplier.of(() -> context.containsBean(stack.conversions())
@@ -44,7 +49,9 @@ public final class HttpConfiguration {
                 context.getBean(Stages.class),
                 context.getBean(Callers.class),
                 context.getBean(Identity.class),
-                context.getBean(Addresses.class),
+                addresses,
+                settings.addresses().exempt(),
+                settings.addresses().blocked(),
                 spellings,
                 context.getBean(LimitHeaders.class),
                 SingletonSupplier.of(

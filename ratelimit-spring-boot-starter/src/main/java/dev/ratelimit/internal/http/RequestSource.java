@@ -10,6 +10,7 @@ import dev.ratelimit.internal.engine.Request;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
+import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
@@ -47,7 +48,7 @@ public abstract class RequestSource implements CallSource {
         Policy policy = operator
                 ? requests.policies().forOperators()
                 : requests.policies().get();
-        boolean exempt = isFreeOfCharge(path) || requests.addresses().isExempt(this::address);
+        boolean exempt = isFreeOfCharge(path) || comesFrom(requests.exempt());
         Call call = new Call(callers, policy, this);
         return new Request(requests.engine(), requests.stages(), call, route(policy, path, exempt), exempt, waiter);
     }
@@ -104,7 +105,7 @@ public abstract class RequestSource implements CallSource {
 
     @Override
     public boolean isBlocked() {
-        return requests.addresses().isBlocked(this::address);
+        return comesFrom(requests.blocked());
     }
 
     @Override
@@ -192,6 +193,10 @@ public abstract class RequestSource implements CallSource {
                 path.value(),
                 method,
                 exempt ? List.of() : requests.routeCache().of(policy.rules()).match(path, method));
+    }
+
+    private boolean comesFrom(Networks listed) {
+        return !listed.isEmpty() && listed.contains(address());
     }
 
     /** Health probes and CORS preflights, unless they carry credentials: those could be guessed without limit. */

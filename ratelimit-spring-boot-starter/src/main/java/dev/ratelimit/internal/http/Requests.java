@@ -4,6 +4,7 @@ import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Stages;
+import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
@@ -27,6 +28,8 @@ public record Requests(
         Callers callers,
         Identity identity,
         Addresses addresses,
+        Networks exempt,
+        Networks blocked,
         Spellings spellings,
         LimitHeaders headers,
         Supplier<ActuatorPaths> actuator,

@@ -12,7 +12,7 @@ import dev.ratelimit.internal.overload.Overload;
 import dev.ratelimit.internal.overload.Standing;
 import dev.ratelimit.internal.overload.Standings;
 import dev.ratelimit.internal.overload.Ticket;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import java.lang.reflect.Type;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -59,9 +59,9 @@ public final class Triage {
         standings = new Standings(clients, settings.plans());
         Supplier<PathPatternParser> parser = requests.routeCache()::parser;
         hasExclusions = !settings.exclude().items().isEmpty();
-        excluded = Routes.anyOf(settings.exclude(), parser, false);
-        critical = Routes.anyOf(settings.critical(), parser, false);
-        sheddable = Routes.anyOf(settings.sheddable(), parser, true);
+        excluded = Patterns.anyOf(settings.exclude(), parser, false);
+        critical = Patterns.anyOf(settings.critical(), parser, false);
+        sheddable = Patterns.anyOf(settings.sheddable(), parser, true);
         Stages stages = requests.stages();
         KeyPart.Source key = clients.key().source();
         // A form's parameters can be read only behind the first filter, which keeps its body for the application.

@@ -9,7 +9,7 @@ import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.model.Term;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;
@@ -41,7 +41,7 @@ public final class WebChecks implements RuleCheck, SmartInitializingSingleton {
 
     @Override
     public void accept(Rule rule) {
-        Routes.check(rule);
+        Patterns.check(rule);
         stages.check(rule);
         rule.spec().get(Field.KEY).ifPresent(key -> rule.key().forEach(part -> checkBean(part, key)));
         checkBeans(rule, Field.WHEN, rule.condition().when());

@@ -8,6 +8,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.Term;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.internal.route.Routes;
 import dev.ratelimit.internal.text.Names;
 import io.swagger.v3.oas.models.OpenAPI;
@@ -67,7 +68,7 @@ record LimitedOperations(
         document.getPaths()
                 .forEach((path, item) -> item.readOperationsMap().forEach((method, operation) -> {
                     LimitTable table = new LimitTable(all.plans(), exemptPlans);
-                    for (Rule rule : routes.meetingTemplate(Routes.ofDecoded(path), method.name())) {
+                    for (Rule rule : routes.meetingTemplate(Patterns.ofDecoded(path), method.name())) {
                         table.add(rule, Long.toString(rule.cost()));
                     }
                     takeCosts(operation).forEach((id, cost) -> {

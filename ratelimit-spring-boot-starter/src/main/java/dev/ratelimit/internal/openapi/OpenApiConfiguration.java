@@ -4,7 +4,7 @@ import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
@@ -28,7 +28,7 @@ public final class OpenApiConfiguration {
         }
         return new LimitedOperations(
                 policy::configured,
-                Routes.parserOf(context),
+                Patterns.parserOf(context),
                 declarations,
                 settings.client().clients().exemptPlans(),
                 new LimitResponses(settings.response().headers(), !Stack.has(Stack::writer, context)));

@@ -1,33 +1,21 @@
 package dev.ratelimit.internal.route;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.ratelimit.internal.engine.Request;
-import dev.ratelimit.internal.model.Field;
-import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.route.PathTemplate.MatchBudget;
-import dev.ratelimit.internal.rules.PathList;
-import dev.ratelimit.internal.text.Setting;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.http.server.PathContainer;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
-import org.springframework.util.function.SingletonSupplier;
-import org.springframework.web.util.UriUtils;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
@@ -109,25 +97,6 @@ public final class Routes {
         }
     }
 
-    /** Refuses a pattern that could never match, and a key that names a variable the pattern lacks. */
-    public static void check(Rule rule) {
-        rule.route().excludes().forEach(path -> check(path, rule, Field.EXCLUDE));
-        for (String path : rule.route().paths()) {
-            check(path, rule, Field.PATH);
-            for (KeyPart part : rule.key()) {
-                if (part.source() == KeyPart.Source.PATH
-                        && !Pattern.compile("\\{\\*?" + Pattern.quote(part.name()) + "[:}]")
-                                .matcher(path)
-                                .find()) {
-                    throw rule.spec()
-                            .invalid(
-                                    Field.KEY,
-                                    "The path " + Setting.printable(path) + " has no variable {" + part.name() + "}.");
-                }
-            }
-        }
-    }
-
     /** The rules that a request meets, in their order. */
     public List<Match> match(PathContainer path, String method) {
         List<Match> matches = matchExactly(path, method);
@@ -185,72 +154,6 @@ public final class Routes {
                 .toList();
     }
 
-    /**
-     * Checks a list of patterns that is no rule's, and tests paths against it.
-     *
-     * @param tooHard the answer for a path that is too hard to match
-     */
-    public static Predicate<PathContainer> anyOf(Setting setting, Supplier<PathPatternParser> parser, boolean tooHard) {
-        List<String> texts = PathList.checked(setting, setting.items());
-        for (String text : texts) {
-            try {
-                if (!text.startsWith("/")
-                        || new PathTemplate(text, PathPatternParser.defaultInstance).capturesGroups()) {
-                    throw new IllegalArgumentException(text);
-                }
-            } catch (IllegalArgumentException e) {
-                throw setting.invalid(text, "Write Spring MVC path patterns, such as /api/** or /users/{id}.");
-            }
-        }
-        Supplier<List<PathTemplate>> templates = SingletonSupplier.of(() ->
-                texts.stream().map(text -> new PathTemplate(text, parser.get())).toList());
-        return path -> templates.get().stream()
-                .map(template -> template.test(path, new MatchBudget()))
-                .anyMatch(
-                        answer -> answer == PathTemplate.Answer.TOO_HARD ? tooHard : answer == PathTemplate.Answer.YES);
-    }
-
-    /** Tests paths against one of the application's own patterns. One that is too hard does not match. */
-    public static Predicate<PathContainer> reaching(PathPattern handler) {
-        PathTemplate template = new PathTemplate(handler, PathPatternParser.defaultInstance);
-        return path -> template.test(path, new MatchBudget()) == PathTemplate.Answer.YES;
-    }
-
-    /** The application's own parser, so that rules match paths as its controllers do. */
-    public static Supplier<PathPatternParser> parserOf(BeanFactory beans) {
-        return () ->
-                beans.getBeanProvider(PathPatternParser.class).getIfUnique(() -> PathPatternParser.defaultInstance);
-    }
-
-    /** Unlike controllers, static resources are also found under {@code //a/./b}. */
-    public static PathContainer asFile(PathContainer path) {
-        return ofDecoded(path.elements().stream()
-                .filter(PathContainer.PathSegment.class::isInstance)
-                .map(segment -> ((PathContainer.PathSegment) segment).valueToMatch())
-                .filter(segment -> !segment.isEmpty() && !segment.equals("."))
-                .collect(Collectors.joining("/", "/", "")));
-    }
-
-    public static PathContainer ofDecoded(String path) {
-        return PathContainer.parsePath(UriUtils.encodePath(path, UTF_8).replace(";", "%3B"));
-    }
-
-    private static void check(String path, Rule rule, Field field) {
-        boolean captures;
-        try {
-            captures = new PathTemplate(path, PathPatternParser.defaultInstance).capturesGroups();
-        } catch (IllegalArgumentException e) {
-            throw rule.spec()
-                    .invalid(
-                            field,
-                            Setting.printable(String.valueOf(e.getMessage()))
-                                    + ". Write Spring MVC path patterns, such as /api/** or /users/{id}.");
-        }
-        if (captures) {
-            throw rule.spec().invalid(field, "In path patterns, a variable's groups must not capture. Write (?:a|b).");
-        }
-    }
-
     /** A tree of path prefixes, so that a path is tried only against the patterns that could match it. */
     static final class PathIndex<T> {
 
@@ -260,8 +163,13 @@ public final class Routes {
         private static final class Node<T> {
             final List<T> values = new ArrayList<>(0);
 
-            /** By the next element. The null key leads on whatever that element is. */
-            final Map<@Nullable String, Node<T>> next = new HashMap<>();
+            final Map<String, Node<T>> bySegment = new HashMap<>();
+            // Every other element is a slash, which is not worth a look-up.
+            @Nullable
+            Node<T> slash;
+
+            @Nullable
+            Node<T> any;
         }
 
         PathIndex(boolean caseSensitive) {
@@ -272,7 +180,13 @@ public final class Routes {
         void add(List<@Nullable String> prefix, T value) {
             Node<T> node = root;
             for (String element : prefix) {
-                node = node.next.computeIfAbsent(element == null ? null : folded(element), any -> new Node<>());
+                if (element == null) {
+                    node = node.any = Objects.requireNonNullElseGet(node.any, Node::new);
+                } else if (element.equals("/")) {
+                    node = node.slash = Objects.requireNonNullElseGet(node.slash, Node::new);
+                } else {
+                    node = node.bySegment.computeIfAbsent(folded(element), first -> new Node<>());
+                }
             }
             node.values.add(value);
         }
@@ -288,16 +202,16 @@ public final class Routes {
             if (node == null) {
                 return;
             }
-            if (!node.values.isEmpty()) {
-                found.addAll(node.values);
+            for (int i = 0; i < node.values.size(); i++) {
+                found.add(node.values.get(i));
             }
-            if (position < path.size() && !node.next.isEmpty()) {
-                PathContainer.Element element = path.get(position);
+            if (position < path.size()) {
                 // Patterns meet a segment decoded and without its matrix parameters.
-                String text =
-                        element instanceof PathContainer.PathSegment segment ? segment.valueToMatch() : element.value();
-                collect(node.next.get(folded(text)), path, position + 1, found);
-                collect(node.next.get(null), path, position + 1, found);
+                Node<T> next = path.get(position) instanceof PathContainer.PathSegment segment
+                        ? node.bySegment.get(folded(segment.valueToMatch()))
+                        : node.slash;
+                collect(next, path, position + 1, found);
+                collect(node.any, path, position + 1, found);
             }
         }
 

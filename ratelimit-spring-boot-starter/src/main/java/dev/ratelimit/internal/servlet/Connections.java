@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.support.SparseLog;
-import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -111,8 +110,12 @@ final class Connections {
         }
     }
 
-    private static ServletRequest unwrap(ServletRequest request) {
-        return request instanceof ServletRequestWrapper wrapper ? unwrap(wrapper.getRequest()) : request;
+    /** The server's own request. */
+    static HttpServletRequest unwrap(HttpServletRequest request) {
+        return request instanceof ServletRequestWrapper wrapper
+                        && wrapper.getRequest() instanceof HttpServletRequest inner
+                ? unwrap(inner)
+                : request;
     }
 
     /** Each name is a method without parameters, or else a field. */

@@ -4,7 +4,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.RateLimitExceededException;
 import dev.ratelimit.internal.http.Refusals;
 import dev.ratelimit.internal.http.Requests;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
@@ -167,9 +167,10 @@ final class RateLimitFilter implements Filter {
                 return true;
             }
             Object routed = ServletRequestPathUtils.getCachedPath(request);
-            PathContainer path = routed instanceof PathContainer parsed ? parsed : Routes.ofDecoded(routed.toString());
+            PathContainer path =
+                    routed instanceof PathContainer parsed ? parsed : Patterns.ofDecoded(routed.toString());
             Decision refusal = limited.atHandler(
-                    request, handler instanceof ResourceHttpRequestHandler ? Routes.asFile(path) : path);
+                    request, handler instanceof ResourceHttpRequestHandler ? Patterns.asFile(path) : path);
             if (refusal != null) {
                 throw new RateLimitExceededException(refusal);
             }

@@ -2,7 +2,6 @@ package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.internal.key.Address;
-import jakarta.servlet.ServletRequestWrapper;
 import jakarta.servlet.http.HttpServletRequest;
 import java.util.Collections;
 import java.util.Objects;
@@ -29,11 +28,7 @@ record ServletArrival(HttpServletRequest request) implements Arrival {
 
     /** Spring's {@code ForwardedHeaderFilter} wraps the request, believes any caller, and hides the header. */
     static Arrival of(HttpServletRequest wrapped) {
-        HttpServletRequest own = wrapped;
-        while (own instanceof ServletRequestWrapper wrapper
-                && wrapper.getRequest() instanceof HttpServletRequest inner) {
-            own = inner;
-        }
+        HttpServletRequest own = Connections.unwrap(wrapped);
         return own.getAttribute(ATTRIBUTE) instanceof Noted noted ? noted : new ServletArrival(own);
     }
 

@@ -1,15 +1,14 @@
 package dev.ratelimit.internal.servlet;
 
 import dev.ratelimit.internal.config.Settings;
-import dev.ratelimit.internal.config.Settings.AddressSettings;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.engine.WaitingRoom.ServerThreads;
-import dev.ratelimit.internal.http.Addresses;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.http.Server;
 import dev.ratelimit.internal.http.Stack;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.internal.route.RouteCache;
 import dev.ratelimit.internal.route.Routes;
 import jakarta.servlet.DispatcherType;
@@ -56,7 +55,7 @@ public final class ServletConfiguration {
 
     @Bean
     RouteCache ratelimitRoutes(Routes.Waiver waiver, ApplicationContext context) {
-        return new RouteCache(Routes.parserOf(context), waiver);
+        return new RouteCache(Patterns.parserOf(context), waiver);
     }
 
     @Bean
@@ -125,19 +124,17 @@ public final class ServletConfiguration {
     }
 
     @Bean
-    Addresses ratelimitAddresses(Settings settings, ObjectProvider<ServletContext> contexts, Environment environment) {
+    Server ratelimitServer(Settings settings, ObjectProvider<ServletContext> contexts, Environment environment) {
         // A test that starts no server may have none.
         ServletContext context = contexts.getIfAvailable();
-        AddressSettings own = settings.addresses();
         Server server = Server.of(context == null ? "the server" : context.getServerInfo(), environment);
-        Addresses addresses = new Addresses(own, server);
-        if (settings.enabled()) {
-            if (context != null && server.isTomcat() && !own.trustedProxies().isEmpty()) {
-                ArrivalValve.putFirst(context, own.header());
-            }
-            addresses.announce();
+        if (settings.enabled()
+                && context != null
+                && server.isTomcat()
+                && !settings.addresses().trustedProxies().isEmpty()) {
+            ArrivalValve.putFirst(context, settings.addresses().header());
         }
-        return addresses;
+        return server;
     }
 
     /** What needs Spring MVC: refusals thrown in handlers, and forwards. */

@@ -6,7 +6,7 @@ import dev.ratelimit.internal.http.Arrival;
 import dev.ratelimit.internal.http.RequestSource;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.model.Term;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.web.ClientResolver;
 import dev.ratelimit.web.KeyResolver;
 import jakarta.servlet.DispatcherType;
@@ -61,7 +61,7 @@ final class ServletSource extends RequestSource {
     static PathContainer pathOf(HttpServletRequest request) {
         HttpServletMapping mapping = request.getHttpServletMapping();
         if (isAnotherServlet(mapping)) {
-            return Routes.ofDecoded(mappedPath(request));
+            return Patterns.ofDecoded(mappedPath(request));
         }
         try {
             // With nothing to take off its front, the URI is what Spring would find, at half the cost.
@@ -72,7 +72,7 @@ final class ServletSource extends RequestSource {
                     : ServletRequestPathUtils.parse(request).pathWithinApplication();
         } catch (IllegalArgumentException unroutable) {
             // MVC cannot parse it either. It still counts, by what the container made of it.
-            return Routes.ofDecoded(mappedPath(request));
+            return Patterns.ofDecoded(mappedPath(request));
         }
     }
 

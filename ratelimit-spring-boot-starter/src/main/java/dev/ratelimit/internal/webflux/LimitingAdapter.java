@@ -5,7 +5,7 @@ import dev.ratelimit.internal.aspect.HandlerCall;
 import dev.ratelimit.internal.aspect.LimitedMethod;
 import dev.ratelimit.internal.aspect.MethodLimiter;
 import dev.ratelimit.internal.http.Refusals;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
@@ -75,7 +75,8 @@ final class LimitingAdapter implements HandlerAdapter, DispatchExceptionHandler,
         Mono<HandlerResult> handling = Mono.defer(() -> handler instanceof HandlerMethod method
                 ? charge(limited, exchange, method, next)
                 : next.handle(exchange, handler));
-        return limited.atHandler(exchange, handler instanceof ResourceWebHandler ? Routes.asFile(path) : path, handling)
+        return limited.atHandler(
+                        exchange, handler instanceof ResourceWebHandler ? Patterns.asFile(path) : path, handling)
                 .map(this::answeringRefusals);
     }
 

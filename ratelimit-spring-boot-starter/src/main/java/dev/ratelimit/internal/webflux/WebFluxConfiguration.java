@@ -5,7 +5,6 @@ import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.http.Addresses;
 import dev.ratelimit.internal.http.HandlerRoutes;
 import dev.ratelimit.internal.http.LimitHeaders;
 import dev.ratelimit.internal.http.Requests;
@@ -85,15 +84,10 @@ public final class WebFluxConfiguration {
     }
 
     @Bean
-    Addresses ratelimitAddresses(Settings settings, ApplicationContext context) {
+    Server ratelimitServer(ApplicationContext context) {
         // The factory's package differs between Boot 3.5 and 4.
         boolean netty = context.containsBean("nettyReactiveWebServerFactory");
-        Addresses addresses = new Addresses(
-                settings.addresses(), Server.of(netty ? Server.NETTY : "the server", context.getEnvironment()));
-        if (settings.enabled()) {
-            addresses.announce();
-        }
-        return addresses;
+        return Server.of(netty ? Server.NETTY : "the server", context.getEnvironment());
     }
 
     /** Spring's forwarding believes any caller, and hides the header from every filter. */

@@ -7,7 +7,7 @@ import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.redis.RedisUrls;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -112,7 +112,7 @@ final class Typed {
     }
 
     private static RuleSet rules(Settings settings) {
-        return settings.rules().compile(List.of(Routes::check));
+        return settings.rules().compile(List.of(Patterns::check));
     }
 
     private static String meaning(Rule rule) {

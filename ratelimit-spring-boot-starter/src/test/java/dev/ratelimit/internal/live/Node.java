@@ -4,7 +4,7 @@ import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Rule;
-import dev.ratelimit.internal.route.Routes;
+import dev.ratelimit.internal.route.Patterns;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import java.time.Clock;
 import java.util.HashMap;
@@ -32,7 +32,7 @@ record Node(LivePolicy policy, LiveEditor editor) {
                         .withProperty("ratelimit.rules.api.path", "/api")
                         .withProperty("ratelimit.rules.search.path", "/search"))
                 .rules();
-        RuleCompiler compiler = settings.compiler(List.of(Routes::check, onCompile));
+        RuleCompiler compiler = settings.compiler(List.of(Patterns::check, onCompile));
         LivePolicy policy =
                 new LivePolicy(compiler, compiler.compile(settings.plans(), settings.specs()), clock, rules -> {});
         return new Node(policy, new LiveEditor(policy, store, clock, (before, after) -> {}));

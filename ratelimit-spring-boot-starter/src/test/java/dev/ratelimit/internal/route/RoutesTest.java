@@ -110,7 +110,7 @@ class RoutesTest {
         assertThat(routes.match(path, "GET"))
                 .extracting(match -> match.rule().id())
                 .containsExactlyInAnyOrder("r0", "r1");
-        assertThat(Routes.reaching(PARSER.parse(pattern)).test(path)).isFalse();
+        assertThat(Patterns.reaching(PARSER.parse(pattern)).test(path)).isFalse();
     }
 
     @Test
@@ -204,7 +204,7 @@ class RoutesTest {
                     random.nextBoolean() ? "dispatcherServlet" : "other",
                     prefixed ? MappingMatch.PATH : MappingMatch.DEFAULT));
             PathContainer path = ServletPaths.of(request);
-            for (PathContainer routed : List.of(path, Routes.asFile(path))) {
+            for (PathContainer routed : List.of(path, Patterns.asFile(path))) {
                 List<Routes.Match> matches = routes.match(routed, "GET");
                 matches.forEach(match -> match.variable("v0"));
                 assertThat(matches).as(uri).anyMatch(match -> match.rule().id().equals("r30"));
@@ -241,6 +241,6 @@ class RoutesTest {
             }
         }
         RuleSettings settings = Settings.read(environment).rules();
-        return settings.compiler(List.of(Routes::check)).compile(settings.plans(), settings.specs());
+        return settings.compiler(List.of(Patterns::check)).compile(settings.plans(), settings.specs());
     }
 }
