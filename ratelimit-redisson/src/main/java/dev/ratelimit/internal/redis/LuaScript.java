@@ -27,10 +27,10 @@ final class LuaScript {
     private final byte[] sha;
 
     /** What one run is given. There is at least one key. */
-    public record Run(List<?> keys, List<?> arguments) {}
+    record Run(List<?> keys, List<?> arguments) {}
 
     /** Joins the files, which lie beside this class, in this order. The codec reads the replies. */
-    public LuaScript(RedisLink redis, Codec codec, String... files) {
+    LuaScript(RedisLink redis, Codec codec, String... files) {
         this(redis, codec, Sharing.EXCLUSIVE, files);
     }
 
@@ -56,25 +56,25 @@ final class LuaScript {
 
     /**
      * A script whose runs share one connection. If the network loses a reply there, runs get one another's, so the caller
-     * must recognise its own and report any other to {@link RedisLink#closePipelines}.
+     * must recognise its own and report any other to {@link RedissonInternals#closePipelines}.
      */
-    public static LuaScript pipelined(RedisLink redis, Codec codec, String... files) {
+    static LuaScript pipelined(RedisLink redis, Codec codec, String... files) {
         return new LuaScript(redis, codec, Sharing.PIPELINED, files);
     }
 
-    public <T> CompletableFuture<T> run(List<?> keys, Object... arguments) {
+    <T> CompletableFuture<T> run(List<?> keys, Object... arguments) {
         return this.<T>runAll(List.of(new Run(keys, List.of(arguments)))).get(0);
     }
 
-    /** For a key under its {@link RedisLink#storedName}. */
-    public <T> CompletableFuture<T> runOnStored(String key, Object... arguments) {
+    /** For a key under its {@link RedissonInternals#storedName}. */
+    <T> CompletableFuture<T> runOnStored(String key, Object... arguments) {
         return this.<T>send(List.of(new Run(List.of(key), List.of(arguments))), UnaryOperator.identity())
                 .get(0);
     }
 
     /** The runs for one master travel together. Each has its own reply, or failure. */
-    public <T> List<CompletableFuture<T>> runAll(List<Run> runs) {
-        return send(runs, redis::storedName);
+    <T> List<CompletableFuture<T>> runAll(List<Run> runs) {
+        return send(runs, redis.internals()::storedName);
     }
 
     @SuppressWarnings("unchecked") // Callers know what their script answers.
@@ -88,7 +88,8 @@ final class LuaScript {
             parts.add(Integer.toString(run.keys.size()).getBytes(UTF_8));
             run.keys.forEach(key -> parts.add(storedName.apply(key.toString()).getBytes(UTF_8)));
             parts.addAll(run.arguments);
-            int slot = redis.slotOfStored(storedName.apply(run.keys.get(0).toString()));
+            int slot = redis.internals()
+                    .slotOfStored(storedName.apply(run.keys.get(0).toString()));
             Command command = Command.script(slot, sharing, codec, parts.toArray(), source);
             commands.add(command);
             replies.add((CompletableFuture<T>) command.reply());

@@ -102,7 +102,7 @@ final class RedisAnswers implements SharedAnswers {
                 .thenApply(reply -> {
                     // After a proxy loses a reply, the next one on that connection is taken for it.
                     if (!(reply instanceof List<?> items && !items.isEmpty() && nonce.equals(items.get(0)))) {
-                        redis.closePipelines();
+                        redis.internals().closePipelines();
                         return List.of();
                     }
                     return items.stream().map(String::valueOf).toList();

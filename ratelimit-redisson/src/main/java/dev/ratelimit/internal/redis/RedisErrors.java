@@ -36,7 +36,7 @@ final class RedisErrors {
 
     private RedisErrors() {}
 
-    public static StoreException explain(Throwable failure) {
+    static StoreException explain(Throwable failure) {
         return Causes.of(failure)
                 .map(RedisErrors::reason)
                 .filter(Objects::nonNull)

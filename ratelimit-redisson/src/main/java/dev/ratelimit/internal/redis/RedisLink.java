@@ -4,7 +4,6 @@ import dev.ratelimit.internal.redis.RedissonInternals.Master;
 import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
-import io.github.bucket4j.redis.redisson.Bucket4jRedisson;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -92,6 +91,11 @@ public final class RedisLink implements AutoCloseable {
         return client;
     }
 
+    /** Those of the current client, so ask anew each time. */
+    RedissonInternals internals() {
+        return current.internals();
+    }
+
     /** Safe to log. */
     String description() {
         return description;
@@ -107,28 +111,13 @@ public final class RedisLink implements AutoCloseable {
         return waitClock;
     }
 
-    /** As {@link #masterOf} for the keys with this text in braces, but -1 if none is known. */
+    /** As {@link RedissonInternals#masterNumber} for the keys with this text in braces, but -1 if none is known. */
     int serverOf(String hashTag) {
         try {
-            return masterOf(slotOf(hashTag));
+            return internals().masterNumber(RedissonInternals.slotOf(hashTag));
         } catch (RuntimeException noMaster) {
             return -1;
         }
-    }
-
-    /** False does not rule it out: some services hide a Cluster behind one address. */
-    boolean isKnownToBeACluster() {
-        return current.internals().isCluster();
-    }
-
-    /** A number that the slots of one master have in common, on every instance. Throws if none is known. */
-    int masterOf(int slot) {
-        return current.internals().masterNumber(slot);
-    }
-
-    /** The Cluster slot of the keys that have this text in braces. */
-    static int slotOf(String hashTag) {
-        return RedissonInternals.slotOf(hashTag);
     }
 
     /** Adds what runs when Redis may have lost data, as whenever the connection to a master ends. It must not block. */
@@ -145,35 +134,21 @@ public final class RedisLink implements AutoCloseable {
         dataLossListeners.forEach(Runnable::run);
     }
 
-    /** A pipelined call got another call's reply, as would every later one on that connection. */
-    public void closePipelines() {
-        current.internals().closePipelines();
-    }
-
-    /** Bucket4j's proxies for this Redis. They expect each key as its {@link #storedName}. */
-    Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies() {
-        return current.internals().stockProxies(this::send);
-    }
-
-    /** What the client's name mapper makes of a key. */
-    String storedName(String key) {
-        return current.internals().storedName(key);
-    }
-
     /** Not through the client's pool: after a lost reply there, the application's next command could get this one's. */
     CompletableFuture<?> publish(String channel, String message) {
-        return current.internals().tell("PUBLISH", storedName(channel), message);
+        return internals().tell("PUBLISH", internals().storedName(channel), message);
     }
 
-    /** Takes the key's {@link #storedName}. */
+    /** Takes the key's {@link RedissonInternals#storedName}. */
     CompletableFuture<?> delete(String storedName) {
-        return current.internals().tell("DEL", storedName);
+        return internals().tell("DEL", storedName);
     }
 
     /** Sets a key that has a TTL, unless it is there. True for the one caller that did. Blocks. */
     boolean claim(String key, Duration life) {
         return Objects.equals(
-                await(() -> current.internals().tell("SET", storedName(key), "1", "NX", "PX", life.toMillis())), "OK");
+                await(() -> internals().tell("SET", internals().storedName(key), "1", "NX", "PX", life.toMillis())),
+                "OK");
     }
 
     /** Waits for a reply as long as the {@link #commandTimeout}. Throws {@code StoreException}. */
@@ -189,16 +164,18 @@ public final class RedisLink implements AutoCloseable {
         }
     }
 
-    /** Gives the {@link #storedName} of each key that matches a glob, on every master, to a command. Blocks. */
+    /** Gives the {@link RedissonInternals#storedName} of each key that matches a glob, on every master, to a command. Blocks. */
     void forEachKey(String pattern, Function<String, CompletableFuture<?>> command) {
-        RedissonInternals redis = current.internals();
+        RedissonInternals redis = internals();
         long nanos = commandTimeout.multipliedBy(2).toNanos();
         try {
             for (Master master : redis.masters()) {
                 Object cursor = "0";
                 do {
                     List<?> page = (List<?>) Threads.await(
-                            master.ask("SCAN", cursor, "MATCH", storedName(pattern), "COUNT", KEYS_PER_SCAN), nanos);
+                            master.ask(
+                                    "SCAN", cursor, "MATCH", internals().storedName(pattern), "COUNT", KEYS_PER_SCAN),
+                            nanos);
                     cursor = page.get(0);
                     // One key to a command, since the keys of a page lie in many slots.
                     CompletableFuture<?>[] replies = ((List<?>) page.get(1))
@@ -220,10 +197,6 @@ public final class RedisLink implements AutoCloseable {
         }
     }
 
-    int slotOfStored(String storedName) {
-        return current.internals().slotOfStored(storedName);
-    }
-
     /** To whichever client is current by then. */
     @SuppressWarnings("FutureReturnValueIgnored") // If a look fails, the client that was found last stays in use.
     void send(List<RedissonInternals.Command> commands) {
@@ -231,17 +204,17 @@ public final class RedisLink implements AutoCloseable {
             commands.forEach(command -> command.reply().thenRun(this::onFirstAnswer));
         }
         if (!(client instanceof Redisson) && !isClosed()) {
-            if (current.internals().isShutDown()) {
+            if (internals().isShutDown()) {
                 Waiter.DONE
                         .thenRunAsync(this::lookAgain, lookups)
-                        .whenComplete((done, failure) -> current.internals().send(commands));
+                        .whenComplete((done, failure) -> internals().send(commands));
                 return;
             } else if (System.nanoTime() - lookedAt > LOOK_AGAIN_NANOS) {
                 lookedAt = System.nanoTime();
                 CompletableFuture.runAsync(this::lookAgain, lookups);
             }
         }
-        current.internals().send(commands);
+        internals().send(commands);
     }
 
     private void lookAgain() {
@@ -269,9 +242,9 @@ public final class RedisLink implements AutoCloseable {
         if (answered.getAndSet(true)) {
             return;
         }
-        current.internals().openPipelines();
+        internals().openPipelines();
         AtomicBoolean warned = new AtomicBoolean();
-        for (Master master : current.internals().masters()) {
+        for (Master master : internals().masters()) {
             master.ask("INFO", "memory").thenAccept(info -> {
                 Matcher policy = EVICTS_ANY_KEY.matcher(String.valueOf(info));
                 if (policy.find() && !warned.getAndSet(true)) {

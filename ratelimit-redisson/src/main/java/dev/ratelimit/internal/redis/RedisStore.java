@@ -113,7 +113,7 @@ public final class RedisStore implements Buckets {
     /** A Cluster behind one address looks like one server, until it refuses a script whose keys are in several slots. */
     @Override
     public boolean spansOwners() {
-        return !refusedSeveralSlots && !redis.isKnownToBeACluster();
+        return !refusedSeveralSlots && !redis.internals().isKnownToBeACluster();
     }
 
     @Override
@@ -124,7 +124,7 @@ public final class RedisStore implements Buckets {
     @Override
     public int serverOf(Digest owner) {
         // Without slots, every key is on the one master.
-        return redis.serverOf(redis.isKnownToBeACluster() ? owner.toString() : "");
+        return redis.serverOf(redis.internals().isKnownToBeACluster() ? owner.toString() : "");
     }
 
     @Override
@@ -143,7 +143,10 @@ public final class RedisStore implements Buckets {
         QueuedCall call = new QueuedCall(operation, charges, slot, deadline, new CompletableFuture<>());
         try {
             boolean hasSlots = slot != QueuedCall.ANY_SLOT;
-            coalescer.submit(new Lane(hasSlots ? redis.masterOf(slot) : 0, hasSlots, call.isHeavy()), call, waiter);
+            coalescer.submit(
+                    new Lane(hasSlots ? redis.internals().masterNumber(slot) : 0, hasSlots, call.isHeavy()),
+                    call,
+                    waiter);
         } catch (RuntimeException noMaster) {
             call.answer().completeExceptionally(RedisErrors.explain(noMaster));
         }
@@ -190,7 +193,7 @@ public final class RedisStore implements Buckets {
             }
             return readings;
         } catch (StoreException anothersReply) {
-            redis.closePipelines();
+            redis.internals().closePipelines();
             throw anothersReply;
         }
     }
@@ -225,7 +228,7 @@ public final class RedisStore implements Buckets {
     }
 
     private static int slot(Digest owner) {
-        return RedisLink.slotOf(owner.toString());
+        return RedissonInternals.slotOf(owner.toString());
     }
 
     private long now() {

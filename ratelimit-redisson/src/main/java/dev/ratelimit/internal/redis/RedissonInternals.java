@@ -122,6 +122,7 @@ final class RedissonInternals {
                 .getTimer();
     }
 
+    /** Bucket4j's proxies for this Redis. They expect each key as its {@link #storedName}. */
     Bucket4jRedisson.RedissonBasedProxyManagerBuilder<String> stockProxies(Consumer<List<Command>> sender) {
         return Bucket4jRedisson.casBasedBuilder(new Diverted(executor, sender));
     }
@@ -131,7 +132,8 @@ final class RedissonInternals {
         return services().getNameMapper().map(key);
     }
 
-    boolean isCluster() {
+    /** False does not rule it out: some services hide a Cluster behind one address. */
+    boolean isKnownToBeACluster() {
         return services().isClusterSetup();
     }
 
@@ -143,10 +145,12 @@ final class RedissonInternals {
         return new CommandData<>(pong, StringCodec.INSTANCE, RedisCommands.PING, new Object[0]);
     }
 
+    /** The Cluster slot of the keys that have this text in braces. */
     static int slotOf(String hashTag) {
         return CRC16.crc16(hashTag.getBytes(StandardCharsets.US_ASCII)) % SLOTS;
     }
 
+    /** A number that the slots of one master have in common, on every instance. Throws if none is known. */
     int masterNumber(int slot) {
         RedisURI address = masterOf(slot).getConfig().getAddress();
         // Instances may reach a single server by different names.
@@ -208,6 +212,7 @@ final class RedissonInternals {
         topology.getEntrySet().forEach(shard -> connectionsTo(shard.getClient()).pipeline());
     }
 
+    /** A pipelined call got another call's reply, as would every later one on that connection. */
     void closePipelines() {
         servers.values().forEach(ServerConnections::closePipeline);
     }

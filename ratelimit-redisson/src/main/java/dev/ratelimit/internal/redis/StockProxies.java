@@ -18,7 +18,8 @@ final class StockProxies extends ProxyStore {
 
     StockProxies(RedisLink redis, TimeMeter clock, StoreKeys keys) {
         super(
-                redis.stockProxies()
+                redis.internals()
+                        .stockProxies(redis::send)
                         .backwardCompatibleWith(Bucket4jBuckets.FORMAT)
                         .clientClock(clock)
                         .requestTimeout(redis.commandTimeout().plus(StoreDeadline.LONGEST_STALL))
@@ -43,7 +44,7 @@ final class StockProxies extends ProxyStore {
 
     @Override
     protected String storedName(String key) {
-        return redis.storedName(key);
+        return redis.internals().storedName(key);
     }
 
     @Override
