@@ -1,8 +1,6 @@
 package dev.ratelimit.autoconfigure;
 
 import dev.ratelimit.internal.backend.Backend;
-import dev.ratelimit.internal.backend.MemoryBackend;
-import dev.ratelimit.internal.backend.ProxyManagerBackend;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.model.Algorithm;
@@ -10,6 +8,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.store.StoreKeys;
+import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.store.proxy.ProxyStore;
 import dev.ratelimit.internal.support.ManualTime;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -60,7 +59,7 @@ final class Backends {
                 all.enabled()
                         ? "Rate limits are kept in memory, so they are per instance. Set ratelimit.redis.url to share them."
                         : "Rate limiting is off, because ratelimit.enabled is false.");
-        return new MemoryBackend(settings.maxBuckets(), clock(context));
+        return Backend.memory(settings.maxBuckets(), clock(context));
     }
 
     private static Clock clock(ApplicationContext context) {
@@ -74,7 +73,7 @@ final class Backends {
     /** A month in memory starts again with every deploy, which has to be meant. */
     static void refuseForgottenMonths(Backend backend, RuleSet rules, Settings settings) {
         if (!settings.enabled()
-                || !(backend instanceof MemoryBackend)
+                || !(backend.buckets() instanceof MemoryStore)
                 || settings.store().type().choice(StoreSettings.Type.class) == StoreSettings.Type.MEMORY) {
             return;
         }
@@ -94,10 +93,11 @@ final class Backends {
         return Optional.ofNullable(context.<ProxyManager<String>>getBeanProvider(
                                 ResolvableType.forClassWithGenerics(ProxyManager.class, String.class))
                         .getIfAvailable())
-                .map(manager -> new ProxyManagerBackend(
-                        new ProxyStore(manager, new StoreKeys(settings.keyPrefix()), null),
-                        "the application's ProxyManager",
-                        redis(settings, context, false).orElseGet(() -> new MemoryBackend(1, Clock.systemUTC()))));
+                .map(manager -> redis(settings, context, false)
+                        .orElseGet(() -> Backend.memory(1, Clock.systemUTC()))
+                        .withBucketsIn(
+                                new ProxyStore(manager, new StoreKeys(settings.keyPrefix()), null),
+                                "the application's ProxyManager"));
     }
 
     private static Backend postgres(StoreSettings settings, ApplicationContext context) {

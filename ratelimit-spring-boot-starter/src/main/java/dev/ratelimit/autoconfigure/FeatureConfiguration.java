@@ -95,8 +95,8 @@ class FeatureConfiguration {
                 id -> lookup.get().find(id),
                 terms::customer,
                 settings.client().lookupCache(),
-                stores.backend().notices(),
-                stores.backend().answers(),
+                stores.services().notices(),
+                stores.services().answers(),
                 () -> policy.get().rules().monthsInFirstFormat(),
                 health,
                 nanoTime(manual),
@@ -109,8 +109,8 @@ class FeatureConfiguration {
 
     @Bean
     FleetPauses ratelimitPauses(Stores stores) {
-        Backend backend = stores.backend();
-        return new FleetPauses(backend.pauses().orElse(null), backend.notices(), stores::isReachable, stores.clock());
+        Backend.Services services = stores.services();
+        return new FleetPauses(services.pauses(), services.notices(), stores::isReachable, stores.clock());
     }
 
     @Bean
@@ -144,9 +144,9 @@ class FeatureConfiguration {
                     application,
                     overload.map(Monitor::report).orElse(""));
         };
-        Backend backend = stores.backend();
-        FleetStore shared = settings.fleet().enabled() ? backend.fleet().orElse(null) : null;
-        return Fleet.of(self.id(), status, shared, stores::isReachable, backend.notices(), fleetSize, stores.clock());
+        Backend.Services services = stores.services();
+        FleetStore shared = settings.fleet().enabled() ? services.fleet() : null;
+        return Fleet.of(self.id(), status, shared, stores::isReachable, services.notices(), fleetSize, stores.clock());
     }
 
     @Bean

@@ -28,7 +28,7 @@ class LiveConfiguration {
     LiveEditor ratelimitEditor(LivePolicy policy, Stores stores, ObjectProvider<Stages> stages) {
         return new LiveEditor(
                 policy,
-                stores.backend().liveEntries(),
+                stores.services().liveEntries(),
                 stores.clock(),
                 (before, after) -> stages.ifAvailable(it -> it.checkEdit(before, after)));
     }
@@ -36,6 +36,6 @@ class LiveConfiguration {
     @Bean
     LiveWatcher ratelimitWatcher(LiveEditor editor, LivePolicy policy, Stores stores) {
 
-        return new LiveWatcher(editor, policy, stores.backend().notices(), stores::suspect, stores::state);
+        return new LiveWatcher(editor, policy, stores.services().notices(), stores::suspect, stores::state);
     }
 }

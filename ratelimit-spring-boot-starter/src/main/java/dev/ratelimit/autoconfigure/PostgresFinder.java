@@ -71,7 +71,7 @@ record PostgresFinder(ApplicationContext context, StoreSettings settings) {
         }
         PostgresTarget target = new PostgresTarget(
                 source.url(), () -> login(source), own.schema(), own.initializeSchema(), settings.timeout());
-        return new PostgresBackend(target, settings.keyPrefix(), null);
+        return PostgresBackend.on(target, settings.keyPrefix());
     }
 
     private Source applications() {

@@ -3,6 +3,7 @@ package dev.ratelimit.autoconfigure;
 import dev.ratelimit.internal.backend.Backend;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.redis.RedisBackend;
+import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisTarget;
 import dev.ratelimit.internal.redis.RedisUrl;
 import dev.ratelimit.internal.text.InvalidSettingException;
@@ -17,17 +18,17 @@ record RedisFinder(ApplicationContext context, StoreSettings settings) {
     /** Makes no connection yet. */
     Optional<Backend> find(boolean stockProxies) {
         return settings.url()
-                .map(url -> at(RedisUrl.parse(url.text(), url.where()).target()))
+                .map(url -> link(RedisUrl.parse(url.text(), url.where()).target()))
                 .or(this::applicationsClient)
-                .or(() -> new SpringDataRedis(context).target().map(this::at))
-                .map(redis -> stockProxies ? redis.withStockProxies() : redis);
+                .or(() -> new SpringDataRedis(context).target().map(this::link))
+                .map(link -> RedisBackend.on(link, settings.keyPrefix(), stockProxies));
     }
 
-    private Optional<RedisBackend> applicationsClient() {
+    private Optional<RedisLink> applicationsClient() {
         try {
             return Optional.ofNullable(
                             context.getBeanProvider(RedissonClient.class).getIfAvailable())
-                    .map(client -> RedisBackend.through(client, settings.keyPrefix(), settings.timeout()));
+                    .map(client -> RedisBackend.link(client, settings.timeout()));
         } catch (NoUniqueBeanDefinitionException e) {
             throw new InvalidSettingException(
                     "There are several RedissonClient beans: " + e.getBeanNamesFound() + ".",
@@ -35,7 +36,7 @@ record RedisFinder(ApplicationContext context, StoreSettings settings) {
         }
     }
 
-    private RedisBackend at(RedisTarget target) {
-        return RedisBackend.at(target, settings.keyPrefix(), settings.timeout());
+    private RedisLink link(RedisTarget target) {
+        return RedisBackend.link(target, settings.timeout());
     }
 }

@@ -212,7 +212,7 @@ class FindingPostgresTest {
                     .hasSize(100);
             limiters.get(0).pause("job", client, Duration.ofHours(1));
             eventually().until(() -> limiters.get(1).peek("job", client).outcome() == Decision.Outcome.PAUSED);
-            eventually().until(two.getBean(Stores.class).backend().notices()::areArriving);
+            eventually().until(two.getBean(Stores.class).services().notices()::areArriving);
         }));
 
         try (Connection application = DriverManager.getConnection(url + "?prepareThreshold=0", USER, PASSWORD)) {

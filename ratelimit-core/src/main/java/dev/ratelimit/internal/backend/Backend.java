@@ -5,63 +5,62 @@ import dev.ratelimit.internal.live.OverrideStore;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.pause.PauseStore;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.SharedAnswers;
+import dev.ratelimit.internal.store.memory.MemoryStore;
+import dev.ratelimit.internal.store.proxy.ProxyStore;
 import dev.ratelimit.internal.support.Notices;
-import java.util.Iterator;
-import java.util.Optional;
+import java.time.Clock;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Where buckets are kept, and everything else that instances share. The defaults are those of an instance that is
- * alone. Making one must not connect or block: the application has to start while its backend is down.
+ * Where buckets are kept, and everything else that instances share. Making one must not connect or block: the
+ * application has to start while its backend is down.
+ *
+ * @param name as {@code ratelimit.store} has it
+ * @param description where it is. Safe to log
+ * @param start begins the background work, once. It is given the circuit breaker's verdict, and leaves the backend
+ *     alone while that is false
  */
-public interface Backend extends AutoCloseable {
-
-    /** As {@code ratelimit.store} names it. */
-    String name();
-
-    /** Where it is. Safe to log. */
-    String description();
-
-    /** The same store every time. Whoever uses it closes it. */
-    Buckets buckets();
-
-    /** Throws {@link InvalidSettingException} for a rule that this backend cannot count. */
-    default void check(Rule rule) {}
+public record Backend(String name, String description, Buckets buckets, Function<BooleanSupplier, Services> start) {
 
     /**
-     * Begins the background work, and is called once, before any of the methods below.
+     * All but the buckets. An instance that is alone has no store for its pauses or its fleet.
      *
-     * @param reachable the circuit breaker's verdict. While it is false, the backend is to be left alone
+     * @param stop ends the background work and closes the connections, after the buckets have been closed
      */
-    default void start(BooleanSupplier reachable) {}
+    public record Services(
+            OverrideStore liveEntries,
+            Notices notices,
+            @Nullable PauseStore pauses,
+            @Nullable FleetStore fleet,
+            SharedAnswers answers,
+            Runnable stop) {
 
-    default OverrideStore liveEntries() {
-        return OverrideStore.NONE;
+        static final Services NONE =
+                new Services(OverrideStore.NONE, Notices.NONE, null, null, SharedAnswers.NONE, () -> {});
+
+        private Services withoutAnswers() {
+            return new Services(liveEntries, notices, pauses, fleet, SharedAnswers.NONE, stop);
+        }
     }
 
-    default Notices notices() {
-        return Notices.NONE;
+    /** This instance's heap. It counts everything, shares nothing, and cannot fail. */
+    public static Backend memory(long maxBuckets, Clock clock) {
+        return new Backend(
+                "memory", "this instance's memory", new MemoryStore(maxBuckets, clock), reachable -> Services.NONE);
     }
 
-    default Optional<PauseStore> pauses() {
-        return Optional.empty();
+    /** Buckets in a Bucket4j proxy manager, which has no room for the live entries, notices, pauses and fleet. */
+    public Backend withBucketsIn(ProxyStore proxies, String where) {
+        return new Backend("proxy-manager", where, proxies, start.andThen(Services::withoutAnswers));
     }
 
-    default Optional<FleetStore> fleet() {
-        return Optional.empty();
+    /** Throws {@link InvalidSettingException} for a rule that this backend cannot count. */
+    public void check(Rule rule) {
+        if (buckets instanceof ProxyStore) {
+            ProxyStore.check(rule);
+        }
     }
-
-    default SharedAnswers answers() {
-        return SharedAnswers.NONE;
-    }
-
-    /** Adds what runs when data may have been lost. It must not block, and gets the charges that put the counts back. */
-    default void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {}
-
-    @Override
-    default void close() {}
 }

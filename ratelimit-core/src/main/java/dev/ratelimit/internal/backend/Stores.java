@@ -21,10 +21,12 @@ import org.jspecify.annotations.Nullable;
  */
 public record Stores(
         Backend backend,
+        Backend.Services services,
         Clock clock,
         Buckets buckets,
         MemoryStore local,
-        @Nullable GuardedStore shared) implements AutoCloseable {
+        @Nullable GuardedStore shared)
+        implements AutoCloseable {
 
     /** Starts connecting, in the background. Without a {@code fallbackShare}, each instance gets an equal one. */
     public static Stores on(
@@ -33,24 +35,23 @@ public record Stores(
             long maxBuckets,
             Optional<BigDecimal> fallbackShare,
             FleetSize fleetSize) {
-        if (backend instanceof MemoryBackend memory) {
-            return new Stores(backend, memory.clock(), memory.buckets(), memory.buckets(), null);
+        if (backend.buckets() instanceof MemoryStore memory) {
+            return new Stores(backend, Backend.Services.NONE, memory.clock(), memory, memory, null);
         }
         MemoryStore local = new MemoryStore(maxBuckets, Clock.systemUTC());
         GuardedStore guarded =
                 new GuardedStore(backend.buckets(), backend.description(), timeout, local::forgetOwnCounts);
-        backend.start(() -> !guarded.state().isOpen());
+        Backend.Services services = backend.start().apply(() -> !guarded.state().isOpen());
         SharedBuckets layers = new SharedBuckets(
                 guarded,
                 local,
                 () -> fallbackShare.orElse(fleetSize.share()),
                 maxBuckets,
-                backend.notices(),
+                services.notices(),
                 System::nanoTime,
                 Threads::after,
                 () -> fleetSize.isKnown() ? fleetSize.lastSeen() : 0);
-        backend.onDataLoss(layers::repeat);
-        return new Stores(backend, Clock.systemUTC(), layers, local, guarded);
+        return new Stores(backend, services, Clock.systemUTC(), layers, local, guarded);
     }
 
     public StoreState state() {
@@ -71,6 +72,6 @@ public record Stores(
     @Override
     public void close() {
         buckets.close();
-        backend.close();
+        services.stop().run();
     }
 }

@@ -4,9 +4,12 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.Collection;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** The one port for buckets: every store has this shape, and so has each layer in front of one. Thread-safe. */
@@ -40,6 +43,9 @@ public interface Buckets extends AutoCloseable {
     default WaitClock waitClock() {
         return new WaitClock();
     }
+
+    /** Sets what runs when data may have been lost. It must not block, and gets the charges that put the counts back. */
+    default void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {}
 
     @Override
     default void close() {}

@@ -1,123 +1,62 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.backend.Backend;
-import dev.ratelimit.internal.backend.ProxyManagerBackend;
-import dev.ratelimit.internal.fleet.FleetStore;
-import dev.ratelimit.internal.live.OverrideStore;
-import dev.ratelimit.internal.pause.PauseStore;
-import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.SharedAnswers;
 import dev.ratelimit.internal.store.StoreKeys;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.internal.support.Releases;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import io.github.bucket4j.TimeMeter;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.Optional;
-import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.redisson.api.RedissonClient;
 
-/** Everything in one Redis, under one key prefix. Closing it closes the link. */
-public final class RedisBackend implements Backend {
+/** Everything in one Redis, under one key prefix. */
+public final class RedisBackend {
 
     private static final Duration LEAST_COMMAND_TIMEOUT = Duration.ofSeconds(1);
     private static final int REDISSON_MAJOR = 4;
     private static final int REDISSON_MINOR = 8;
 
-    private final RedisLink redis;
-    private final StoreKeys keys;
-    private final RedisStore buckets;
-    private final OverrideStore liveEntries;
-    private Notices notices = Notices.NONE;
-    private SharedAnswers answers = SharedAnswers.NONE;
+    private RedisBackend() {}
 
-    public RedisBackend(RedisLink redis, String keyPrefix) {
-        this.redis = redis;
-        keys = new StoreKeys(keyPrefix);
-        buckets = new RedisStore(redis, keys, null);
-        liveEntries = new RedisOverrides(redis, keyPrefix);
-    }
-
-    /** Through a client of the starter's own. The timeout is that of a request. */
-    public static RedisBackend at(RedisTarget target, String keyPrefix, Duration timeout) {
+    /** A client of the starter's own. The timeout is that of a request. */
+    public static RedisLink link(RedisTarget target, Duration timeout) {
         checkRedisson();
-        return new RedisBackend(OwnClient.link(target, commandTimeout(timeout)), keyPrefix);
+        return OwnClient.link(target, commandTimeout(timeout));
     }
 
-    /** Through the application's client, which it leaves open. */
-    public static RedisBackend through(RedissonClient client, String keyPrefix, Duration timeout) {
+    /** The application's client, which closing leaves open. */
+    public static RedisLink link(RedissonClient client, Duration timeout) {
         checkRedisson();
-        return new RedisBackend(
-                new RedisLink(client, "the application's RedissonClient", null, commandTimeout(timeout)), keyPrefix);
+        return new RedisLink(client, "the application's RedissonClient", null, commandTimeout(timeout));
     }
 
-    /** The same Redis, with its buckets kept by Bucket4j's own proxies in place of the script. */
-    public Backend withStockProxies() {
-        return new ProxyManagerBackend(
-                new StockProxies(redis, TimeMeter.SYSTEM_MILLISECONDS, keys), description(), this);
-    }
-
-    @Override
-    public String name() {
-        return "redis";
-    }
-
-    @Override
-    public String description() {
-        return redis.description();
-    }
-
-    @Override
-    public Buckets buckets() {
-        return buckets;
-    }
-
-    @Override
-    public void start(BooleanSupplier reachable) {
-        notices = new RedisNotices(redis, keys.prefix() + ":live", reachable);
-        answers = new RedisAnswers(redis, keys, reachable, buckets::sweepDaily);
-    }
-
-    @Override
-    public OverrideStore liveEntries() {
-        return liveEntries;
-    }
-
-    @Override
-    public Notices notices() {
-        return notices;
-    }
-
-    @Override
-    public Optional<PauseStore> pauses() {
-        return Optional.of(new RedisPauses(redis, keys.prefix()));
-    }
-
-    @Override
-    public Optional<FleetStore> fleet() {
-        return Optional.of(new RedisRecords(redis, keys.prefix()));
-    }
-
-    @Override
-    public SharedAnswers answers() {
-        return answers;
-    }
-
-    @Override
-    public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
-        redis.onPossibleDataLoss(() -> action.accept(buckets::reminders));
-    }
-
-    @Override
-    public void close() {
-        notices.close();
-        redis.close();
+    /**
+     * Stopping it closes the link.
+     *
+     * @param stockProxies whether Bucket4j's own proxies keep the buckets, in place of the script
+     */
+    public static Backend on(RedisLink redis, String keyPrefix, boolean stockProxies) {
+        StoreKeys keys = new StoreKeys(keyPrefix);
+        RedisStore buckets = new RedisStore(redis, keys, null);
+        Backend backend = new Backend("redis", redis.description(), buckets, reachable -> {
+            Notices notices = new RedisNotices(redis, keyPrefix + ":live", reachable);
+            return new Backend.Services(
+                    new RedisOverrides(redis, keyPrefix),
+                    notices,
+                    new RedisPauses(redis, keyPrefix),
+                    new RedisRecords(redis, keyPrefix),
+                    new RedisAnswers(redis, keys, reachable, buckets::sweepDaily),
+                    () -> {
+                        notices.close();
+                        redis.close();
+                    });
+        });
+        return stockProxies
+                ? backend.withBucketsIn(
+                        new StockProxies(redis, TimeMeter.SYSTEM_MILLISECONDS, keys), redis.description())
+                : backend;
     }
 
     private static Duration commandTimeout(Duration timeout) {

@@ -20,6 +20,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.redisson.client.RedisTryAgainException;
@@ -82,12 +84,17 @@ public final class RedisStore implements Buckets {
     }
 
     /** The charges that have Redis put back the months that this instance has seen. They cost nothing. */
-    public Iterator<Charge> reminders() {
+    Iterator<Charge> reminders() {
         return sightings.reminders(now());
     }
 
+    @Override
+    public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
+        redis.onPossibleDataLoss(() -> action.accept(this::reminders));
+    }
+
     /** Says that keys without a TTL are being written. */
-    public void sweepDaily() {
+    void sweepDaily() {
         tidier.sweepDaily();
     }
 

@@ -5,8 +5,8 @@ import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
-import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
+import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Notices;
 import java.time.Clock;
@@ -29,7 +29,7 @@ final class Node {
 
     Node(String id, RedisLink redis, Clock clock) {
         recorder = new Recorder(id, clock, Runnable::run);
-        records = new RedisBackend(redis, "shop").fleet().orElseThrow();
+        records = Links.services(redis, "shop").fleet();
         reporter = new Reporter(() -> STATUS, recorder, records, reachable::get, Notices.NONE, fleetSize, nanos::get);
         fleet = new Fleet(() -> STATUS, recorder, reporter);
     }

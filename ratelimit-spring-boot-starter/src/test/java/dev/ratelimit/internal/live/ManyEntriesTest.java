@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
 import dev.ratelimit.app.Parallel;
+import dev.ratelimit.internal.backend.Backend;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
+import dev.ratelimit.internal.store.Links;
 import dev.ratelimit.internal.support.Notices;
 import dev.ratelimit.testing.RedisProcess;
 import java.lang.management.ManagementFactory;
@@ -108,9 +110,8 @@ class ManyEntriesTest {
     void onlyTheWordChangedIsNews() {
         AtomicInteger news = new AtomicInteger();
         List<String> heard = new CopyOnWriteArrayList<>();
-        RedisBackend backend = new RedisBackend(link, "news");
-        backend.start(() -> true);
-        try (Notices notices = backend.notices()) {
+        Backend.Services services = RedisBackend.on(link, "news", false).start().apply(() -> true);
+        try (Notices notices = services.notices()) {
             notices.on(OverrideStore.CHANGED, text -> news.incrementAndGet());
             Awaitility.await().until(notices::areArriving);
             link.client()
@@ -160,7 +161,7 @@ class ManyEntriesTest {
     }
 
     private static Node node(String prefix) {
-        Node node = Node.on(new RedisBackend(link, prefix).liveEntries());
+        Node node = Node.on(Links.services(link, prefix).liveEntries());
         node.editor().refresh();
         return node;
     }

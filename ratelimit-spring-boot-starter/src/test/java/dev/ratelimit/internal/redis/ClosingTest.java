@@ -28,7 +28,7 @@ class ClosingTest {
                 RedisLink link =
                         OwnClient.link(RedisUrl.parse(redis.url(), "url").target(), Duration.ofSeconds(20));
                 Stores stores = Stores.on(
-                        new RedisBackend(link, "closing"),
+                        RedisBackend.on(link, "closing", false),
                         Duration.ofSeconds(20),
                         100,
                         Optional.empty(),

@@ -38,11 +38,14 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Queue;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AutoClose;
@@ -207,7 +210,7 @@ class FleetSimulationTest {
 
     private void doubt() {
         Collections.shuffle(fleet, random);
-        fleet.forEach(node -> node.layers.repeat(node.store::reminders));
+        fleet.forEach(node -> node.remind.accept(node.store::reminders));
         recover();
     }
 
@@ -240,6 +243,7 @@ class FleetSimulationTest {
 
     private final class Node implements Buckets {
         final RedisStore store = new RedisStore(link, keys, clock);
+        Consumer<Supplier<Iterator<Charge>>> remind;
         final SharedBuckets layers = new SharedBuckets(
                 this,
                 new MemoryStore(1000, clock),
@@ -295,6 +299,11 @@ class FleetSimulationTest {
         @Override
         public void clear() {
             store.clear();
+        }
+
+        @Override
+        public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
+            remind = action;
         }
 
         private List<Reading> inRedis(Operation operation, List<Charge> charges) {

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.backend.Backend;
+import dev.ratelimit.internal.redis.RedisBackend;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;
@@ -32,5 +34,12 @@ public final class Links {
         RedissonClient client = Redisson.create(config);
         return new RedisLink(
                 client, "a test's Redis", () -> client.shutdown(0, 2, TimeUnit.SECONDS), Duration.ofSeconds(30));
+    }
+
+    /** What a Redis offers beside its buckets, with no subscription left to close. */
+    public static Backend.Services services(RedisLink link, String prefix) {
+        Backend.Services services = RedisBackend.on(link, prefix, false).start().apply(() -> false);
+        services.notices().close();
+        return services;
     }
 }

@@ -50,6 +50,7 @@ final class Fallback extends Layer {
 
         super(shared);
         this.arrears = new Arrears(this, mostArrears, retries, local.clock());
+        shared.onDataLoss(arrears::repeat);
         this.notices = notices;
         // Every instance may hold a copy of a bucket that one of them resets.
         notices.on(RESET, this::forget);
@@ -91,10 +92,6 @@ final class Fallback extends Layer {
     public void close() {
         arrears.close();
         next.close();
-    }
-
-    Arrears arrears() {
-        return arrears;
     }
 
     private void forgetAll() {

@@ -12,13 +12,16 @@ import dev.ratelimit.internal.store.WaitClock;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Duration;
 import java.util.EnumMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -67,6 +70,11 @@ public final class GuardedStore extends Layer {
             throw new StoreException(StoreException.Kind.ERROR, breaker.problem());
         }
         next.clear();
+    }
+
+    @Override
+    public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
+        next.onDataLoss(action);
     }
 
     /** Has the breaker look at the store, so that an outage is noticed without traffic. */

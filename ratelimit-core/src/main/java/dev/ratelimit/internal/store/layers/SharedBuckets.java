@@ -8,7 +8,6 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -28,7 +27,6 @@ public final class SharedBuckets implements Buckets {
 
     private final RememberedRefusals top;
     private final WriteBehind behind;
-    private final Arrears arrears;
 
     /**
      * Stacks the layers.
@@ -49,16 +47,11 @@ public final class SharedBuckets implements Buckets {
             IntSupplier instances) {
         Fallback fallback =
                 new Fallback(store, local, fallbackShare, notices, mostRemembered, after.apply(RETRY_MILLIS));
-        arrears = fallback.arrears();
+
         Executor nextTick = after.apply(WriteBehind.TICK_MILLIS);
         behind = new WriteBehind(
                 new SplitByOwner(fallback), instances, mostRemembered, nextTick, nanoTime, local.clock());
         top = new RememberedRefusals(behind, mostRemembered, nanoTime);
-    }
-
-    /** Tells a store that may have lost data of these charges, in the background. */
-    public void repeat(Supplier<Iterator<Charge>> charges) {
-        arrears.repeat(charges);
     }
 
     @Override

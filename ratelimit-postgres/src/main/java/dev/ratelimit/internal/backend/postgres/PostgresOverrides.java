@@ -54,7 +54,7 @@ final class PostgresOverrides extends RestoringOverrides {
 
     @Override
     public String name() {
-        return PostgresBackend.PRODUCT;
+        return "PostgreSQL";
     }
 
     @Override

@@ -14,7 +14,7 @@ record PostgresPauses(Background background, String key) implements PauseStore {
 
     @Override
     public String name() {
-        return PostgresBackend.PRODUCT;
+        return "PostgreSQL";
     }
 
     @Override

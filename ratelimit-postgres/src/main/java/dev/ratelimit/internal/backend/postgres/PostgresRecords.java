@@ -1,6 +1,7 @@
 package dev.ratelimit.internal.backend.postgres;
 
 import dev.ratelimit.internal.fleet.FleetStore;
+import dev.ratelimit.internal.fleet.FleetStore.Increment;
 import dev.ratelimit.internal.fleet.Member;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,7 +24,7 @@ record PostgresRecords(Background background, String prefix) implements FleetSto
 
     @Override
     public String name() {
-        return PostgresBackend.PRODUCT;
+        return "PostgreSQL";
     }
 
     @Override

@@ -14,14 +14,18 @@ import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,6 +54,7 @@ final class PostgresStore implements Buckets {
     // Two, so that the server works on one batch while the other is computed or travels.
     private final List<Session> sessions;
     private final List<Poller> workers;
+    private volatile Runnable onReconnect = () -> {};
     private volatile boolean closed;
 
     /** @param perishable whether it is dropped if the deadline passes while its batch waits for the locks */
@@ -71,18 +76,14 @@ final class PostgresStore implements Buckets {
         }
     }
 
-    PostgresStore(
-            PostgresTarget target,
-            Background background,
-            StoreKeys names,
-            @Nullable Clock clock,
-            Runnable onReconnect) {
+    /** With no clock it uses the database's, which is what lets a fleet agree. Tests pass one. */
+    PostgresStore(PostgresTarget target, Background background, StoreKeys names, @Nullable Clock clock) {
         this.background = background;
         this.names = names;
         this.clock = clock;
         sessions = List.of(
-                new Session(target, BETWEEN_CONNECTIONS, onReconnect),
-                new Session(target, BETWEEN_CONNECTIONS, onReconnect));
+                new Session(target, BETWEEN_CONNECTIONS, () -> onReconnect.run()),
+                new Session(target, BETWEEN_CONNECTIONS, () -> onReconnect.run()));
         workers = sessions.stream()
                 .map(session -> new Poller("postgres", woken -> serve(session)))
                 .toList();
@@ -101,6 +102,12 @@ final class PostgresStore implements Buckets {
     @Override
     public WaitClock waitClock() {
         return waitClock;
+    }
+
+    /** A crash loses no month, but can undo the release of a permit. */
+    @Override
+    public void onDataLoss(Consumer<Supplier<Iterator<Charge>>> action) {
+        onReconnect = () -> action.accept(Collections::emptyIterator);
     }
 
     /** A few at a time and under their locks, so that no check waits long or writes an old count back. */

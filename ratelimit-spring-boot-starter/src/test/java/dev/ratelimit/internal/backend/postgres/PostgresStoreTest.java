@@ -57,7 +57,7 @@ class PostgresStoreTest extends SharedStoreContract {
     private final PostgresProcess postgres = PostgresProcess.start();
 
     private String prefix;
-    private PostgresBackend backend;
+    private Background shared;
 
     static PostgresTarget target(int port, Duration timeout) {
         Properties login = new Properties();
@@ -72,13 +72,13 @@ class PostgresStoreTest extends SharedStoreContract {
         // One instance runs every test, so each gets keys of its own and a clock at the start of a window.
         advance(HOUR - Math.floorMod(clock.millis(), HOUR));
         prefix = "rl:" + UUID.randomUUID();
-        backend = another();
-        return backend.buckets();
+        shared = new Background(target(postgres.port(), PATIENT));
+        return under(prefix);
     }
 
     @AfterEach
-    void closeBackend() {
-        backend.close();
+    void closeBackground() {
+        shared.close();
     }
 
     @Test
@@ -119,9 +119,9 @@ class PostgresStoreTest extends SharedStoreContract {
     void instancesWithAnyMixOfKeysAreExactAndNeverDeadlock() {
         List<Digest> owners = Stream.generate(() -> someone()).limit(12).toList();
         BucketSpec spec = spec(Algorithm.TOKEN_BUCKET, 300, HOUR);
-        try (PostgresBackend second = another();
-                PostgresBackend third = another()) {
-            List<Buckets> stores = List.of(store, second.buckets(), third.buckets());
+        try (Buckets second = under(prefix);
+                Buckets third = under(prefix)) {
+            List<Buckets> stores = List.of(store, second, third);
             List<List<Charge>> admitted = Parallel.run(1500, 24, call -> {
                 List<Digest> some = new ArrayList<>(owners);
                 Collections.shuffle(some, new Random(call));
@@ -149,8 +149,8 @@ class PostgresStoreTest extends SharedStoreContract {
     void clearingUnderLoadFailsNoCheckAndLeavesOtherPrefixes() {
         BucketSpec spec = spec(Algorithm.TOKEN_BUCKET, 300, HOUR);
         List<Digest> owners = Stream.generate(() -> someone()).limit(200).toList();
-        try (PostgresBackend other = new PostgresBackend(target(postgres.port(), PATIENT), prefix + ":x", clock)) {
-            take(other.buckets(), List.of(new Charge(owner, spec, 1))).join();
+        try (Buckets other = under(prefix + ":x")) {
+            take(other, List.of(new Charge(owner, spec, 1))).join();
             Parallel.run(1000, 8, call -> {
                 if (call % 200 == 199) {
                     store.clear();
@@ -324,7 +324,7 @@ class PostgresStoreTest extends SharedStoreContract {
 
     @Test
     void fleetRecordsAreBoundedAndCountAReportOnce() {
-        FleetStore fleet = backend.fleet().orElseThrow();
+        FleetStore fleet = new PostgresRecords(shared, prefix + ":fleet:");
         Member.Status status = new Member.Status("1", "up", false, "f", "", "", "", "");
         List<FleetStore.Increment> many = IntStream.rangeClosed(1, FleetStore.MOST_COUNTERS)
                 .mapToObj(i -> new FleetStore.Increment("n" + i, i, i, "1\tone\tline"))
@@ -355,7 +355,7 @@ class PostgresStoreTest extends SharedStoreContract {
         return on.apply(Operation.TAKE, charges, new StoreDeadline());
     }
 
-    private PostgresBackend another() {
-        return new PostgresBackend(target(postgres.port(), PATIENT), prefix, clock);
+    private Buckets under(String keyPrefix) {
+        return new PostgresStore(target(postgres.port(), PATIENT), shared, new StoreKeys(keyPrefix), clock);
     }
 }
