@@ -30,7 +30,10 @@ final class ClientEntries {
     private final NavigableSet<BanEnd> banEnds =
             new TreeSet<>(Comparator.comparingLong(BanEnd::millis).thenComparing(BanEnd::field));
 
-    /** Passes over rules, plans and switches. The entry is not damaged, though the one that it replaces may be, and then under any name. */
+    /**
+     * Passes over rules, plans and switches. The entry is not damaged, though the one that it replaces may be, and then
+     * under any name.
+     */
     void apply(Entry entry) {
         Networks.Block block = entry.kind() == Kind.NETWORK_BAN ? entry.block() : null;
         Digest client = entry.client();

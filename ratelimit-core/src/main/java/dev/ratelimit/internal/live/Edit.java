@@ -93,7 +93,9 @@ public record Edit(
                 .toList();
     }
 
-    /** The entry without this edit, and with later ones of other keys. Empty if it has ended, or one has built on it. */
+    /**
+     * The entry without this edit, and with later ones of other keys. Empty if it has ended, or one has built on it.
+     */
     Optional<Layers> undoneIn(Layers current, long nowMillis) {
         Layers left = after.at(nowMillis);
         Layers undone = before.at(nowMillis);

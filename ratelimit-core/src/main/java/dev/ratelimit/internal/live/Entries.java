@@ -147,7 +147,9 @@ final class Entries {
         }
     }
 
-    /** The full field records the own field's text that was written with it. An edit of that field since then counts. */
+    /**
+     * The full field records the own field's text that was written with it. An edit of that field since then counts.
+     */
     private Map<String, String> lasting(String field) {
         String own = stored.get(field);
         String full = stored.get(FULL + field);

@@ -218,7 +218,10 @@ public final class LiveEditor {
                 .orElse(0);
     }
 
-    /** Behind a load balancer, an operator may never reach an instance again, so dropping the fleet's switches drops its own too. */
+    /**
+     * Behind a load balancer, an operator may never reach an instance again, so dropping the fleet's switches drops its
+     * own too.
+     */
     private static boolean clearsEveryInstance(Edit edit) {
         return edit.kind() == Kind.SWITCHES && edit.action() == Edit.Action.CLEAR && !edit.forInstance();
     }

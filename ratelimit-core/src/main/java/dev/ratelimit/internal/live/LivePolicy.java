@@ -18,9 +18,11 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * The policy that the live entries make with the configured rules. Nothing here calls the store: {@link LiveEditor} does that, and brings the results.
+ * The policy that the live entries make with the configured rules. Nothing here calls the store: {@link LiveEditor}
+ * does that, and brings the results.
  *
- * <p>A temporary change ends by this instance's clock, when the policy is next read. The rules that follow it have been compiled ahead, so that the request which finds it due only swaps them in.
+ * <p>A temporary change ends by this instance's clock, when the policy is next read. The rules that follow it have been
+ * compiled ahead, so that the request which finds it due only swaps them in.
  */
 public final class LivePolicy implements Supplier<Policy> {
 
@@ -86,7 +88,10 @@ public final class LivePolicy implements Supplier<Policy> {
         policy = clients.policy(rules);
     }
 
-    /** Gives it every rule set that a policy can have: those compiled so far, and later ones before any request sees them. */
+    /**
+     * Gives it every rule set that a policy can have: those compiled so far, and later ones before any request sees
+     * them.
+     */
     public synchronized void prepareWith(Consumer<RuleSet> preparation) {
         this.preparation = preparation;
         timeline.preparedBy(preparation);

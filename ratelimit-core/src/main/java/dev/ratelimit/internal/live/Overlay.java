@@ -14,7 +14,8 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * Live rules, plans and switches laid over the configured ones. An entry that cannot be used is reported and left out, or replaced by its last good value; it never takes the others with it. It does not change once it is made.
+ * Live rules, plans and switches laid over the configured ones. An entry that cannot be used is reported and left out,
+ * or replaced by its last good value; it never takes the others with it. It does not change once it is made.
  */
 final class Overlay {
 
@@ -81,7 +82,10 @@ final class Overlay {
         return new Overlay(compiler, configured, left, kept);
     }
 
-    /** Tries the entries one by one, and again while that helps, since a rule may need a plan or a plan a rule. Gives those left. */
+    /**
+     * Tries the entries one by one, and again while that helps, since a rule may need a plan or a plan a rule. Gives
+     * those left.
+     */
     private List<Entry> layThoseThatFit(List<Entry> more, Map<String, String> misfits) {
         List<Entry> left = new ArrayList<>();
         for (Entry entry : more) {

@@ -20,7 +20,10 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** A client's buckets under many rules at once, for an operator. Throws {@link StoreException} if the store does not answer. */
+/**
+ * A client's buckets under many rules at once, for an operator. Throws {@link StoreException} if the store does not
+ * answer.
+ */
 record ClientBuckets(Buckets buckets, Pauses pauses) {
 
     // A script can read no more than 8,000 keys at once.
@@ -32,7 +35,9 @@ record ClientBuckets(Buckets buckets, Pauses pauses) {
         return apply(Operation.PEEK, charges);
     }
 
-    /** Whether anything is spent under this very key, on any plan. What has been read already may spare a round trip. */
+    /**
+     * Whether anything is spent under this very key, on any plan. What has been read already may spare a round trip.
+     */
     boolean anySpent(Digest key, List<RuleCharge> charges, Map<Charge, Reading> read) {
         List<Charge> all = charges.stream()
                 .filter(charge -> charge.key().digest().equals(key))

@@ -34,7 +34,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Callers as an operator reads them.  */
+/** Callers as an operator reads them. Ids are masked. */
 record ClientViews(
         LivePolicy policies,
         Callers callers,
@@ -160,21 +160,16 @@ record ClientViews(
                             : account.toString();
             ofAccount = standing(Target.ofHandle(account.digest(), label, callers));
         }
+        boolean certain = isListed(caller, policy) || target.address() != null;
+        boolean blocked = target.address() != null && addresses.blocked().contains(target.address());
+        Optional<String> until = block.map(ban -> Api.time(ban.getValue())).or(() -> until(own));
         return View.ofKey(target.digest(), target.label())
                 .with("plan", caller.plan().name())
-                .with(
-                        "planSource",
-                        isListed(caller, policy) || target.address() != null ? null : planSource(target, caller, last))
+                .with("planSource", certain ? null : planSource(target, caller, last))
                 .withAll(temporary(target.digest()))
-                .with(
-                        "bannedUntil",
-                        block.map(ban -> Api.time(ban.getValue()))
-                                .or(() -> until(own))
-                                .orElse(null))
+                .with("bannedUntil", until.orElse(null))
                 .with("bannedBlock", block.map(ban -> ban.getKey().toString()).orElse(null))
-                .withIfTrue(
-                        "blocked",
-                        target.address() != null && addresses.blocked().contains(target.address()))
+                .withIfTrue("blocked", blocked)
                 .with("account", ofAccount);
     }
 
@@ -238,7 +233,9 @@ record ClientViews(
                 .toList();
     }
 
-    /** By a masked id or the start of a handle, as the dashboard prints them, or by how the id itself would be masked. */
+    /**
+     * By a masked id or the start of a handle, as the dashboard prints them, or by how the id itself would be masked.
+     */
     private List<View> similar(Target target) {
         String text = Objects.requireNonNullElse(target.id(), target.label()).strip();
         String start = text.substring(text.lastIndexOf(' ') + 1);
@@ -277,16 +274,19 @@ record ClientViews(
                 ? policy.bannedMillis(charge.key().digest(), charge.rule(), null, clock)
                 : 0;
         List<View> each = IntStream.range(0, readings.size())
-                .mapToObj(at ->
-                        left(new Limits(List.of(limits.each().get(at)), false), readings.subList(at, at + 1), 0, 0))
+                .mapToObj(at -> left(
+                        new Limits(List.of(limits.each().get(at)), false), readings.subList(at, at + 1), false, 0, 0))
                 .toList();
-        return left(limits, readings, banMillis, pauseMillis)
-                .withIfTrue("tooCostly", charge.cost() > charge.limits().capacity())
-                .with("each", each.size() == 1 ? null : each);
+        boolean tooCostly = charge.cost() > charge.limits().capacity();
+        return left(limits, readings, tooCostly, banMillis, pauseMillis).with("each", each.size() == 1 ? null : each);
     }
 
-    /** Beside the readings, an operator's ban or a pause can hold the key up. Times are rounded up, as in {@code Retry-After}. */
-    private static View left(Limits limits, List<Reading> readings, long banMillis, long pauseMillis) {
+    /**
+     * Beside the readings, an operator's ban or a pause can hold the key up. Times are rounded up, as in
+     * {@code Retry-After}.
+     */
+    private static View left(
+            Limits limits, List<Reading> readings, boolean tooCostly, long banMillis, long pauseMillis) {
         long waitMillis = readings.stream()
                 .filter(it -> !it.fits())
                 .mapToLong(Reading::waitMillis)
@@ -299,6 +299,7 @@ record ClientViews(
                         readings.stream().mapToLong(Reading::remaining).min().orElseThrow())
                 .with("banned", banMillis > 0 || readings.stream().anyMatch(it -> it.status() == Reading.Status.BANNED))
                 .withIfTrue("paused", pauseMillis > 0)
+                .withIfTrue("tooCostly", tooCostly)
                 .with("retryAfterSeconds", Periods.seconds(waitMillis))
                 .with("resetAfterSeconds", Periods.seconds(resetMillis));
     }

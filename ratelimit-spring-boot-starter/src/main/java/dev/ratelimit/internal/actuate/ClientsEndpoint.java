@@ -25,7 +25,10 @@ import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 import org.springframework.lang.Nullable;
 
-/** {@code /actuator/ratelimitclients}: single callers, and blocks of addresses. Spring's own {@code Nullable} marks optional parameters on Boot 3.5 too. */
+/**
+ * {@code /actuator/ratelimitclients}: single callers, and blocks of addresses. Spring's own {@code Nullable} marks
+ * optional parameters on Boot 3.5 too.
+ */
 @SuppressWarnings("deprecation")
 @WebEndpoint(id = Api.CLIENTS, defaultAccess = Access.READ_ONLY)
 record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, ClientViews views) {
@@ -166,7 +169,9 @@ record ClientsEndpoint(LivePolicy policies, LiveEditor editor, Callers callers, 
         return Target.of(write.get("client"), write.get("ip"), write.get("account"), callers, views::label);
     }
 
-    /** Any text could be an id, but a pattern or a list would be answered with 200, and would ban, move or reset nobody. */
+    /**
+     * Any text could be an id, but a pattern or a list would be answered with 200, and would ban, move or reset nobody.
+     */
     private Target oneTarget(Write write) {
         Target target = target(write);
         String field = write.has("account") ? "account" : "client";

@@ -60,7 +60,10 @@ final class EditViews {
                 .with("after", stages(effect.after()));
     }
 
-    /** The live part of a rule or plan. {@code configured} is by stored key, and null if it exists only through that part. */
+    /**
+     * The live part of a rule or plan. {@code configured} is by stored key, and null if it exists only through that
+     * part.
+     */
     static View override(Layers live, @Nullable Map<String, String> configured) {
         return View.of("override", live.isEmpty() ? null : settings(live))
                 .withIfTrue("created", configured == null)

@@ -53,7 +53,10 @@ record FleetViews(Fleet fleet, boolean enabled) {
                 .with("fleetMostRefused", all.map(rows -> refused(rows.stream(), everywhere)));
     }
 
-    /** The keys that any instance may have listed, with their labels. The store is asked only if this instance's do not suffice. */
+    /**
+     * The keys that any instance may have listed, with their labels. The store is asked only if this instance's do not
+     * suffice.
+     */
     Stream<Map.Entry<Digest, String>> listed() {
         Stream<Map.Entry<Offender, Long>> shared = Stream.of(fleet)
                 .filter(any -> enabled)

@@ -36,7 +36,9 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestBodyAdviceAd
 import org.springframework.web.util.WebUtils;
 
 /**
- * Operators' calls in Spring MVC. It finds the call on its thread, refuses a body that is too large, and names the cause when Boot cannot read one. It is controller advice because that, unlike a filter, also applies on a management port.
+ * Operators' calls in Spring MVC. It finds the call on its thread, refuses a body that is too large, and names the
+ * cause when Boot cannot read one. It is controller advice because that, unlike a filter, also applies on a management
+ * port.
  */
 @ControllerAdvice(basePackages = "org.springframework.boot")
 final class MvcCalls extends RequestBodyAdviceAdapter

@@ -29,7 +29,8 @@ import org.springframework.util.StringUtils;
 import org.springframework.web.cors.CorsConfiguration;
 
 /**
- * Goes around every operation of the endpoints. It checks the call, gives the operation its {@link Exchange} or its {@link Write}, and turns a failure into a status and a body that names the cause.
+ * Goes around every operation of the endpoints. It checks the call, gives the operation its {@link Exchange} or its
+ * {@link Write}, and turns a failure into a status and a body that names the cause.
  *
  * @param instance gives this instance's id
  * @param role the one that a write needs; null where the application alone decides who may write
@@ -122,7 +123,8 @@ record OperatorCalls(
     }
 
     /**
-     * A user who is no operator gets this far, and so does a browser that writes for another site, when a rule that was meant for the application's API, in Spring Security or in a CORS filter, covers the endpoints too.
+     * A user who is no operator gets this far, and so does a browser that writes for another site, when a rule that was
+     * meant for the application's API, in Spring Security or in a CORS filter, covers the endpoints too.
      */
     private void checkAccess(Exchange exchange) {
         if (missingRole(exchange) != null) {
@@ -142,7 +144,8 @@ record OperatorCalls(
     }
 
     /**
-     * A proxy may have replaced {@code Host}, so the dashboard also names its origin in a cookie. Another site cannot set that, as it could {@code X-Forwarded-Host}.
+     * A proxy may have replaced {@code Host}, so the dashboard also names its origin in a cookie. Another site cannot
+     * set that, as it could {@code X-Forwarded-Host}.
      */
     private static boolean isOwn(String origin, Exchange exchange) {
         return origin.replaceFirst("^https?://", "").equalsIgnoreCase(exchange.headers.apply(HttpHeaders.HOST))

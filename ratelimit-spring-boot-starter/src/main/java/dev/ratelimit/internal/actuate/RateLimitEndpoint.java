@@ -36,7 +36,8 @@ import org.springframework.http.server.PathContainer;
 import org.springframework.lang.Nullable;
 
 /**
- * {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional parameters on Boot 3.5 too.
+ * {@code /actuator/ratelimit}: switches, rules and plans. Spring's own {@code Nullable} marks optional parameters on
+ * Boot 3.5 too.
  *
  * @param rulesMet gives the ids of the rules that a path and method would meet
  */

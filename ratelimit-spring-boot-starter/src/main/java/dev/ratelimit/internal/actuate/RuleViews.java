@@ -22,7 +22,10 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The rules and plans of one moment as an operator reads them: what applies, and which layer said so. What is "as written" comes before the region's share and the scale. */
+/**
+ * The rules and plans of one moment as an operator reads them: what applies, and which layer said so. What is "as
+ * written" comes before the region's share and the scale.
+ */
 final class RuleViews {
 
     private final LivePolicy policies;

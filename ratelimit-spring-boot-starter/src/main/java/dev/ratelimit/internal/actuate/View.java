@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.OperationResponseBody;
 
 /**
- * A reply, or a part of one, as a JSON object. It holds only text, numbers, flags, lists and maps, so it needs no reflection, and no naming strategy renames its fields. Boot writes an {@link OperationResponseBody} with a JSON mapper of its own.
+ * A reply, or a part of one, as a JSON object. It holds only text, numbers, flags, lists and maps, so it needs no
+ * reflection, and no naming strategy renames its fields. Boot writes an {@link OperationResponseBody} with a JSON
+ * mapper of its own.
  */
 final class View extends LinkedHashMap<String, Object> implements OperationResponseBody {
 

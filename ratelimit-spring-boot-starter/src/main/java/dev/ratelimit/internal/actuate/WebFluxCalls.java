@@ -31,8 +31,8 @@ import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 
 /**
- * Takes an operator's call to its operation in WebFlux. Boot runs that on another thread, and hands over only its arguments. So one
- * more query parameter is a ticket for the call.
+ * Takes an operator's call to its operation in WebFlux. Boot runs that on another thread, and hands over only its
+ * arguments. So one more query parameter is a ticket for the call.
  */
 final class WebFluxCalls implements OperatorCalls.Source, WebFilter, Ordered {
 

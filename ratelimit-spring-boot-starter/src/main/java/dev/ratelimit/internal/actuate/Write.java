@@ -19,13 +19,17 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.util.StringUtils;
 
-/** One POST or DELETE: its fields, the edit that it makes, and its reply. A preview runs the same code, and stops short of the store. */
+/**
+ * One POST or DELETE: its fields, the edit that it makes, and its reply. A preview runs the same code, and stops short
+ * of the store.
+ */
 final class Write {
 
     static final String THIS_INSTANCE = "this instance only, until it stops";
@@ -38,7 +42,8 @@ final class Write {
     private final LiveEditor editor;
     private final Clock clock;
     private final String principal;
-    private boolean preview;
+    private final boolean preview;
+
     private @Nullable Forecast previewed;
 
     Write(Map<String, Object> arguments, @Nullable Principal principal, LiveEditor editor, Clock clock) {
@@ -47,6 +52,7 @@ final class Write {
         fields = new HashMap<>(arguments);
         fields.keySet().removeAll(NOT_FIELDS);
         this.principal = principal == null ? "an unauthenticated caller" : principal.getName();
+        preview = flag("preview");
     }
 
     /** Refuses any other field, and a null one. To pass it over would apply half of what was meant. */
@@ -66,7 +72,6 @@ final class Write {
         if (confirm != null && !confirm.matches("[\\w-]{36}\\.\\w{1,8}")) {
             throw Api.field("confirm", confirm).invalid("Take it from the reply to a preview.");
         }
-        preview = flag("preview");
     }
 
     boolean has(String name) {
@@ -115,7 +120,10 @@ final class Write {
         return flag("temporary") || has("field") ? Edit.Action.DROP : Edit.Action.CLEAR;
     }
 
-    /** What a DELETE does to an entry that can have these fields. Of {@code plans}, a single one can be named, as in {@code plans.paid}. */
+    /**
+     * What a DELETE does to an entry that can have these fields. Of {@code plans}, a single one can be named, as in
+     * {@code plans.paid}.
+     */
     UnaryOperator<Layers> dropping(List<String> known) {
         boolean onlyTemporary = flag("temporary");
         Setting given = setting("field").orElse(null);
@@ -139,19 +147,8 @@ final class Write {
 
     /** What a preview gave as {@code confirm} becomes the edit's id. */
     Submission submission() {
-        String confirm = get("confirm");
-        return new Submission(
-                principal, confirm != null ? confirm : UUID.randomUUID().toString(), forecast -> {
-                    if (preview) {
-                        previewed = forecast.get();
-                    } else if (confirm != null
-                            && !confirm.endsWith("." + forecast.get().basis())) {
-                        throw new Api.Refused(
-                                HttpStatus.PRECONDITION_FAILED,
-                                "This has changed since the preview. Nothing was changed now, so preview it again.");
-                    }
-                    return !preview;
-                });
+        String id = Objects.requireNonNullElse(get("confirm"), UUID.randomUUID().toString());
+        return new Submission(principal, id, this::goesAhead);
     }
 
     void set(Kind kind, String id, UnaryOperator<Layers> change) {
@@ -205,6 +202,18 @@ final class Write {
                 .with("revert", forecast.revert())
                 .with("shared", editor.isShared() && !edit.forInstance())
                 .with("latest", latest);
+    }
+
+    private boolean goesAhead(Supplier<Forecast> forecast) {
+        String confirm = get("confirm");
+        if (preview) {
+            previewed = forecast.get();
+        } else if (confirm != null && !confirm.endsWith("." + forecast.get().basis())) {
+            throw new Api.Refused(
+                    HttpStatus.PRECONDITION_FAILED,
+                    "This has changed since the preview. Nothing was changed now, so preview it again.");
+        }
+        return !preview;
     }
 
     private boolean flag(String name) {
