@@ -44,6 +44,7 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.springframework.beans.factory.BeanCreationNotAllowedException;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -177,8 +178,14 @@ public final class RateLimitAutoConfiguration {
 
     /** The beans take the engine as a parameter, so that whatever uses them is destroyed before the store is. */
     private static DefaultRateLimiter limiter(Engine engine, ApplicationContext context) {
-        Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(
-                () -> context.getBeanProvider(CurrentRequest.Finder.class).getIfAvailable(() -> () -> null));
+        Supplier<CurrentRequest.Finder> finder = SingletonSupplier.of(() -> {
+            try {
+                return context.getBeanProvider(CurrentRequest.Finder.class).getIfAvailable(() -> () -> null);
+            } catch (IllegalStateException | BeanCreationNotAllowedException closing) {
+                // Shutting down refuses the calls that wait, and such a refusal may be the first to ask.
+                return () -> null;
+            }
+        });
         return new DefaultRateLimiter(
                 engine,
                 context.getBean(Callers.class),

@@ -3,8 +3,10 @@ package dev.ratelimit.faults;
 import static dev.ratelimit.faults.Site.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
+import dev.ratelimit.RateLimiter;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.testing.RedisProcess;
 import dev.ratelimit.testing.Relay;
@@ -118,6 +120,18 @@ class LifecycleTest {
 
             eventually().untilAsserted(() -> assertThat(startedSince(before)).isEmpty());
         }
+    }
+
+    @Test
+    void firstRefusalMayComeAfterTheApplicationHasClosed() {
+        Plain.with("ratelimit.store=memory", "ratelimit.rules.job.limit=1/day").run(context -> {
+            RateLimiter limiter = context.getBean(RateLimiter.class);
+            assertThat(limiter.tryAcquire("job", Client.of("late")).allowed()).isTrue();
+
+            context.close();
+
+            assertThat(limiter.tryAcquire("job", Client.of("late")).allowed()).isFalse();
+        });
     }
 
     /** Such a client connects on the caller's thread, and with its default retries that takes seconds. */
