@@ -16,7 +16,6 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,7 +24,6 @@ import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,13 +40,13 @@ import org.jspecify.annotations.Nullable;
  * Waiter}, so under one that blocks, a step is over when it returns.
  */
 public final class Admission {
-    
+
     private static final AtomicReferenceFieldUpdater<Admission, @Nullable Ending> ENDING =
             AtomicReferenceFieldUpdater.newUpdater(Admission.class, Ending.class, "ending");
 
     private final Engine engine;
     private final Policy policy;
-    
+
     private final Supplier<Origin> origin;
     private final StoreDeadline deadline;
     private List<RuleDecision> passed = List.of();
@@ -68,7 +66,7 @@ public final class Admission {
     public Admission(Engine engine, Policy policy, Waiter waiter, Supplier<Origin> origin) {
         this.engine = engine;
         this.policy = policy;
-        
+
         deadline = new StoreDeadline(waiter);
         this.origin = origin;
     }
@@ -84,12 +82,12 @@ public final class Admission {
         return decision;
     }
 
-/** What the caller is told: the {@link #decision}, together with the reservations made inside this call. */
-public @Nullable Decision shown() {
- InnerCalls calls = inner;
- Decision together = calls == null || refusal() != null ? null : calls.shownWith(passed);
- return together != null ? together : decision;
-}
+    /** What the caller is told: the {@link #decision}, together with the reservations made inside this call. */
+    public @Nullable Decision shown() {
+        InnerCalls calls = inner;
+        Decision together = calls == null || refusal() != null ? null : calls.shownWith(passed);
+        return together != null ? together : decision;
+    }
 
     /** Null unless the call has been refused. A refusal is final: later steps charge nothing. */
     public @Nullable Decision refusal() {
@@ -149,27 +147,31 @@ public @Nullable Decision shown() {
                     .thenCompose(returned -> admit(stage));
         }
         List<RuleCharge> due = stage;
-for (int i = 0; i < stage.size(); i++) {
-  RuleCharge charge = stage.get(i);
-  Rule rule = charge.rule();
-  boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i && !givesWay(charge, stage);
-  if (applies && mayBeBanned() && policy.holdsBans(rule)) {
-    CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
-    if (refusal() != null) { return banned; }
-  }
-  applies = applies && !isWaived(charge);
-  if (applies && rule.shadow()) {
-    shadows().add(charge, billFor(List.of(charge)), true, origin.get());
-  }
-  if (!applies || rule.shadow()) {
-    due = new ArrayList<>(due);
-    due.remove(i - (stage.size() - due.size()));
-  }
-}
-if (due.isEmpty()) {
+        for (int i = 0; i < stage.size(); i++) {
+            RuleCharge charge = stage.get(i);
+            Rule rule = charge.rule();
+            boolean applies = applies(rule) && Engine.indexOf(rule, stage) == i && !givesWay(charge, stage);
+            if (applies && mayBeBanned() && policy.holdsBans(rule)) {
+                CompletableFuture<?> banned = refuseIfBanned(charge.key(), rule, null);
+                if (refusal() != null) {
+                    return banned;
+                }
+            }
+            applies = applies && !isWaived(charge);
+            if (applies && rule.shadow()) {
+                shadows().add(charge, billFor(List.of(charge)), true, origin.get());
+            }
+            if (!applies || rule.shadow()) {
+                due = new ArrayList<>(due);
+                due.remove(i - (stage.size() - due.size()));
+            }
+        }
+        if (due.isEmpty()) {
             return Waiter.DONE;
         }
-        CompletableFuture<List<RuleDecision>> taken = Turn.isNeeded(engine, due) ? new Turn(engine, due, billFor(due), deadline).take() : engine.decide(Operation.TAKE, due, billFor(due), deadline, 0);
+        CompletableFuture<List<RuleDecision>> taken = Turn.isNeeded(engine, due)
+                ? new Turn(engine, due, billFor(due), deadline).take()
+                : engine.decide(Operation.TAKE, due, billFor(due), deadline, 0);
         return taken.isDone() ? adopt(Waiter.join(taken)) : taken.thenCompose(this::adopt);
     }
 
@@ -182,8 +184,9 @@ if (due.isEmpty()) {
             shadows().add(charge, null, false, origin.get());
             return Waiter.DONE;
         }
-        Supplier<CompletableFuture<Long>> callsThatFit = () -> engine.decide(Operation.PEEK, List.of(charge), null, deadline, 0)
-                .thenApply(seen -> seen.get(0).remaining() / Math.max(1, charge.cost()));
+        Supplier<CompletableFuture<Long>> callsThatFit =
+                () -> engine.decide(Operation.PEEK, List.of(charge), null, deadline, 0)
+                        .thenApply(seen -> seen.get(0).remaining() / Math.max(1, charge.cost()));
         return engine.deposits()
                 .enter(charge, callsThatFit, waiter())
                 .thenCompose(settled -> Waiter.DONE
@@ -262,8 +265,6 @@ if (due.isEmpty()) {
         return passed;
     }
 
-
-
     /** What {@link #admit} would decide for this caller's one charge, with nothing spent or reported. */
     CompletableFuture<RuleDecision> peek(Key caller, RuleCharge charge) {
         long banned = !mayBeBanned()
@@ -282,13 +283,15 @@ if (due.isEmpty()) {
         outermost().inner().sawRefusal = true;
     }
 
-    Waiter waiter() { return deadline.waiter(); }
+    Waiter waiter() {
+        return deadline.waiter();
+    }
 
-synchronized InnerCalls inner() {
- InnerCalls calls = Objects.requireNonNullElseGet(inner, InnerCalls::new);
- inner = calls;
- return calls;
-}
+    synchronized InnerCalls inner() {
+        InnerCalls calls = Objects.requireNonNullElseGet(inner, InnerCalls::new);
+        inner = calls;
+        return calls;
+    }
 
     private CompletableFuture<Void> adopt(List<RuleDecision> decisions) {
         for (int i = 0; i < decisions.size(); i++) {
@@ -307,7 +310,9 @@ synchronized InnerCalls inner() {
     public CompletableFuture<Void> turnAway(Decision refusal) {
         CompletableFuture<?> refunded = takeBack(notActedOn());
         decision = refusal;
- if (outer != null) { noteRefusal(); }
+        if (outer != null) {
+            noteRefusal();
+        }
         if (!acting && ENDING.compareAndSet(this, null, Ending.FAILURE) && shadows != null) {
             shadows.drop(all -> true);
         }
@@ -334,11 +339,16 @@ synchronized InnerCalls inner() {
         if (!ENDING.compareAndSet(this, null, how)) {
             return Waiter.DONE;
         }
-        
-boolean unserved = how == Ending.SERVER_ERROR || refusal() != null || (how.isFailure() && outermost().sawRefusal());
-CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
+
+        boolean unserved = how == Ending.SERVER_ERROR
+                || refusal() != null
+                || (how.isFailure() && outermost().sawRefusal());
+        CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
         if (refusal() == null && !(passed.isEmpty() && (shadows == null || shadows.isEmpty()))) {
-            engine.observer().called(Outcome.ALLOWED, passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
+            engine.observer()
+                    .called(
+                            Outcome.ALLOWED,
+                            passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
         }
         for (int i = 0; i < passed.size(); i++) {
             engine.observer().decided(passed.get(i));
@@ -349,18 +359,15 @@ CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserv
         return deposits == null ? corrected : corrected.thenRun(this::closeDeposits);
     }
 
-private CompletableFuture<?> correct(Ending how, boolean unserved, boolean releasing) {
- List<Charge> corrections = new ArrayList<>();
- passed.forEach(pass -> corrections.addAll(Hold.of(pass).end(pass.charge().rule(), how, unserved, releasing)));
- if (unserved && inner != null) {
-   corrections.addAll(inner().refundMonths());
- }
- return engine.adjust(corrections, deadline);
-}
-
-
-
-
+    private CompletableFuture<?> correct(Ending how, boolean unserved, boolean releasing) {
+        List<Charge> corrections = new ArrayList<>();
+        passed.forEach(
+                pass -> corrections.addAll(Hold.of(pass).end(pass.charge().rule(), how, unserved, releasing)));
+        if (unserved && inner != null) {
+            corrections.addAll(inner().refundMonths());
+        }
+        return engine.adjust(corrections, deadline);
+    }
 
     /** Nobody would end this admission again, so a late stage is a call of its own that is over at once. */
     private CompletableFuture<?> admitLate(List<RuleCharge> stage) {
@@ -449,8 +456,6 @@ private CompletableFuture<?> correct(Ending how, boolean unserved, boolean relea
         return passed.subList(committed, passed.size());
     }
 
-
-
     private @Nullable Bill billFor(List<RuleCharge> due) {
         for (int i = 0; i < due.size(); i++) {
             if (due.get(i).rule().sharesAllowance()) {
@@ -460,25 +465,17 @@ private CompletableFuture<?> correct(Ending how, boolean unserved, boolean relea
         return null;
     }
 
-
-
-
-
-
-
     private boolean sawRefusal() {
- InnerCalls calls = inner;
- return refusal() != null || (calls != null && calls.sawRefusal);
-}
+        InnerCalls calls = inner;
+        return refusal() != null || (calls != null && calls.sawRefusal);
+    }
 
-private Admission outermost() { return outer != null ? outer : this; }
+    private Admission outermost() {
+        return outer != null ? outer : this;
+    }
 
-private Shadows shadows() {
+    private Shadows shadows() {
         shadows = shadows != null ? shadows : new Shadows(engine);
         return shadows;
     }
-
-
-
-
 }

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
@@ -15,12 +14,10 @@ import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
 import java.time.Clock;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns what a call owes its rules into one call to the buckets, and their readings into decisions. It never waits. */
@@ -38,10 +35,6 @@ public final class Engine {
     private final Clock clock;
     private final Hold.Context holds;
     private final Deposits deposits = new Deposits();
-
-
-
-
 
     /** Observers hear of shadow rules on {@code shadows}, so that those hold no call up. It may drop work. */
     public Engine(
@@ -87,9 +80,11 @@ public final class Engine {
         return clock;
     }
 
-    WaitingRoom room() { return room; }
+    WaitingRoom room() {
+        return room;
+    }
 
-Pauses pauses() {
+    Pauses pauses() {
         return pauses;
     }
 
@@ -109,10 +104,6 @@ Pauses pauses() {
         return holds.leases();
     }
 
-
-
-
-
     /** Charges whether or not the tokens are there. Best effort. */
     CompletableFuture<List<Reading>> adjust(List<Charge> charges, StoreDeadline deadline) {
         return charges.isEmpty() ? NO_READINGS : buckets.apply(Operation.ADJUST, charges, deadline);
@@ -123,44 +114,40 @@ Pauses pauses() {
                 passes.stream().flatMap(pass -> Hold.of(pass).refund().stream()).toList(), deadline);
     }
 
-/**
- * One decision for each rule, in their order, whatever is paused. If some rules can never pass, only theirs.
- *
- * @param bill null unless the call may draw on an allowance
- * @param waitedMillis how much of its {@code max-wait} the call has used
- */
-CompletableFuture<List<RuleDecision>> decide(Operation operation, List<RuleCharge> due, @Nullable Bill bill, StoreDeadline deadline, long waitedMillis) {
- for (int i = 0; i < due.size(); i++) {
-   if (due.get(i).isHopeless()) {
-     return CompletableFuture.completedFuture(due.stream().filter(RuleCharge::isHopeless).map(RuleDecision::hopeless).toList());
-   }
- }
- List<RuleCharge> ordered = due.size() == 1 ? due : due.stream().sorted(OWN_BUCKETS_FIRST).toList();
- List<Charge> charges = charges(ordered, waitedMillis);
- CompletableFuture<List<Reading>> asked;
- if (charges.isEmpty()) {
-   asked = NO_READINGS;
- } else if (bill != null && operation == Operation.TAKE) {
-   asked = bill.take(buckets, charges, deadline);
- } else {
-   asked = buckets.apply(operation, charges, deadline);
- }
- 
- CompletableFuture<List<Reading>> answer = deadline.waiter().resume(asked);
- return answer.isDone() ? CompletableFuture.completedFuture(decisions(operation, due, ordered, charges, Waiter.join(answer), bill, deadline)) : answer.thenApply(readings -> decisions(operation, due, ordered, charges, readings, bill, deadline));
-}
+    /**
+     * One decision for each rule, in their order, whatever is paused. If some rules can never pass, only theirs.
+     *
+     * @param bill null unless the call may draw on an allowance
+     * @param waitedMillis how much of its {@code max-wait} the call has used
+     */
+    CompletableFuture<List<RuleDecision>> decide(
+            Operation operation, List<RuleCharge> due, @Nullable Bill bill, StoreDeadline deadline, long waitedMillis) {
+        for (int i = 0; i < due.size(); i++) {
+            if (due.get(i).isHopeless()) {
+                return CompletableFuture.completedFuture(due.stream()
+                        .filter(RuleCharge::isHopeless)
+                        .map(RuleDecision::hopeless)
+                        .toList());
+            }
+        }
+        List<RuleCharge> ordered =
+                due.size() == 1 ? due : due.stream().sorted(OWN_BUCKETS_FIRST).toList();
+        List<Charge> charges = charges(ordered, waitedMillis);
+        CompletableFuture<List<Reading>> asked;
+        if (charges.isEmpty()) {
+            asked = NO_READINGS;
+        } else if (bill != null && operation == Operation.TAKE) {
+            asked = bill.take(buckets, charges, deadline);
+        } else {
+            asked = buckets.apply(operation, charges, deadline);
+        }
 
-
-
-
-
-
-
-
-
-
-
-
+        CompletableFuture<List<Reading>> answer = deadline.waiter().resume(asked);
+        return answer.isDone()
+                ? CompletableFuture.completedFuture(
+                        decisions(operation, due, ordered, charges, Waiter.join(answer), bill, deadline))
+                : answer.thenApply(readings -> decisions(operation, due, ordered, charges, readings, bill, deadline));
+    }
 
     private List<Charge> charges(List<RuleCharge> due, long waitedMillis) {
         RuleCharge first = due.get(0);
@@ -206,33 +193,41 @@ CompletableFuture<List<RuleDecision>> decide(Operation operation, List<RuleCharg
                 .toList();
     }
 
-private List<RuleDecision> decisions(Operation operation, List<RuleCharge> due, List<RuleCharge> ordered, List<Charge> charges, List<Reading> readings, @Nullable Bill bill, StoreDeadline deadline) {
- boolean taken = operation == Operation.TAKE && Reading.allFit(readings);
- if (due.size() == 1) {
-   return List.of(RuleDecision.of(due.get(0), charges, readings, taken ? hold(charges, readings, bill, deadline) : null));
- }
- RuleDecision[] decisions = new RuleDecision[due.size()];
- int from = 0;
- for (RuleCharge rule : ordered) {
-   int to = from + rule.limits().buckets().size() + tallies(rule).size();
-   List<Charge> own = charges.subList(from, to);
-   List<Reading> read = readings.subList(from, to);
-   decisions[indexOf(rule.rule(), due)] = RuleDecision.of(rule, own, read, taken ? hold(own, read, bill, deadline) : null);
-   from = to;
- }
- return List.of(decisions);
-}
+    private List<RuleDecision> decisions(
+            Operation operation,
+            List<RuleCharge> due,
+            List<RuleCharge> ordered,
+            List<Charge> charges,
+            List<Reading> readings,
+            @Nullable Bill bill,
+            StoreDeadline deadline) {
+        boolean taken = operation == Operation.TAKE && Reading.allFit(readings);
+        if (due.size() == 1) {
+            return List.of(RuleDecision.of(
+                    due.get(0), charges, readings, taken ? hold(charges, readings, bill, deadline) : null));
+        }
+        RuleDecision[] decisions = new RuleDecision[due.size()];
+        int from = 0;
+        for (RuleCharge rule : ordered) {
+            int to = from + rule.limits().buckets().size() + tallies(rule).size();
+            List<Charge> own = charges.subList(from, to);
+            List<Reading> read = readings.subList(from, to);
+            decisions[indexOf(rule.rule(), due)] =
+                    RuleDecision.of(rule, own, read, taken ? hold(own, read, bill, deadline) : null);
+            from = to;
+        }
+        return List.of(decisions);
+    }
 
-
-
-/** A rule that fails open has taken nothing, except that its month is charged when the store is back. */
-private Hold hold(List<Charge> charges, List<Reading> readings, @Nullable Bill bill, StoreDeadline deadline) {
- if (readings.isEmpty() || !readings.get(0).counted()) {
-   List<Charge> months = charges.stream().filter(charge -> charge.spec().isMonth()).toList();
-   return new Hold(holds, bill, months, readings.subList(0, months.size()), clock.millis());
- }
- return new Hold(holds, bill, charges, readings, deadline.answeredAt(clock)).leased();
-}
+    /** A rule that fails open has taken nothing, except that its month is charged when the store is back. */
+    private Hold hold(List<Charge> charges, List<Reading> readings, @Nullable Bill bill, StoreDeadline deadline) {
+        if (readings.isEmpty() || !readings.get(0).counted()) {
+            List<Charge> months =
+                    charges.stream().filter(charge -> charge.spec().isMonth()).toList();
+            return new Hold(holds, bill, months, readings.subList(0, months.size()), clock.millis());
+        }
+        return new Hold(holds, bill, charges, readings, deadline.answeredAt(clock)).leased();
+    }
 
     static int indexOf(Rule rule, List<RuleCharge> charges) {
         for (int i = 0; i < charges.size(); i++) {

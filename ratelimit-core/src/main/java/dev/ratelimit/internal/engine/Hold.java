@@ -1,9 +1,8 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.model.Rule;
-
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
@@ -56,16 +55,16 @@ final class Hold implements RuleDecision.Ledger {
         return Threads.isEventLoop() ? OFF_THE_LOOP : Runnable::run;
     }
 
-/** Keeps its permits alive from now on, if it has any. */
-Hold leased() {
- for (int i = 0; i < charges.size(); i++) {
-   if (charges.get(i).permit() != 0) {
-     Charge permit = charges.get(i).correction(1, readings.get(i), ageMillis());
-     lease = context.leases.begin(this, bill == null ? permit : bill.onHeldPermit(permit));
-   }
- }
- return this;
-}
+    /** Keeps its permits alive from now on, if it has any. */
+    Hold leased() {
+        for (int i = 0; i < charges.size(); i++) {
+            if (charges.get(i).permit() != 0) {
+                Charge permit = charges.get(i).correction(1, readings.get(i), ageMillis());
+                lease = context.leases.begin(this, bill == null ? permit : bill.onHeldPermit(permit));
+            }
+        }
+        return this;
+    }
 
     @Override
     public long takenAtMillis() {
@@ -95,20 +94,26 @@ Hold leased() {
         send(endLease());
     }
 
-/**
- * The call has ended. Gives the charges that follow from how.
- *
- * @param unserved whether the application failed the caller, which does not cost the month
- * @param releasing false if the permit is the caller's to release
- */
-synchronized List<Charge> end(Rule rule, Ending how, boolean unserved, boolean releasing) {
- if (!how.countsFor(rule)) { return refund(); }
- struck = correctedCost == UNCORRECTED && Strikes.haveStrikes(charges);
- List<Charge> all = new ArrayList<>(struck ? Strikes.of(changes(index -> charges.get(index).tokens())).toList() : List.of());
- all.addAll(releasing ? endLease() : List.of());
- all.addAll(unserved ? refundMonths(rule) : List.of());
- return all;
-}
+    /**
+     * The call has ended. Gives the charges that follow from how.
+     *
+     * @param unserved whether the application failed the caller, which does not cost the month
+     * @param releasing false if the permit is the caller's to release
+     */
+    synchronized List<Charge> end(Rule rule, Ending how, boolean unserved, boolean releasing) {
+        if (!how.countsFor(rule)) {
+            return refund();
+        }
+        struck = correctedCost == UNCORRECTED && Strikes.haveStrikes(charges);
+        List<Charge> all = new ArrayList<>(
+                struck
+                        ? Strikes.of(changes(index -> charges.get(index).tokens()))
+                                .toList()
+                        : List.of());
+        all.addAll(releasing ? endLease() : List.of());
+        all.addAll(unserved ? refundMonths(rule) : List.of());
+        return all;
+    }
 
     /** The charges that give back the permit. Like the refunds, it is empty after the first call. */
     private synchronized List<Charge> endLease() {
@@ -127,7 +132,8 @@ synchronized List<Charge> end(Rule rule, Ending how, boolean unserved, boolean r
     }
 
     /** The charges that give back what the call has cost its months, unless failures are what the rule counts. */
- synchronized List<Charge> refundMonths(Rule rule) { if (monthsRefunded || rule.count() == Rule.Count.FAILURES) {
+    synchronized List<Charge> refundMonths(Rule rule) {
+        if (monthsRefunded || rule.count() == Rule.Count.FAILURES) {
             return List.of();
         }
         monthsRefunded = true;

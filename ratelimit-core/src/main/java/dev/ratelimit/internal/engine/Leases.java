@@ -32,23 +32,29 @@ final class Leases {
     private final Executor later = CompletableFuture.delayedExecutor(
             RENEWAL_MILLIS, TimeUnit.MILLISECONDS, Threads.bestEffort("leases", 1, 1));
 
-/** One call's permit. It does not keep its holder in memory, so that one which is never released is noticed. */
-final class Lease extends WeakReference<Object> {
+    /** One call's permit. It does not keep its holder in memory, so that one which is never released is noticed. */
+    final class Lease extends WeakReference<Object> {
 
- private final Charge permit;
+        private final Charge permit;
 
- private Lease(Object holder, Charge permit) { super(holder); this.permit = permit; }
+        private Lease(Object holder, Charge permit) {
+            super(holder);
+            this.permit = permit;
+        }
 
- /** The charge that gives the permit back. Empty after the first call. */
- List<Charge> end() { return running.remove(this) ? List.of(permit.negated()) : List.of(); }
-}
+        /** The charge that gives the permit back. Empty after the first call. */
+        List<Charge> end() {
+            return running.remove(this) ? List.of(permit.negated()) : List.of();
+        }
+    }
 
     Leases(Buckets buckets) {
         this.buckets = buckets;
     }
 
     /** Takes the charge that renews the permit. */
- Lease begin(Object holder, Charge permit) { Lease lease = new Lease(holder, permit);
+    Lease begin(Object holder, Charge permit) {
+        Lease lease = new Lease(holder, permit);
         running.add(lease);
         schedule();
         return lease;
@@ -63,9 +69,7 @@ final class Lease extends WeakReference<Object> {
             }
             send(some.stream().filter(lease -> !isAbandoned(lease)).map(lease -> lease.permit));
             // A call that ended meanwhile may have given its permits back before the renewal put them in again.
-            send(some.stream()
-                    .filter(lease -> !running.contains(lease))
-                    .map(lease -> lease.permit.negated()));
+            send(some.stream().filter(lease -> !running.contains(lease)).map(lease -> lease.permit.negated()));
         }
     }
 

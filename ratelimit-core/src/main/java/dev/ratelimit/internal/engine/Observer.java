@@ -16,10 +16,10 @@ public interface Observer {
     /**
      * Hears how a whole request or call was answered, however many rules it met, and before their decisions. One that was allowed is heard a second
      * time, as {@code WOULD_REFUSE}, if any shadow rule would have refused it.
- *
- * @param chargedAtMillis when it was charged, which spares another look at the clock; zero if that is not known
- */
- default void called(Outcome outcome, long chargedAtMillis) {}
+     *
+     * @param chargedAtMillis when it was charged, which spares another look at the clock; zero if that is not known
+     */
+    default void called(Outcome outcome, long chargedAtMillis) {}
 
     /** Code is about to take a cost that it may settle later. */
     default void estimating(RuleCharge charge) {}
@@ -45,7 +45,9 @@ public interface Observer {
             }
 
             @Override
-            public void called(Outcome outcome, long chargedAtMillis) { for (Observer observer : observers) { observer.called(outcome, chargedAtMillis);
+            public void called(Outcome outcome, long chargedAtMillis) {
+                for (Observer observer : observers) {
+                    observer.called(outcome, chargedAtMillis);
                 }
             }
 

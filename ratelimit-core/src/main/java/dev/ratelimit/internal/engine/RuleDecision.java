@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.engine;
 
-import java.util.stream.Stream;
-
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
@@ -19,6 +17,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A rule's decision: a value, whose figures are those of its most restrictive limit. It may stand for other rules' too. */
@@ -32,7 +31,7 @@ public final class RuleDecision implements Decision {
     private final List<Reading> readings;
     private final int deciding;
     private final @Nullable Ledger ledger;
- private final @Nullable List<RuleDecision> folded;
+    private final @Nullable List<RuleDecision> folded;
 
     /** What the call has taken, which is kept apart because it changes. */
     interface Ledger {
@@ -45,21 +44,38 @@ public final class RuleDecision implements Decision {
         void release();
     }
 
-private RuleDecision(Key key, @Nullable RuleCharge charge, Outcome outcome, long retryMillis, boolean degraded, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger, @Nullable List<RuleDecision> folded) {
- this.key = key; this.charge = charge; this.outcome = outcome; this.retryMillis = retryMillis; this.degraded = degraded; this.charges = charges; this.readings = readings; this.ledger = ledger; this.folded = folded;
- deciding = strictest(charges, readings);
-}
+    private RuleDecision(
+            Key key,
+            @Nullable RuleCharge charge,
+            Outcome outcome,
+            long retryMillis,
+            boolean degraded,
+            List<Charge> charges,
+            List<Reading> readings,
+            @Nullable Ledger ledger,
+            @Nullable List<RuleDecision> folded) {
+        this.key = key;
+        this.charge = charge;
+        this.outcome = outcome;
+        this.retryMillis = retryMillis;
+        this.degraded = degraded;
+        this.charges = charges;
+        this.readings = readings;
+        this.ledger = ledger;
+        this.folded = folded;
+        deciding = strictest(charges, readings);
+    }
 
     /** What the buckets said. There is a ledger if the tokens were taken. */
     static RuleDecision of(RuleCharge charge, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger) {
-int own = charge.limits().buckets().size();
-// Any others are tallies, which say nothing, unless they are all there is and their rule fails closed.
-if (own == 0 && Reading.allFit(readings)) {
- return uncounted(charge, Outcome.ALLOWED, 0, ledger);
-} else if (own > 0 && own < charges.size()) {
- return of(charge, charges.subList(0, own), readings.subList(0, own), ledger);
-}
-Reading deciding = readings.get(strictest(charges, readings));
+        int own = charge.limits().buckets().size();
+        // Any others are tallies, which say nothing, unless they are all there is and their rule fails closed.
+        if (own == 0 && Reading.allFit(readings)) {
+            return uncounted(charge, Outcome.ALLOWED, 0, ledger);
+        } else if (own > 0 && own < charges.size()) {
+            return of(charge, charges.subList(0, own), readings.subList(0, own), ledger);
+        }
+        Reading deciding = readings.get(strictest(charges, readings));
         Outcome outcome = switch (deciding.status()) {
             case FITS -> Outcome.ALLOWED;
             case EXHAUSTED -> Outcome.REFUSED;
@@ -78,15 +94,14 @@ Reading deciding = readings.get(strictest(charges, readings));
                 : charges.stream()
                         .map(each -> each.on(each.spec().scaled(outage.share())))
                         .toList();
-        return new RuleDecision(
-                        charge.key(), charge, outcome, retry, outage != null, shown, readings, ledger, null)
+        return new RuleDecision(charge.key(), charge, outcome, retry, outage != null, shown, readings, ledger, null)
                 .givenDoubt();
     }
 
-static RuleDecision hopeless(RuleCharge charge) {
- Outcome outcome = charge.limits().stated().zero() ? Outcome.NO_QUOTA : Outcome.COST_TOO_HIGH;
- return uncounted(charge, outcome, Reading.FOREVER_MILLIS, null).givenDoubt();
-}
+    static RuleDecision hopeless(RuleCharge charge) {
+        Outcome outcome = charge.limits().stated().zero() ? Outcome.NO_QUOTA : Outcome.COST_TOO_HIGH;
+        return uncounted(charge, outcome, Reading.FOREVER_MILLIS, null).givenDoubt();
+    }
 
     static RuleDecision unlimited(RuleCharge charge) {
         return uncounted(charge, Outcome.ALLOWED, 0, null);
@@ -94,7 +109,8 @@ static RuleDecision hopeless(RuleCharge charge) {
 
     static RuleDecision uncounted(RuleCharge charge, Outcome outcome, long retryMillis, @Nullable Ledger ledger) {
         boolean degraded = outcome == Outcome.UNCHECKED || outcome == Outcome.UNAVAILABLE;
-        return new RuleDecision(charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), ledger, null);
+        return new RuleDecision(
+                charge.key(), charge, outcome, retryMillis, degraded, List.of(), List.of(), ledger, null);
     }
 
     /** A refusal that precedes all rules. */
@@ -102,20 +118,33 @@ static RuleDecision hopeless(RuleCharge charge) {
         return new RuleDecision(key, null, outcome, retryMillis, false, List.of(), List.of(), null, null);
     }
 
-/** The most restrictive of at least one decision, standing for them all. */
-static RuleDecision fold(List<RuleDecision> each) {
- RuleDecision most = each.get(0);
- if (each.size() == 1) { return most; }
- boolean degraded = false;
- for (RuleDecision decision : each) {
-   most = decision.isStricterThan(most) ? decision : most;
-   degraded |= decision.degraded;
- }
- return new RuleDecision(most.key, most.charge, most.outcome, most.retryMillis, degraded, most.charges, most.readings, most.ledger, each);
-}
+    /** The most restrictive of at least one decision, standing for them all. */
+    static RuleDecision fold(List<RuleDecision> each) {
+        RuleDecision most = each.get(0);
+        if (each.size() == 1) {
+            return most;
+        }
+        boolean degraded = false;
+        for (RuleDecision decision : each) {
+            most = decision.isStricterThan(most) ? decision : most;
+            degraded |= decision.degraded;
+        }
+        return new RuleDecision(
+                most.key,
+                most.charge,
+                most.outcome,
+                most.retryMillis,
+                degraded,
+                most.charges,
+                most.readings,
+                most.ledger,
+                each);
+    }
 
-/** Null if the application made the decision up itself. */
-public static @Nullable RuleDecision deciding(Decision decision) { return decision instanceof RuleDecision ours ? ours : null; }
+    /** Null if the application made the decision up itself. */
+    public static @Nullable RuleDecision deciding(Decision decision) {
+        return decision instanceof RuleDecision ours ? ours : null;
+    }
 
     /** This pass with the figures that corrections have left in its buckets. The answers are in the corrections' order. */
     RuleDecision after(List<Charge> corrections, List<Reading> answers) {
@@ -199,12 +228,18 @@ public static @Nullable RuleDecision deciding(Decision decision) { return decisi
         if (actualCost < 0) {
             throw new IllegalArgumentException("A cost cannot be negative");
         }
-        for (RuleDecision one : each()) { if (one.ledger != null) { one.ledger.settle(one, actualCost); } }
+        for (RuleDecision one : each()) {
+            if (one.ledger != null) {
+                one.ledger.settle(one, actualCost);
+            }
+        }
     }
 
     @Override
     public Optional<Client> client() {
-        return each().stream().flatMap(one -> Stream.ofNullable(one.charge == null ? null : one.charge.client())).findFirst();
+        return each().stream()
+                .flatMap(one -> Stream.ofNullable(one.charge == null ? null : one.charge.client()))
+                .findFirst();
     }
 
     @Override
@@ -214,7 +249,11 @@ public static @Nullable RuleDecision deciding(Decision decision) { return decisi
 
     @Override
     public void release() {
-        for (RuleDecision one : each()) { if (one.ledger != null) { one.ledger.release(); } }
+        for (RuleDecision one : each()) {
+            if (one.ledger != null) {
+                one.ledger.release();
+            }
+        }
     }
 
     @Override
@@ -298,9 +337,11 @@ public static @Nullable RuleDecision deciding(Decision decision) { return decisi
         return ledger;
     }
 
-    private List<RuleDecision> each() { return folded == null ? List.of(this) : folded; }
+    private List<RuleDecision> each() {
+        return folded == null ? List.of(this) : folded;
+    }
 
-/** A ban can outlast the refill. */
+    /** A ban can outlast the refill. */
     private long resetMillis() {
         return readings.isEmpty()
                 ? 0
@@ -355,6 +396,4 @@ public static @Nullable RuleDecision deciding(Decision decision) { return decisi
     private static long tokensLeft(Charge charge, Reading reading) {
         return charge.spec().holdsPermits() ? Long.MAX_VALUE / 2 + reading.remaining() : reading.remaining();
     }
-
-
 }

@@ -48,6 +48,8 @@ final class Settlement implements LongConsumer {
     }
 
     private void show(List<RuleDecision> figures) {
-        if (request != null) { request.inner().reserved(figures); }
+        if (request != null) {
+            request.inner().reserved(figures);
+        }
     }
 }

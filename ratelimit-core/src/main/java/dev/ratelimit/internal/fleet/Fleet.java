@@ -72,7 +72,7 @@ public final class Fleet implements AutoCloseable {
      * instances, where it would stop the rightful one's.
      */
     public void join() {
-        
+
         if (reporter == null) {
             return;
         }
@@ -127,7 +127,7 @@ public final class Fleet implements AutoCloseable {
 
     @Override
     public void close() {
-        
+
         if (reporter != null) {
             reporter.close();
         }

@@ -8,7 +8,6 @@ import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.fleet.Tallies.Tally;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
-import dev.ratelimit.internal.support.Poller;
 import dev.ratelimit.internal.text.Names;
 import java.time.Clock;
 import java.util.Arrays;
@@ -37,7 +36,6 @@ final class Recorder implements Observer, Records {
     private final Executor background;
     private final Map<Long, Period> periods = new ConcurrentHashMap<>();
 
-    
     private volatile Step current = new Step(Long.MIN_VALUE, new Period(Long.MIN_VALUE, Runnable::run));
 
     Recorder(String instance, Clock clock, Executor background) {
@@ -46,11 +44,10 @@ final class Recorder implements Observer, Records {
         this.background = background;
     }
 
-
-
     @Override
-    public void called(Outcome outcome, long chargedAtMillis) { Step step = current;
- step = step.number == chargedAtMillis / Counts.STEP_MILLIS ? step : stepAt(clock.millis());
+    public void called(Outcome outcome, long chargedAtMillis) {
+        Step step = current;
+        step = step.number == chargedAtMillis / Counts.STEP_MILLIS ? step : stepAt(clock.millis());
         step.count(step.requests, "", outcome);
     }
 
@@ -58,8 +55,8 @@ final class Recorder implements Observer, Records {
     public void decided(RuleDecision decision) {
         String rule = recordedRule(decision);
         if (!rule.isEmpty()) {
-// Its call has just found the step.
- Step step = current;
+            // Its call has just found the step.
+            Step step = current;
             step.count(step.ofRule(rule), rule, decision.outcome());
         }
     }
@@ -138,8 +135,6 @@ final class Recorder implements Observer, Records {
         return periods(Period.keptAt(now)).toList();
     }
 
-
-
     private static void countOffender(RuleDecision decision, Period period) {
         if (decision.isCallersDoing()) {
             Key key = decision.key();
@@ -155,10 +150,6 @@ final class Recorder implements Observer, Records {
     private static String recordedRule(RuleDecision decision) {
         return decision.rule().isEmpty() ? "" : decision.charge().rule().spec().recordedAs();
     }
-
-
-
-
 
     private Step stepAt(long now) {
         Step step = current;

@@ -40,9 +40,11 @@ public record RuleCharge(
     }
 
     /** Whether no bucket could ever admit it. */
-public boolean isHopeless() { return cost > limits.capacity() || limits.stated().zero(); }
+    public boolean isHopeless() {
+        return cost > limits.capacity() || limits.stated().zero();
+    }
 
-/** This charge, at no more than its buckets can hold. */
+    /** This charge, at no more than its buckets can hold. */
     public RuleCharge withinCapacity() {
         Doubt later = doubt instanceof Doubt.Expired
                 ? new Doubt.Expired(() -> renewed().thenApply(RuleCharge::withinCapacity))
@@ -133,6 +135,4 @@ public boolean isHopeless() { return cost > limits.capacity() || limits.stated()
          */
         record Unknown(@Nullable Key owner, boolean underRule) implements Doubt {}
     }
-
-
 }

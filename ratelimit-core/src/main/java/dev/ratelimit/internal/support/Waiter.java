@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.support;
 
 import java.util.concurrent.CancellationException;
-
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -62,10 +61,10 @@ public interface Waiter {
             @Override
             public <T> CompletableFuture<T> resume(CompletableFuture<T> pending) {
                 try {
- pending.join();
-} catch (CompletionException | CancellationException failed) {
- // The step that follows hears of it.
-}
+                    pending.join();
+                } catch (CompletionException | CancellationException failed) {
+                    // The step that follows hears of it.
+                }
                 return pending;
             }
 

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.redis;
 
-import java.util.Objects;
-
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.key.Digest;
@@ -9,6 +7,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Charge;
 import java.nio.ByteBuffer;
 import java.util.Iterator;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -29,39 +28,42 @@ final class Sightings {
 
     private record Id(Digest owner, String name) {}
 
-/** Changed in place, since a write to the cache costs many times what a read does. */
-static final class Sighting {
- private final byte[] value;
- private BucketSpec spec;
- private long formersAskedAt = System.nanoTime();
+    /** Changed in place, since a write to the cache costs many times what a read does. */
+    static final class Sighting {
+        private final byte[] value;
+        private BucketSpec spec;
+        private long formersAskedAt = System.nanoTime();
 
- private Sighting(BucketSpec spec, byte[] value) { this.spec = spec; this.value = value; }
+        private Sighting(BucketSpec spec, byte[] value) {
+            this.spec = spec;
+            this.value = value;
+        }
 
- /** In the script's format. */
- synchronized void writeTo(ByteBuffer bytes) {
-   bytes.put(value);
- }
+        /** In the script's format. */
+        synchronized void writeTo(ByteBuffer bytes) {
+            bytes.put(value);
+        }
 
- /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
- synchronized boolean mayLackFormerCounts() {
-   return field(value, FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
- }
+        /** Former counts may go on rising, so once there are any, every call asks. A change of rules can bring new ones. */
+        synchronized boolean mayLackFormerCounts() {
+            return field(value, FOLDED) > 0 || System.nanoTime() - formersAskedAt > FORMERS_EVERY_NANOS;
+        }
 
- /** Replies overtake one another, so the later value stays. */
- private synchronized void update(BucketSpec latestSpec, byte[] reported, boolean askedFormers) {
-   spec = latestSpec;
-   if (field(reported, WRITTEN) >= field(value, WRITTEN)) {
-     System.arraycopy(reported, 0, value, 0, BYTES);
-   }
-   if (askedFormers) {
-     formersAskedAt = System.nanoTime();
-   }
- }
+        /** Replies overtake one another, so the later value stays. */
+        private synchronized void update(BucketSpec latestSpec, byte[] reported, boolean askedFormers) {
+            spec = latestSpec;
+            if (field(reported, WRITTEN) >= field(value, WRITTEN)) {
+                System.arraycopy(reported, 0, value, 0, BYTES);
+            }
+            if (askedFormers) {
+                formersAskedAt = System.nanoTime();
+            }
+        }
 
- private synchronized @Nullable Charge reminder(Digest owner, long nowMillis) {
- return field(value, END) > nowMillis ? new Charge(owner, spec.asTally(false), 0) : null;
- }
-}
+        private synchronized @Nullable Charge reminder(Digest owner, long nowMillis) {
+            return field(value, END) > nowMillis ? new Charge(owner, spec.asTally(false), 0) : null;
+        }
+    }
 
     Sightings(long most) {
         latest = Caffeine.newBuilder().maximumSize(most).executor(Runnable::run).build();
@@ -72,13 +74,16 @@ static final class Sighting {
         return latest.getIfPresent(new Id(charge.owner(), charge.spec().name()));
     }
 
-/** A month that is not stored is no sighting. {@code known} is what {@link #of} gave for the charge. */
-void add(Charge charge, @Nullable Sighting known, byte[] value, boolean askedFormers) {
- if (field(value, BORN) != 0) {
-   Sighting sighting = known != null ? known : latest.get(new Id(charge.owner(), charge.spec().name()), first -> new Sighting(charge.spec(), value));
-   sighting.update(charge.spec(), value, askedFormers);
- }
-}
+    /** A month that is not stored is no sighting. {@code known} is what {@link #of} gave for the charge. */
+    void add(Charge charge, @Nullable Sighting known, byte[] value, boolean askedFormers) {
+        if (field(value, BORN) != 0) {
+            Sighting sighting = known != null
+                    ? known
+                    : latest.get(
+                            new Id(charge.owner(), charge.spec().name()), first -> new Sighting(charge.spec(), value));
+            sighting.update(charge.spec(), value, askedFormers);
+        }
+    }
 
     /** Redis may have lost data. */
     void doubt(long nowMillis) {
@@ -92,10 +97,12 @@ void add(Charge charge, @Nullable Sighting known, byte[] value, boolean askedFor
     /** A charge of nothing for each month that is still running. */
     Iterator<Charge> reminders(long nowMillis) {
         return latest.asMap().entrySet().stream()
-                .map(seen -> seen.getValue().reminder(seen.getKey().owner, nowMillis)).filter(Objects::nonNull).iterator();
-}
+                .map(seen -> seen.getValue().reminder(seen.getKey().owner, nowMillis))
+                .filter(Objects::nonNull)
+                .iterator();
+    }
 
-private static long field(byte[] value, int at) {
- return ByteBuffer.wrap(value).getLong(at);
-}
+    private static long field(byte[] value, int at) {
+        return ByteBuffer.wrap(value).getLong(at);
+    }
 }

@@ -87,10 +87,7 @@ final class Bench {
     }
 
     RuleDecision peek(RuleCharge charge) {
-        return engine.decide(
-                        Operation.PEEK,
-                        List.of(charge), null, new StoreDeadline(),
-                        0)
+        return engine.decide(Operation.PEEK, List.of(charge), null, new StoreDeadline(), 0)
                 .join()
                 .get(0);
     }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.redis;
 
-import java.nio.ByteBuffer;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.key.Key;
@@ -12,6 +10,7 @@ import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Operation;
 import dev.ratelimit.internal.store.StoreKeys;
+import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -45,6 +44,6 @@ class BatchTest {
                         new QueuedCall(Operation.TAKE, charges, QueuedCall.ANY_SLOT, 0, new CompletableFuture<>()))
                 .toList();
         Batch batch = new Batch(calls, new StoreKeys("rl"), null, new Sightings(1), owner -> 0);
- return ByteBuffer.wrap((byte[]) batch.arguments()[0]).getShort(Integer.BYTES);
+        return ByteBuffer.wrap((byte[]) batch.arguments()[0]).getShort(Integer.BYTES);
     }
 }

@@ -54,7 +54,7 @@ class MonthClocksTest {
                 0,
                 new CompletableFuture<>());
         Batch batch = new Batch(List.of(call), new StoreKeys("rl"), instances, new Sightings(1), owner -> 0);
-        
+
         // No time is given, so the script reads Redis's.
         Object[] arguments = {batch.arguments()[0]};
         return batch.read(script.<byte[]>run(batch.keys(), arguments).join())

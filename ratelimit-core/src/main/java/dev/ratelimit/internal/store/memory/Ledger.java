@@ -26,9 +26,9 @@ abstract class Ledger {
     }
 
     /** What one charge would come to by itself. What it does come to depends on the call's other charges. */
-private record Verdict(Charge charge, Bucket bucket, BucketAlgorithm state, Status status, long waitMillis) {}
+    private record Verdict(Charge charge, Bucket bucket, BucketAlgorithm state, Status status, long waitMillis) {}
 
-/** The charge's bucket, advanced to now. A new one is not kept until it is saved. */
+    /** The charge's bucket, advanced to now. A new one is not kept until it is saved. */
     abstract Bucket open(Charge charge, long now);
 
     /** Keeps a bucket that the charge has changed. */
@@ -60,68 +60,71 @@ private record Verdict(Charge charge, Bucket bucket, BucketAlgorithm state, Stat
         };
     }
 
-final List<Reading> settle(Operation operation, List<Charge> charges, long now) {
- if (operation == Operation.RESET) {
-   charges.forEach(this::reset);
- } else if (charges.size() == 1) {
-   Verdict only = judge(operation, charges.get(0), now);
-   return List.of(carryOut(operation, only, only.status == Status.FITS, now));
- }
- Verdict[] verdicts = new Verdict[charges.size()];
- boolean allFit = true;
- for (int i = 0; i < verdicts.length; i++) {
-   verdicts[i] = judge(operation, charges.get(i), now);
-   allFit &= verdicts[i].status == Status.FITS;
- }
- Reading[] readings = new Reading[verdicts.length];
- for (int i = 0; i < verdicts.length; i++) {
-   readings[i] = carryOut(operation, verdicts[i], allFit, now);
- }
- return Arrays.asList(readings);
-}
+    final List<Reading> settle(Operation operation, List<Charge> charges, long now) {
+        if (operation == Operation.RESET) {
+            charges.forEach(this::reset);
+        } else if (charges.size() == 1) {
+            Verdict only = judge(operation, charges.get(0), now);
+            return List.of(carryOut(operation, only, only.status == Status.FITS, now));
+        }
+        Verdict[] verdicts = new Verdict[charges.size()];
+        boolean allFit = true;
+        for (int i = 0; i < verdicts.length; i++) {
+            verdicts[i] = judge(operation, charges.get(i), now);
+            allFit &= verdicts[i].status == Status.FITS;
+        }
+        Reading[] readings = new Reading[verdicts.length];
+        for (int i = 0; i < verdicts.length; i++) {
+            readings[i] = carryOut(operation, verdicts[i], allFit, now);
+        }
+        return Arrays.asList(readings);
+    }
 
-private Verdict judge(Operation operation, Charge charge, long now) {
- BucketSpec spec = charge.spec();
- Bucket bucket = open(charge, now);
- if (bucket.state instanceof MonthCounter month && !bucket.followsAnother && month.mayLackFormerCounts(spec, now)) {
-   takeOverFormers(bucket, charge, now);
- }
- BucketAlgorithm state = bucket.state.seenBy(operation, spec, now);
- boolean judged = operation != Operation.ADJUST;
- long room = spec.limit().capacity() - charge.tokens();
- long turn = 0;
- long retry = 0;
- // The slack lets more in, but a refused caller is told to wait for room within the limit itself.
- if (judged && charge.tokens() > 0 && !(slack(spec) > 0 && state.spent() <= room + slack(spec))) {
-   long untilRoom = state.millisUntilSpent(room, now);
-   // In a queue, a request leaves when all before it have, and needs a place meanwhile.
-   boolean queue = spec.algorithm() == Algorithm.LEAKY_BUCKET;
-   turn = queue ? state.millisUntilSpent(0, now) : untilRoom;
-   retry = Math.max(queue ? untilRoom : 0, turn - charge.maxWaitMillis());
- }
- long banLeft = judged && spec.banMillis() > 0 ? bannedUntil(charge) - now : 0;
- Status status = banLeft > 0 ? Status.BANNED : retry > 0 ? Status.EXHAUSTED : Status.FITS;
- return new Verdict(charge, bucket, state, status, status == Status.FITS ? turn : Math.max(retry, banLeft));
-}
+    private Verdict judge(Operation operation, Charge charge, long now) {
+        BucketSpec spec = charge.spec();
+        Bucket bucket = open(charge, now);
+        if (bucket.state instanceof MonthCounter month
+                && !bucket.followsAnother
+                && month.mayLackFormerCounts(spec, now)) {
+            takeOverFormers(bucket, charge, now);
+        }
+        BucketAlgorithm state = bucket.state.seenBy(operation, spec, now);
+        boolean judged = operation != Operation.ADJUST;
+        long room = spec.limit().capacity() - charge.tokens();
+        long turn = 0;
+        long retry = 0;
+        // The slack lets more in, but a refused caller is told to wait for room within the limit itself.
+        if (judged && charge.tokens() > 0 && !(slack(spec) > 0 && state.spent() <= room + slack(spec))) {
+            long untilRoom = state.millisUntilSpent(room, now);
+            // In a queue, a request leaves when all before it have, and needs a place meanwhile.
+            boolean queue = spec.algorithm() == Algorithm.LEAKY_BUCKET;
+            turn = queue ? state.millisUntilSpent(0, now) : untilRoom;
+            retry = Math.max(queue ? untilRoom : 0, turn - charge.maxWaitMillis());
+        }
+        long banLeft = judged && spec.banMillis() > 0 ? bannedUntil(charge) - now : 0;
+        Status status = banLeft > 0 ? Status.BANNED : retry > 0 ? Status.EXHAUSTED : Status.FITS;
+        return new Verdict(charge, bucket, state, status, status == Status.FITS ? turn : Math.max(retry, banLeft));
+    }
 
-private Reading carryOut(Operation operation, Verdict verdict, boolean allFit, long now) {
- Charge charge = verdict.charge;
- BucketAlgorithm state = verdict.state;
- long wait = verdict.waitMillis;
- boolean taking = operation == Operation.TAKE;
- if (charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST)) {
-   spend(charge, state, taking, now);
-   // Mostly it is the same, and storing a reference in an old object makes work for the collector.
-   if (!state.equals(verdict.bucket.state)) {
-     verdict.bucket.state = state;
-   }
-   save(verdict.bucket, charge, now);
- } else if (taking && verdict.status == Status.EXHAUSTED && charge.spec().banMillis() > 0) {
-   startBan(charge, now);
-   wait = Math.max(wait, charge.spec().banMillis());
- }
- return new Reading(verdict.status, charge.spec().limit().capacity() - state.spent(), wait, state.millisUntilSpent(0, now));
-}
+    private Reading carryOut(Operation operation, Verdict verdict, boolean allFit, long now) {
+        Charge charge = verdict.charge;
+        BucketAlgorithm state = verdict.state;
+        long wait = verdict.waitMillis;
+        boolean taking = operation == Operation.TAKE;
+        if (charge.tokens() != 0 && (taking ? allFit : operation == Operation.ADJUST)) {
+            spend(charge, state, taking, now);
+            // Mostly it is the same, and storing a reference in an old object makes work for the collector.
+            if (!state.equals(verdict.bucket.state)) {
+                verdict.bucket.state = state;
+            }
+            save(verdict.bucket, charge, now);
+        } else if (taking && verdict.status == Status.EXHAUSTED && charge.spec().banMillis() > 0) {
+            startBan(charge, now);
+            wait = Math.max(wait, charge.spec().banMillis());
+        }
+        return new Reading(
+                verdict.status, charge.spec().limit().capacity() - state.spent(), wait, state.millisUntilSpent(0, now));
+    }
 
     private void reset(Charge charge) {
         BucketSpec spec = charge.spec();
@@ -154,6 +157,4 @@ private Reading carryOut(Operation operation, Verdict verdict, boolean allFit, l
             state.refund(-charge.tokens(), charge.permit(), now - Math.max(0, charge.ageMillis() - 1));
         }
     }
-
-
 }
