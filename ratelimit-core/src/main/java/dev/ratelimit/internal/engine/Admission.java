@@ -348,7 +348,7 @@ public final class Admission {
             engine.observer()
                     .called(
                             Outcome.ALLOWED,
-                            passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
+                            releasing || passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
         }
         for (int i = 0; i < passed.size(); i++) {
             engine.observer().decided(passed.get(i));

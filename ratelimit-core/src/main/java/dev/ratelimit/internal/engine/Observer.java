@@ -17,9 +17,9 @@ public interface Observer {
      * Hears how a whole request or call was answered, however many rules it met, and before their decisions. One that was allowed is heard a second
      * time, as {@code WOULD_REFUSE}, if any shadow rule would have refused it.
      *
-     * @param chargedAtMillis when it was charged, which spares another look at the clock; zero if that is not known
+     * @param nowMillis the time, if the call has only just been charged and so knows it; otherwise zero
      */
-    default void called(Outcome outcome, long chargedAtMillis) {}
+    default void called(Outcome outcome, long nowMillis) {}
 
     /** Code is about to take a cost that it may settle later. */
     default void estimating(RuleCharge charge) {}
@@ -45,9 +45,9 @@ public interface Observer {
             }
 
             @Override
-            public void called(Outcome outcome, long chargedAtMillis) {
+            public void called(Outcome outcome, long nowMillis) {
                 for (Observer observer : observers) {
-                    observer.called(outcome, chargedAtMillis);
+                    observer.called(outcome, nowMillis);
                 }
             }
 

@@ -45,9 +45,9 @@ final class Recorder implements Observer, Records {
     }
 
     @Override
-    public void called(Outcome outcome, long chargedAtMillis) {
+    public void called(Outcome outcome, long nowMillis) {
         Step step = current;
-        step = step.number == chargedAtMillis / Counts.STEP_MILLIS ? step : stepAt(clock.millis());
+        step = step.number == nowMillis / Counts.STEP_MILLIS ? step : stepAt(clock.millis());
         step.count(step.requests, "", outcome);
     }
 

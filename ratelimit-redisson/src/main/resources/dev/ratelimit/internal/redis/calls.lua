@@ -22,7 +22,7 @@ end
 
 local function start_ban(index, length)
   values[index] = string.format('%.0f', now + length)
-  redis.call('SET', KEYS[index], values[index], 'PX', length + extra_life)
+  redis.call('SET', KEYS[index], values[index], 'PX', ttl(length))
 end
 
 -- The status and the wait: until the charge's turn if it fits, and otherwise until it would.
@@ -116,8 +116,7 @@ end
 for index = 1, #KEYS do
   local meter = meters[index]
   if meter and meter.life then
-    -- As text, since Redis is slow to format a double.
-    meter.algorithm.save(KEYS[index], meter, string.format('%d', meter.life + extra_life))
+    meter.algorithm.save(KEYS[index], meter, ttl(meter.life))
   end
 end
 return table.concat(reply)

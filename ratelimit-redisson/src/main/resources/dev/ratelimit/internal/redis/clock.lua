@@ -17,3 +17,9 @@ if not now then
   local time = redis.call('TIME')
   now, extra_life = time[1] * 1000 + floor(time[2] / 1000), 0
 end
+
+-- A TTL goes as text, since Redis is slow to format a double. '%d' is the quicker, but some builds give it 32 bits.
+local function ttl(millis)
+  millis = millis + extra_life
+  return string.format(millis < 2 ^ 31 and '%d' or '%.0f', millis)
+end

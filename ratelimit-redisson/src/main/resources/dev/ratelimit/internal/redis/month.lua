@@ -251,7 +251,7 @@ local function define_month()
       if m.lasting == 1 then
         redis.call('SET', key, value)
       else
-        redis.call('SET', key, value, 'PX', string.format('%.0f', m.ends - now + WOBBLE + extra_life))
+        redis.call('SET', key, value, 'PX', ttl(m.ends - now + WOBBLE))
       end
     end
   end

@@ -27,8 +27,7 @@ do
   if reading then
     for index = 1, #KEYS do
       if lives[index] then
-        -- As text, since Redis is slow to format a double.
-        redis.call('SET', KEYS[index], changed[index], 'PX', string.format('%d', lives[index] + extra_life))
+        redis.call('SET', KEYS[index], changed[index], 'PX', ttl(lives[index]))
       elseif changed[index] then
         redis.call('SET', KEYS[index], changed[index])
       end

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.webflux;
 
+import java.util.concurrent.Executor;
+
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Request;
@@ -31,7 +33,8 @@ import reactor.core.publisher.Mono;
 @SuppressWarnings("FutureReturnValueIgnored") // Nobody can wait for an end that comes after the reply.
 final class Reply {
 
-    private static final long ERROR_PAGE_SECONDS = 5;
+    // Not on the shared timer, since ending a call tells listeners, which may block.
+ private static final Executor AFTER_ERROR_PAGE = Threads.later("abandoned", 5000);
 
     private final LimitedExchange limited;
     private final Admission admission;
@@ -89,7 +92,7 @@ final class Reply {
         endsAtCommit = true;
         if (admission.holdsPermits()) {
             // No filter hears of a caller who leaves now.
-            Threads.timer().schedule(limited::abandon, ERROR_PAGE_SECONDS, TimeUnit.SECONDS);
+            AFTER_ERROR_PAGE.execute(limited::abandon);
         }
     }
 

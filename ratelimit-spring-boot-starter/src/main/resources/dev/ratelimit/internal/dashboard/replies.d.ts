@@ -127,15 +127,15 @@ export interface Previewed {
 }
 
 export interface Effect {
-  rule: string | null;
+  rule?: string;
   field: string;
   before: Stage[];
   after: Stage[];
 }
 
 export interface Stage {
-  value: string | null;
-  until: string | null;
+  value?: string;
+  until?: string;
 }
 
 export interface Clients {

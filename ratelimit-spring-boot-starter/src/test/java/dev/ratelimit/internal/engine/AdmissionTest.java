@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.engine;
 
+import dev.ratelimit.internal.key.KeyValue;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -50,7 +52,21 @@ class AdmissionTest {
     }
 
     @Test
-    void aFloodingUserTakesNothingFromTheirAccountOnACluster() {
+void ruleThatFailsClosedRefusesWhenOnlyTheMasterWithTheCallersMonthIsAway() {
+ Bench cluster = new Bench(true);
+ cluster.rule("api", "limit=9/day, 100/month", "on-store-failure=closed");
+ cluster.store.fails = charge -> charge.spec().isTally();
+ RuleCharge byAddress = cluster.charge("api", "203.0.113.7", 1);
+ RuleCharge.Doubt unknown = new RuleCharge.Doubt.Unknown(Key.of(KeyValue.id("ann")), false);
+
+ Decision decision = cluster.call(Ending.SERVER_ERROR, byAddress.with(byAddress.limits().whileUnknown(), unknown));
+
+ assertThat(decision.outcome()).isEqualTo(Decision.Outcome.UNAVAILABLE);
+ assertThat(cluster.left("api", "203.0.113.7")).isEqualTo(9);
+}
+
+@Test
+void aFloodingUserTakesNothingFromTheirAccountOnACluster() {
         Bench cluster = new Bench(true);
         cluster.rule("org", "key=account", "limit=9/day");
         cluster.rule("user", "key=claim:sub", "limit=1/day");
