@@ -18,7 +18,7 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

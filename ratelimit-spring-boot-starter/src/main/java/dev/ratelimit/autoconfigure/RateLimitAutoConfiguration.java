@@ -1,9 +1,10 @@
 package dev.ratelimit.autoconfigure;
 
+import org.springframework.context.annotation.ImportSelector;
+import org.springframework.core.type.AnnotationMetadata;
+
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
-import dev.ratelimit.internal.actuate.ActuatorConfiguration;
-import dev.ratelimit.internal.aspect.AnnotationConfiguration;
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.aspect.MethodLimiter;
 import dev.ratelimit.internal.backend.Stores;
@@ -15,29 +16,23 @@ import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.config.StoreSettings;
 import dev.ratelimit.internal.controller.CarriedRequest;
-import dev.ratelimit.internal.controller.ControllerConfiguration;
 import dev.ratelimit.internal.engine.CurrentRequest;
 import dev.ratelimit.internal.engine.DefaultRateLimiter;
 import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.WaitingRoom;
-import dev.ratelimit.internal.gateway.GatewayConfiguration;
-import dev.ratelimit.internal.http.HttpConfiguration;
 import dev.ratelimit.internal.http.Stack;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.observe.DecisionCounters;
 import dev.ratelimit.internal.observe.Listeners;
-import dev.ratelimit.internal.openapi.OpenApiConfiguration;
 import dev.ratelimit.internal.reactor.DefaultReactiveRateLimiter;
 import dev.ratelimit.internal.security.SecurityIdentity;
-import dev.ratelimit.internal.servlet.ServletConfiguration;
 import dev.ratelimit.internal.support.FleetSize;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
 import dev.ratelimit.internal.usage.Usages;
-import dev.ratelimit.internal.webflux.WebFluxConfiguration;
 import dev.ratelimit.reactive.ReactiveRateLimiter;
 import java.util.ArrayList;
 import java.util.List;
@@ -60,18 +55,7 @@ import org.springframework.util.function.SingletonSupplier;
 
 /** Sets up rate limiting. A test slice opts in with {@code @AutoConfigureRateLimit}. */
 @AutoConfiguration
-@Import({
-    LiveConfiguration.class,
-    ControllerConfiguration.class,
-    AnnotationConfiguration.class,
-    HttpConfiguration.class,
-    ServletConfiguration.class,
-    WebFluxConfiguration.class,
-    GatewayConfiguration.class,
-    OpenApiConfiguration.class,
-    FeatureConfiguration.class,
-    ActuatorConfiguration.class
-})
+@Import(RateLimitAutoConfiguration.Parts.class)
 public final class RateLimitAutoConfiguration {
 
     private static final String SECURITY = "org.springframework.security.core.context.SecurityContextHolder";
@@ -207,4 +191,24 @@ public final class RateLimitAutoConfiguration {
             return new DefaultReactiveRateLimiter(limiter(engine, context), identity);
         }
     }
+
+/** By name, so that each package keeps its configuration to itself. */
+static final class Parts implements ImportSelector {
+
+ @Override
+ public String[] selectImports(AnnotationMetadata importer) {
+   return new String[] {
+     LiveConfiguration.class.getName(),
+"dev.ratelimit.internal.controller.ControllerConfiguration",
+"dev.ratelimit.internal.aspect.AnnotationConfiguration",
+"dev.ratelimit.internal.http.HttpConfiguration",
+"dev.ratelimit.internal.servlet.ServletConfiguration",
+"dev.ratelimit.internal.webflux.WebFluxConfiguration",
+"dev.ratelimit.internal.gateway.GatewayConfiguration",
+"dev.ratelimit.internal.openapi.OpenApiConfiguration",
+FeatureConfiguration.class.getName(),
+"dev.ratelimit.internal.actuate.ActuatorConfiguration"
+   };
+ }
+}
 }

@@ -9,7 +9,7 @@ import dev.ratelimit.internal.engine.WaitingRoom;
 import dev.ratelimit.internal.http.Requests;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.pause.FleetPauses;

@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.ratelimit.app.App;
 import dev.ratelimit.app.Echo;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.testing.Browser;
 import dev.ratelimit.testing.NginxProcess;
 import java.nio.file.Path;

@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.testing.RedisProcess;
 import java.time.Duration;
 import java.util.List;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.internal.config.RuleSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.RuleSpec;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.testing.RedisProcess;

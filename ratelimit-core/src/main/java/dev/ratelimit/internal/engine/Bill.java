@@ -4,7 +4,7 @@ import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.ArrayList;

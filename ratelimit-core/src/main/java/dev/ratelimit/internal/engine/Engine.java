@@ -8,7 +8,7 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
@@ -55,7 +55,10 @@ public final class Engine {
         holds = new Hold.Context(buckets, new Leases(buckets), observer, clock);
     }
 
-    public boolean enabled() {
+    /** The buckets as rules see them, with the bans that strikes have earned. */
+ public Buckets buckets() { return buckets; }
+
+ public boolean enabled() {
         return enabled;
     }
 

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.engine;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
 import java.lang.ref.WeakReference;

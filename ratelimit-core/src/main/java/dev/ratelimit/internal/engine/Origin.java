@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.caller.KnownKeys;
+import dev.ratelimit.internal.caller.Call.KnownKeys;
 import java.util.Map;
 
 /**

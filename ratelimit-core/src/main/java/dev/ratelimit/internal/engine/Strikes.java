@@ -2,7 +2,7 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;
@@ -20,11 +20,11 @@ import java.util.stream.Stream;
  * are still running, so a refusal there proves nothing against the caller. A second bucket, the strikes, is charged only
  * once a call has ended and counts, and only that one starts a ban.
  */
-public final class Strikes implements Buckets {
+final class Strikes implements Buckets {
 
     private final Buckets next;
 
-    public Strikes(Buckets next) {
+    Strikes(Buckets next) {
         this.next = next;
     }
 

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.engine;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleCharge.Doubt;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.util.Collections;
 import java.util.Comparator;

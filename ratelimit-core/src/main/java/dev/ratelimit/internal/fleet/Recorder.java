@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.Decision.Outcome;
-import dev.ratelimit.internal.caller.KnownKeys;
+import dev.ratelimit.internal.caller.Call.KnownKeys;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.RuleDecision;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;

@@ -4,7 +4,7 @@ import static dev.ratelimit.internal.live.Layers.setting;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Networks;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;

@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.model.Field;
-import dev.ratelimit.internal.model.Mode;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.RuleSpec.Field;
+import dev.ratelimit.internal.model.Policy.Mode;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;

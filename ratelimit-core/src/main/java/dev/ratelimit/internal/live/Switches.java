@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;

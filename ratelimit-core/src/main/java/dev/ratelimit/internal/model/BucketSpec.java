@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.model;
 
+
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.function.Supplier;
@@ -322,4 +323,11 @@ public final class BucketSpec {
     private static String inFirstFormat(String month) {
         return month.substring(0, month.lastIndexOf(':')) + ":mo";
     }
+
+/** What a rule does while the store is away. */
+public enum OnStoreFailure {
+    LOCAL,
+    OPEN,
+    CLOSED
+}
 }

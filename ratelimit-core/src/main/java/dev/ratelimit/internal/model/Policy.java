@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.model;
 
+
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.BlockMap;
 import dev.ratelimit.internal.key.Digest;
@@ -75,4 +76,13 @@ public record Policy(
         }
         return Math.max(0, until - clock.millis());
     }
+
+/** What operators have told every rule to do. The block list and their own bans hold in every mode. */
+public enum Mode {
+    ENFORCE,
+    /** Count, and refuse nothing. */
+    SHADOW,
+    /** Touch no store. */
+    OFF
+}
 }

@@ -1,5 +1,6 @@
 package dev.ratelimit.internal.model;
 
+
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
@@ -106,4 +107,27 @@ public record RuleSpec(
                 .orElseGet(() ->
                         new InvalidSettingException("Rule '" + name + "' has no " + Names.of(field) + ".", action));
     }
+
+/** The fields of a rule. Its limits per plan are kept beside them. */
+public enum Field {
+    PATH,
+    EXCLUDE,
+    METHOD,
+    WHEN,
+    UNLESS,
+    PROGRAMMATIC,
+    KEY,
+    LIMIT,
+    ALGORITHM,
+    COST,
+    COUNT,
+    MAX_WAIT,
+    BAN,
+    SHADOW,
+    ENABLED,
+    ON_STORE_FAILURE,
+    STATUS,
+    NOTIFY_AT,
+    TOLERANCE
+}
 }

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.observe;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.engine.Observer;
 import dev.ratelimit.internal.engine.RuleDecision;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;

@@ -2,7 +2,7 @@ package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Condition;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;

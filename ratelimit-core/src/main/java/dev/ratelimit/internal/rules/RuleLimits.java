@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.rules;
 
-import dev.ratelimit.internal.model.Allowance;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.Rule.Allowance;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;

@@ -5,7 +5,7 @@ import dev.ratelimit.QuotaThresholdEvent;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.Allowance;
+import dev.ratelimit.internal.model.Rule.Allowance;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;

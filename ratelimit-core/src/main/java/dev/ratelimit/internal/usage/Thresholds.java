@@ -9,7 +9,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.support.SparseLog;
 import java.math.BigDecimal;

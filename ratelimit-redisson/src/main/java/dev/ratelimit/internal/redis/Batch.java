@@ -11,7 +11,7 @@ import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.store.Bucket4jBuckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.StoreKeys;

@@ -1,6 +1,6 @@
 package dev.ratelimit.replay.advice;
 
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;

@@ -2,7 +2,7 @@ package dev.ratelimit.replay.advice;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;

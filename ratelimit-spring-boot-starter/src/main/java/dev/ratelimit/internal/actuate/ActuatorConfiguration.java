@@ -22,7 +22,7 @@ import org.springframework.core.env.Environment;
 /** Endpoints, meters, health and the refresh, each where the application has what it needs. */
 @Configuration(proxyBeanMethods = false)
 @Import(EndpointConfiguration.class)
-public final class ActuatorConfiguration {
+final class ActuatorConfiguration {
 
     @Bean
     StoreStatus ratelimitStoreStatus(

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.actuate;
 
+import dev.ratelimit.internal.engine.Engine;
+
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
@@ -7,7 +9,6 @@ import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.engine.Strikes;
 import dev.ratelimit.internal.fleet.Fleet;
 import dev.ratelimit.internal.http.ActuatorPaths;
 import dev.ratelimit.internal.http.HandlerRoutes;
@@ -88,10 +89,9 @@ final class EndpointConfiguration {
             LiveEditor editor,
             Callers callers,
             FleetViews fleet,
-            Stores stores,
-            Pauses pauses,
+            Stores stores, Engine engine, Pauses pauses,
             Settings settings) {
-        ClientBuckets buckets = new ClientBuckets(new Strikes(stores.buckets()), pauses);
+        ClientBuckets buckets = new ClientBuckets(engine.buckets(), pauses);
         ClientViews views = new ClientViews(policy, callers, buckets, fleet, settings.addresses(), stores.clock());
         return new ClientsEndpoint(policy, editor, callers, views);
     }

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.Layers;
 import dev.ratelimit.internal.live.LiveEditor;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.fleet.Counts;
 import dev.ratelimit.internal.live.Kind;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.actuate;
 import dev.ratelimit.internal.live.LivePolicy;
 import dev.ratelimit.internal.live.LiveWatcher;
 import dev.ratelimit.internal.live.Switches;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.store.layers.GuardedStore;
 import dev.ratelimit.internal.store.layers.StoreState;
 import dev.ratelimit.internal.subscription.LookupHealth;

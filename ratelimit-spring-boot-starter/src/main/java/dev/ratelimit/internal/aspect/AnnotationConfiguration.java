@@ -25,7 +25,7 @@ import org.springframework.util.function.SingletonSupplier;
 /** Applies {@code @RateLimited}, with plain Spring AOP and no AspectJ. */
 @Configuration(proxyBeanMethods = false)
 @Import(AnnotationConfiguration.Proxying.class)
-public final class AnnotationConfiguration {
+final class AnnotationConfiguration {
 
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.annotation.RateLimited;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;

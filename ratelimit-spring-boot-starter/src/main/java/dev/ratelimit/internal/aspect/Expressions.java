@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.rules.KeyParser;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.config;
 
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;

@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.config;
 
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule;
 import java.util.List;
 import java.util.Map;

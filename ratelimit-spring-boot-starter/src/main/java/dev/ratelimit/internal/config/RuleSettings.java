@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.config;
 
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;

@@ -20,7 +20,7 @@ import org.springframework.web.servlet.DispatcherServlet;
 /** What annotated controllers need from each framework that the application has. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
-public final class ControllerConfiguration {
+final class ControllerConfiguration {
 
     @Bean
     SocketCalls ratelimitSocketCalls(Callers callers, Identity identity, LivePolicy policy) {

@@ -15,7 +15,7 @@ import org.springframework.context.annotation.Lazy;
 
 /** Gives whichever of Gateway's servers the application has its filter. */
 @Configuration(proxyBeanMethods = false)
-public final class GatewayConfiguration {
+final class GatewayConfiguration {
 
     private static void prepare(ApplicationContext context, Supplier<Stream<Setting>> names) {
         context.getBean(ConfiguredRules.class).alsoUsedBy(names);

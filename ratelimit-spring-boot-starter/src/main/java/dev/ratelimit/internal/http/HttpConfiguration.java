@@ -23,7 +23,7 @@ import org.springframework.util.function.SingletonSupplier;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 @Import(OverloadConfiguration.class)
-public final class HttpConfiguration {
+final class HttpConfiguration {
 
     @Bean
     WebChecks ratelimitWebChecks(Settings settings, Stages stages, Stack stack, ApplicationContext context) {

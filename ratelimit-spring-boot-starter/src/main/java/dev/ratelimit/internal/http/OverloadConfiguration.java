@@ -2,7 +2,7 @@ package dev.ratelimit.internal.http;
 
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.live.LivePolicy;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.observe.Listeners;
 import dev.ratelimit.internal.overload.Monitor;
 import io.micrometer.core.instrument.Counter;

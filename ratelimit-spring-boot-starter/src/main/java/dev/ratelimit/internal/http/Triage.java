@@ -7,7 +7,7 @@ import dev.ratelimit.internal.config.OverloadSettings;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.overload.Overload;
 import dev.ratelimit.internal.overload.Standing;
 import dev.ratelimit.internal.overload.Standings;

@@ -4,7 +4,7 @@ import dev.ratelimit.SubscriptionLookup;
 import dev.ratelimit.internal.config.RuleCheck;
 import dev.ratelimit.internal.config.Settings;
 import dev.ratelimit.internal.engine.Stages;
-import dev.ratelimit.internal.model.Field;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.openapi;
 
 import dev.ratelimit.internal.config.Settings.ResponseSettings.Style;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Rule;
 import io.swagger.v3.oas.models.Operation;
 import io.swagger.v3.oas.models.headers.Header;

@@ -16,7 +16,7 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 @ConditionalOnClass(name = "org.springdoc.core.customizers.GlobalOpenApiCustomizer")
-public final class OpenApiConfiguration {
+final class OpenApiConfiguration {
 
     /** Without live changes: springdoc keeps its first document, so one made in an incident would be shown for good. */
     @Bean

@@ -35,7 +35,7 @@ import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMappi
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
 @Import(OverloadFilter.Registration.class)
-public final class ServletConfiguration {
+final class ServletConfiguration {
 
     private static final int DEFAULT_SECURITY_ORDER = -100;
     private static final int DEFAULT_THREADS = 200;

@@ -44,7 +44,7 @@ import reactor.core.scheduler.Schedulers;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
 @Import(OverloadWebFilter.Registration.class)
-public final class WebFluxConfiguration {
+final class WebFluxConfiguration {
 
     private static final String SECURITY = "org.springframework.security.web.server.WebFilterChainProxy";
     private static final String CONTROLLERS = "requestMappingHandlerMapping";

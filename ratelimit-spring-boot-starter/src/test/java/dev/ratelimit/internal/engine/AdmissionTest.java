@@ -9,7 +9,7 @@ import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;

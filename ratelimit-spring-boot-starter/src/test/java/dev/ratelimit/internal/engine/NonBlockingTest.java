@@ -15,7 +15,7 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.memory.MemoryStore;

@@ -2,7 +2,7 @@ package dev.ratelimit.internal.fleet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.ratelimit.internal.caller.KnownKeys;
+import dev.ratelimit.internal.caller.Call.KnownKeys;
 import dev.ratelimit.internal.engine.Origin;
 import dev.ratelimit.internal.engine.Refusals;
 import dev.ratelimit.internal.model.Limit;

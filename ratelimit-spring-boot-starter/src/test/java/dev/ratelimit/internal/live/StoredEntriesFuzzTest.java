@@ -6,7 +6,7 @@ import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Networks;
-import dev.ratelimit.internal.model.Mode;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import java.util.HashMap;

@@ -8,7 +8,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.StoreKeys;
 import java.nio.ByteBuffer;
 import java.time.Instant;

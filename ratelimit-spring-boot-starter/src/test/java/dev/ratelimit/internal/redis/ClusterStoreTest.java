@@ -8,7 +8,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.BucketStoreContract;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.testing.RedisCluster;
 import dev.ratelimit.testing.RedisProcess;

@@ -6,7 +6,7 @@ import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.testing.RedisProcess;
 import org.junit.jupiter.api.AutoClose;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.store.Buckets.Operation;
+
 import static dev.ratelimit.internal.model.Algorithm.LEAKY_BUCKET;
 import static dev.ratelimit.internal.model.Algorithm.SLIDING_COUNTER;
 import static dev.ratelimit.internal.model.Algorithm.SLIDING_LOG;
@@ -11,7 +13,7 @@ import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.store.Buckets.Operation;
+
 import static dev.ratelimit.internal.model.Algorithm.FIXED_WINDOW;
 import static dev.ratelimit.internal.model.Algorithm.TOKEN_BUCKET;
 import static org.assertj.core.api.Assertions.assertThat;

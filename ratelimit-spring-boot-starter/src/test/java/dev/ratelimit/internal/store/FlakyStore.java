@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.store.Buckets.Operation;
+
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import java.time.Clock;
 import java.util.ArrayList;

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store;
 
+import dev.ratelimit.internal.store.Buckets.Operation;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.model.Algorithm;

@@ -2,10 +2,10 @@ package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.OnStoreFailure;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;

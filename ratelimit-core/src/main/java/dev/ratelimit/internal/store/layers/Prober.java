@@ -7,7 +7,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.Poller;

@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.store.memory;
 
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.nio.ByteBuffer;
 
 /** One algorithm's state. The store locks around it and advances it before anything else. Times are milliseconds. */

@@ -3,7 +3,7 @@ package dev.ratelimit.internal.store.memory;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 

@@ -4,7 +4,7 @@ import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.redis.RedisStore;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;

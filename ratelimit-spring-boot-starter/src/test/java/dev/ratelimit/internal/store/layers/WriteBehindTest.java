@@ -10,7 +10,7 @@ import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.redis.RedisLink;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.store.layers.SimulatedFleet.Instance;

@@ -9,7 +9,7 @@ import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.store.AllAlgorithmsContract;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
-import dev.ratelimit.internal.store.Operation;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.time.Clock;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;

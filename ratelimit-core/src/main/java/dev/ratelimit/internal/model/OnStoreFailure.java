@@ -1,8 +1,0 @@
-package dev.ratelimit.internal.model;
-
-/** What a rule does while the store is away. */
-public enum OnStoreFailure {
-    LOCAL,
-    OPEN,
-    CLOSED
-}
