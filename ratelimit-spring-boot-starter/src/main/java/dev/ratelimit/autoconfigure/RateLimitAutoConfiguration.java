@@ -1,8 +1,5 @@
 package dev.ratelimit.autoconfigure;
 
-import org.springframework.context.annotation.ImportSelector;
-import org.springframework.core.type.AnnotationMetadata;
-
 import dev.ratelimit.DecisionListener;
 import dev.ratelimit.RateLimiter;
 import dev.ratelimit.internal.aspect.Declarations;
@@ -49,7 +46,9 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.ImportSelector;
 import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotationMetadata;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -192,23 +191,23 @@ public final class RateLimitAutoConfiguration {
         }
     }
 
-/** By name, so that each package keeps its configuration to itself. */
-static final class Parts implements ImportSelector {
+    /** By name, so that each package keeps its configuration to itself. */
+    static final class Parts implements ImportSelector {
 
- @Override
- public String[] selectImports(AnnotationMetadata importer) {
-   return new String[] {
-     LiveConfiguration.class.getName(),
-"dev.ratelimit.internal.controller.ControllerConfiguration",
-"dev.ratelimit.internal.aspect.AnnotationConfiguration",
-"dev.ratelimit.internal.http.HttpConfiguration",
-"dev.ratelimit.internal.servlet.ServletConfiguration",
-"dev.ratelimit.internal.webflux.WebFluxConfiguration",
-"dev.ratelimit.internal.gateway.GatewayConfiguration",
-"dev.ratelimit.internal.openapi.OpenApiConfiguration",
-FeatureConfiguration.class.getName(),
-"dev.ratelimit.internal.actuate.ActuatorConfiguration"
-   };
- }
-}
+        @Override
+        public String[] selectImports(AnnotationMetadata importer) {
+            return new String[] {
+                LiveConfiguration.class.getName(),
+                "dev.ratelimit.internal.controller.ControllerConfiguration",
+                "dev.ratelimit.internal.aspect.AnnotationConfiguration",
+                "dev.ratelimit.internal.http.HttpConfiguration",
+                "dev.ratelimit.internal.servlet.ServletConfiguration",
+                "dev.ratelimit.internal.webflux.WebFluxConfiguration",
+                "dev.ratelimit.internal.gateway.GatewayConfiguration",
+                "dev.ratelimit.internal.openapi.OpenApiConfiguration",
+                FeatureConfiguration.class.getName(),
+                "dev.ratelimit.internal.actuate.ActuatorConfiguration"
+            };
+        }
+    }
 }

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.caller;
 
-
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.KeyPart;
@@ -345,17 +344,18 @@ public final class Call {
         return callers.unresolved(policy, anonymousKey());
     }
 
-/**
- * Who made a call, as far as that has been worked out.
- *
- * @param offered what the call said of itself, without the names that are no plan's
- * @param account the one that they are counted in, which the lookup may have named
- */
-public record KnownKeys(
-        @Nullable Key address,
-        CallSource.Credentials offered,
-        @Nullable Key account) {
+    /**
+     * Who made a call, as far as that has been worked out.
+     *
+     * @param offered what the call said of itself, without the names that are no plan's
+     * @param account the one that they are counted in, which the lookup may have named
+     */
+    public record KnownKeys(
+            @Nullable Key address,
+            CallSource.Credentials offered,
+            @Nullable Key account) {
 
-    public static final KnownKeys NONE = new KnownKeys(null, new CallSource.Credentials(null, List.of(), false), null);
-}
+        public static final KnownKeys NONE =
+                new KnownKeys(null, new CallSource.Credentials(null, List.of(), false), null);
+    }
 }

@@ -5,12 +5,12 @@ import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.KeyPart;
-import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
@@ -348,7 +348,9 @@ public final class Admission {
             engine.observer()
                     .called(
                             Outcome.ALLOWED,
-                            releasing || passed.isEmpty() ? 0 : Hold.of(passed.get(0)).takenAtMillis());
+                            releasing || passed.isEmpty()
+                                    ? 0
+                                    : Hold.of(passed.get(0)).takenAtMillis());
         }
         for (int i = 0; i < passed.size(); i++) {
             engine.observer().decided(passed.get(i));

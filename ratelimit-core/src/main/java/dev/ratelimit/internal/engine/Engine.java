@@ -7,8 +7,8 @@ import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
@@ -56,9 +56,11 @@ public final class Engine {
     }
 
     /** The buckets as rules see them, with the bans that strikes have earned. */
- public Buckets buckets() { return buckets; }
+    public Buckets buckets() {
+        return buckets;
+    }
 
- public boolean enabled() {
+    public boolean enabled() {
         return enabled;
     }
 

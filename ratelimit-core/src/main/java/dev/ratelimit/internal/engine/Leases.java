@@ -2,8 +2,8 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.support.Threads;
 import java.lang.ref.WeakReference;
@@ -11,10 +11,8 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
@@ -29,8 +27,7 @@ final class Leases {
     private final Buckets buckets;
     private final Set<Lease> running = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean scheduled = new AtomicBoolean();
-    private final Executor later = CompletableFuture.delayedExecutor(
-            RENEWAL_MILLIS, TimeUnit.MILLISECONDS, Threads.bestEffort("leases", 1, 1));
+    private final Executor later = Threads.later("leases", RENEWAL_MILLIS);
 
     /** One call's permit. It does not keep its holder in memory, so that one which is never released is noticed. */
     final class Lease extends WeakReference<Object> {

@@ -70,12 +70,12 @@ public final class RuleDecision implements Decision {
     static RuleDecision of(RuleCharge charge, List<Charge> charges, List<Reading> readings, @Nullable Ledger ledger) {
         int own = charge.limits().buckets().size();
         // Any others are tallies, which say nothing unless they alone refuse, as under a rule that fails closed.
-if (own == 0 && Reading.allFit(readings)) {
- return uncounted(charge, Outcome.ALLOWED, 0, ledger);
-} else if (own < charges.size() && Reading.allFit(readings) == Reading.allFit(readings.subList(0, own))) {
- return of(charge, charges.subList(0, own), readings.subList(0, own), ledger);
-}
-Reading deciding = readings.get(strictest(charges, readings));
+        if (own == 0 && Reading.allFit(readings)) {
+            return uncounted(charge, Outcome.ALLOWED, 0, ledger);
+        } else if (own < charges.size() && Reading.allFit(readings) == Reading.allFit(readings.subList(0, own))) {
+            return of(charge, charges.subList(0, own), readings.subList(0, own), ledger);
+        }
+        Reading deciding = readings.get(strictest(charges, readings));
         Outcome outcome = switch (deciding.status()) {
             case FITS -> Outcome.ALLOWED;
             case EXHAUSTED -> Outcome.REFUSED;

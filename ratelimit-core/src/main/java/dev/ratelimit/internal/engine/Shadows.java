@@ -2,8 +2,8 @@ package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.model.RuleCharge;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;

@@ -1,14 +1,12 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.caller.ClientOptions.NameSource;
-
 import dev.ratelimit.internal.caller.Call;
 import dev.ratelimit.internal.caller.ClientOptions;
 import dev.ratelimit.internal.model.Condition;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import org.jspecify.annotations.Nullable;

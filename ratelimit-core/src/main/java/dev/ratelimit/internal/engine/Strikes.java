@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.engine;
 
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;

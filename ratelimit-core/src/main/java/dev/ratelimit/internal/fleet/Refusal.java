@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.fleet;
 
-import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.caller.Call.KnownKeys;
+import dev.ratelimit.internal.caller.CallSource.Credentials;
 import dev.ratelimit.internal.engine.RuleDecision;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;

@@ -2,9 +2,9 @@ package dev.ratelimit.internal.fleet;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.support.Releases;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;

@@ -1,9 +1,9 @@
 package dev.ratelimit.internal.live;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.text.Names;

@@ -4,11 +4,11 @@ import static dev.ratelimit.internal.live.Layers.setting;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Networks;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Policy;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;

@@ -1,12 +1,12 @@
 package dev.ratelimit.internal.live;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
-import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Policy;
+import dev.ratelimit.internal.model.Policy.Mode;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;

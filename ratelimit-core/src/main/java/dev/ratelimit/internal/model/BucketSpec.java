@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.model;
 
-
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.function.Supplier;
@@ -324,10 +323,10 @@ public final class BucketSpec {
         return month.substring(0, month.lastIndexOf(':')) + ":mo";
     }
 
-/** What a rule does while the store is away. */
-public enum OnStoreFailure {
-    LOCAL,
-    OPEN,
-    CLOSED
-}
+    /** What a rule does while the store is away. */
+    public enum OnStoreFailure {
+        LOCAL,
+        OPEN,
+        CLOSED
+    }
 }

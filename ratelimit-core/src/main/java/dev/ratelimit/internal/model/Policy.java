@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.model;
 
-
 import dev.ratelimit.internal.key.Address;
 import dev.ratelimit.internal.key.BlockMap;
 import dev.ratelimit.internal.key.Digest;
@@ -77,12 +76,12 @@ public record Policy(
         return Math.max(0, until - clock.millis());
     }
 
-/** What operators have told every rule to do. The block list and their own bans hold in every mode. */
-public enum Mode {
-    ENFORCE,
-    /** Count, and refuse nothing. */
-    SHADOW,
-    /** Touch no store. */
-    OFF
-}
+    /** What operators have told every rule to do. The block list and their own bans hold in every mode. */
+    public enum Mode {
+        ENFORCE,
+        /** Count, and refuse nothing. */
+        SHADOW,
+        /** Touch no store. */
+        OFF
+    }
 }

@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.model;
 
 import dev.ratelimit.internal.model.RuleSpec.Field;
-
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;

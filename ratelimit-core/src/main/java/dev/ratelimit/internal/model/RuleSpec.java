@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.model;
 
-
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;
@@ -108,26 +107,26 @@ public record RuleSpec(
                         new InvalidSettingException("Rule '" + name + "' has no " + Names.of(field) + ".", action));
     }
 
-/** The fields of a rule. Its limits per plan are kept beside them. */
-public enum Field {
-    PATH,
-    EXCLUDE,
-    METHOD,
-    WHEN,
-    UNLESS,
-    PROGRAMMATIC,
-    KEY,
-    LIMIT,
-    ALGORITHM,
-    COST,
-    COUNT,
-    MAX_WAIT,
-    BAN,
-    SHADOW,
-    ENABLED,
-    ON_STORE_FAILURE,
-    STATUS,
-    NOTIFY_AT,
-    TOLERANCE
-}
+    /** The fields of a rule. Its limits per plan are kept beside them. */
+    public enum Field {
+        PATH,
+        EXCLUDE,
+        METHOD,
+        WHEN,
+        UNLESS,
+        PROGRAMMATIC,
+        KEY,
+        LIMIT,
+        ALGORITHM,
+        COST,
+        COUNT,
+        MAX_WAIT,
+        BAN,
+        SHADOW,
+        ENABLED,
+        ON_STORE_FAILURE,
+        STATUS,
+        NOTIFY_AT,
+        TOLERANCE
+    }
 }

@@ -2,10 +2,10 @@ package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.key.Networks;
 import dev.ratelimit.internal.model.Condition;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Term;
 import dev.ratelimit.internal.model.Term.Kind;
 import dev.ratelimit.internal.text.Names;

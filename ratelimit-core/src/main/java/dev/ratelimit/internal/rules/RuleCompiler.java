@@ -1,21 +1,21 @@
 package dev.ratelimit.internal.rules;
 
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.Rule.Allowance;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.RuleSpec.Field;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.PlanLimits;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.Rule.Allowance;
 import dev.ratelimit.internal.model.Rule.Count;
 import dev.ratelimit.internal.model.Rule.Route;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Periods;

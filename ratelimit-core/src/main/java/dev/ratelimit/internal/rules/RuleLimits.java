@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.rules;
 
-import dev.ratelimit.internal.model.Rule.Allowance;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Limits;
 import dev.ratelimit.internal.model.Plan;
+import dev.ratelimit.internal.model.Rule.Allowance;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.text.Setting;
 import java.math.BigDecimal;
 import java.util.Collection;

@@ -1,6 +1,5 @@
 package dev.ratelimit.internal.store;
 
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.support.Threads;
 import dev.ratelimit.internal.support.Waiter;
@@ -72,15 +71,15 @@ public interface Buckets extends AutoCloseable {
         return items.stream().collect(Collectors.groupingBy(owner)).values();
     }
 
-/** What a call does to its buckets. The script receives the ordinal. */
-public enum Operation {
-    /** Charges every bucket or none, and starts the ban of each that refuses. */
-    TAKE,
-    /** Answers as {@link #TAKE} would, and changes nothing. */
-    PEEK,
-    /** Charges whether or not the tokens are there; negative tokens are a refund. */
-    ADJUST,
-    /** Forgets the buckets and their bans. */
-    RESET
-}
+    /** What a call does to its buckets. The script receives the ordinal. */
+    public enum Operation {
+        /** Charges every bucket or none, and starts the ban of each that refuses. */
+        TAKE,
+        /** Answers as {@link #TAKE} would, and changes nothing. */
+        PEEK,
+        /** Charges whether or not the tokens are there; negative tokens are a refund. */
+        ADJUST,
+        /** Forgets the buckets and their bans. */
+        RESET
+    }
 }

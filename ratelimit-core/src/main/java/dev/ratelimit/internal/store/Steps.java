@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.store.Buckets.Operation;
-
 import dev.ratelimit.internal.support.Waiter;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;

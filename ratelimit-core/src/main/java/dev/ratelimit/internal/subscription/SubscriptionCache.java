@@ -383,7 +383,8 @@ public final class SubscriptionCache implements Customers, AutoCloseable {
         }
         Answer answer = answer(digest);
         followAccount(digest, answer, offered);
-        if (answer.failedAt == null && refreshes.at(digest) != null && isOutdated(digest, answer)) { load(id, offered, nanoTime.getAsLong());
+        if (answer.failedAt == null && refreshes.at(digest) != null && isOutdated(digest, answer)) {
+            load(id, offered, nanoTime.getAsLong());
             answer = answer(digest);
         }
         return answer.customer != null && answer.failedAt == null;

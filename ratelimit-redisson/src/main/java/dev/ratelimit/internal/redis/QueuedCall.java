@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.redis;
 
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

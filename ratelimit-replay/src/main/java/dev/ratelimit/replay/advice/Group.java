@@ -1,10 +1,10 @@
 package dev.ratelimit.replay.advice;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.Setting;
 import java.util.List;

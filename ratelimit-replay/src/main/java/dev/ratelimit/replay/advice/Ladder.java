@@ -2,11 +2,11 @@ package dev.ratelimit.replay.advice;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Setting;
 import dev.ratelimit.replay.run.Application;

@@ -1,12 +1,11 @@
 package dev.ratelimit.internal.actuate;
 
-import dev.ratelimit.internal.engine.Engine;
-
 import dev.ratelimit.internal.aspect.Declarations;
 import dev.ratelimit.internal.backend.Stores;
 import dev.ratelimit.internal.caller.Callers;
 import dev.ratelimit.internal.caller.Identity;
 import dev.ratelimit.internal.config.Settings;
+import dev.ratelimit.internal.engine.Engine;
 import dev.ratelimit.internal.engine.Pauses;
 import dev.ratelimit.internal.engine.Stages;
 import dev.ratelimit.internal.fleet.Fleet;
@@ -89,7 +88,9 @@ final class EndpointConfiguration {
             LiveEditor editor,
             Callers callers,
             FleetViews fleet,
-            Stores stores, Engine engine, Pauses pauses,
+            Stores stores,
+            Engine engine,
+            Pauses pauses,
             Settings settings) {
         ClientBuckets buckets = new ClientBuckets(engine.buckets(), pauses);
         ClientViews views = new ClientViews(policy, callers, buckets, fleet, settings.addresses(), stores.clock());

@@ -1,11 +1,11 @@
 package dev.ratelimit.internal.aspect;
 
 import dev.ratelimit.annotation.RateLimited;
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.text.InvalidSettingException;
 import dev.ratelimit.internal.text.Names;
 import dev.ratelimit.internal.text.Setting;

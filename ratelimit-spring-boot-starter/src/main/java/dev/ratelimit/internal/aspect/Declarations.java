@@ -1,7 +1,7 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.text.InvalidSettingException;

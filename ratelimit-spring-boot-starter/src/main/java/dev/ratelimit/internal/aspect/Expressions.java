@@ -1,8 +1,8 @@
 package dev.ratelimit.internal.aspect;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.KeyParser;
 import dev.ratelimit.internal.support.SparseLog;
 import dev.ratelimit.internal.text.Setting;

@@ -1,12 +1,12 @@
 package dev.ratelimit.internal.config;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
-import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
+import dev.ratelimit.internal.model.Months;
 import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.model.RuleSpec;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.rules.LimitsParser;
 import dev.ratelimit.internal.rules.RuleCompiler;
 import dev.ratelimit.internal.text.InvalidSettingException;

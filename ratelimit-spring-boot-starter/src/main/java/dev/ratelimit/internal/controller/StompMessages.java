@@ -17,7 +17,7 @@ import org.springframework.web.bind.annotation.ControllerAdvice;
 
 /** Tells the thread that handles a STOMP message who sent it, and deals with refusals that the application leaves. */
 @ControllerAdvice
-final class StompMessages implements ExecutorChannelInterceptor, SmartInitializingSingleton {
+final class StompMessages implements SmartInitializingSingleton {
 
     private static final String INBOUND = "clientInboundChannel";
 
@@ -33,22 +33,8 @@ final class StompMessages implements ExecutorChannelInterceptor, SmartInitializi
     @Override
     public void afterSingletonsInstantiated() {
         if (beans.containsBean(INBOUND) && beans.getBean(INBOUND) instanceof InterceptableChannel channel) {
-            channel.addInterceptor(this);
+            channel.addInterceptor(new Senders(calls));
         }
-    }
-
-    @Override
-    public Message<?> beforeHandle(Message<?> message, MessageChannel channel, MessageHandler handler) {
-        Principal user = SimpMessageHeaderAccessor.getUser(message.getHeaders());
-        String session = String.valueOf(SimpMessageHeaderAccessor.getSessionId(message.getHeaders()));
-        CarriedRequest.ON_THREAD.set(() -> calls.of(user, session));
-        return message;
-    }
-
-    @Override
-    public void afterMessageHandled(
-            Message<?> message, MessageChannel channel, MessageHandler handler, @Nullable Exception failure) {
-        CarriedRequest.ON_THREAD.remove();
     }
 
     /** Spring would log a stack trace for each. */
@@ -60,5 +46,23 @@ final class StompMessages implements ExecutorChannelInterceptor, SmartInitializi
                 "Rule '{}' refused a message, which was dropped. To tell the sender, write a @MessageExceptionHandler "
                         + "for RateLimitExceededException. This is logged once.",
                 rule);
+    }
+
+    /** Not a bean, which would compete with the application's own interceptors. */
+    private record Senders(SocketCalls calls) implements ExecutorChannelInterceptor {
+
+        @Override
+        public Message<?> beforeHandle(Message<?> message, MessageChannel channel, MessageHandler handler) {
+            Principal user = SimpMessageHeaderAccessor.getUser(message.getHeaders());
+            String session = String.valueOf(SimpMessageHeaderAccessor.getSessionId(message.getHeaders()));
+            CarriedRequest.ON_THREAD.set(() -> calls.of(user, session));
+            return message;
+        }
+
+        @Override
+        public void afterMessageHandled(
+                Message<?> message, MessageChannel channel, MessageHandler handler, @Nullable Exception failure) {
+            CarriedRequest.ON_THREAD.remove();
+        }
     }
 }

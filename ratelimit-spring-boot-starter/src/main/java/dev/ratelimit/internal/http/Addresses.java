@@ -36,6 +36,7 @@ final class Addresses {
     }
 
     boolean comesFromTrustedProxy(Arrival arrival) {
+        warnOfUntrustedProxy(arrival);
         return trustedProxies.contains(arrival.peer());
     }
 

@@ -13,8 +13,10 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class Permit {
 
+    private static final Executor IN_A_SECOND = Threads.after(1000);
+
     // Releasing waits for the store, which the shared timer must not.
-    private static final Executor IN_A_SECOND = Threads.later("permits", 1000);
+    private static final Executor RELEASES = Threads.bestEffort("permits", 4, Integer.MAX_VALUE);
 
     // A client opens the body at once, but may then take its time over each part.
     private static final int SECONDS_TO_OPEN = 2;
@@ -55,10 +57,10 @@ public final class Permit {
     }
 
     private void tick() {
-        if (released.get() || secondsLeft.decrementAndGet() <= 0) {
-            release();
-        } else {
+        if (!released.get() && secondsLeft.decrementAndGet() > 0) {
             IN_A_SECOND.execute(this::tick);
+        } else if (!released.get()) {
+            RELEASES.execute(this::release);
         }
     }
 }

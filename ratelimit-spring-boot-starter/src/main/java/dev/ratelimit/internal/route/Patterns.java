@@ -2,9 +2,9 @@ package dev.ratelimit.internal.route;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Rule;
+import dev.ratelimit.internal.model.RuleSpec.Field;
 import dev.ratelimit.internal.route.PathTemplate.MatchBudget;
 import dev.ratelimit.internal.rules.PathList;
 import dev.ratelimit.internal.text.Setting;

@@ -181,7 +181,9 @@ final class LimitedResponse extends HttpServletResponseWrapper {
 
     private void beforeBody() {
         writeHeaders();
-        if (arrived.isAsyncStarted() && request.admission().decision() != null) {
+        if (arrived.isAsyncStarted()
+                && (request.admission().decision() != null
+                        || request.admission().holdsPermits())) {
             watch();
         }
     }

@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.webflux;
 
-import java.util.concurrent.Executor;
-
 import dev.ratelimit.Decision;
 import dev.ratelimit.internal.engine.Admission;
 import dev.ratelimit.internal.engine.Request;
@@ -11,7 +9,7 @@ import dev.ratelimit.internal.model.RuleSet;
 import dev.ratelimit.internal.support.Threads;
 import java.lang.reflect.Method;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +32,7 @@ import reactor.core.publisher.Mono;
 final class Reply {
 
     // Not on the shared timer, since ending a call tells listeners, which may block.
- private static final Executor AFTER_ERROR_PAGE = Threads.later("abandoned", 5000);
+    private static final Executor AFTER_ERROR_PAGE = Threads.later("abandoned", 5000);
 
     private final LimitedExchange limited;
     private final Admission admission;

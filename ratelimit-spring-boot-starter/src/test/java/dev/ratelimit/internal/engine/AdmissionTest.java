@@ -1,13 +1,12 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.key.KeyValue;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
 import dev.ratelimit.internal.key.Key;
+import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets.Operation;
 import java.time.Duration;
@@ -52,21 +51,22 @@ class AdmissionTest {
     }
 
     @Test
-void ruleThatFailsClosedRefusesWhenOnlyTheMasterWithTheCallersMonthIsAway() {
- Bench cluster = new Bench(true);
- cluster.rule("api", "limit=9/day, 100/month", "on-store-failure=closed");
- cluster.store.fails = charge -> charge.spec().isTally();
- RuleCharge byAddress = cluster.charge("api", "203.0.113.7", 1);
- RuleCharge.Doubt unknown = new RuleCharge.Doubt.Unknown(Key.of(KeyValue.id("ann")), false);
+    void ruleThatFailsClosedRefusesWhenOnlyTheMasterWithTheCallersMonthIsAway() {
+        Bench cluster = new Bench(true);
+        cluster.rule("api", "limit=9/day, 100/month", "on-store-failure=closed");
+        cluster.store.fails = charge -> charge.spec().isTally();
+        RuleCharge byAddress = cluster.charge("api", "203.0.113.7", 1);
+        RuleCharge.Doubt unknown = new RuleCharge.Doubt.Unknown(Key.of(KeyValue.id("ann")), false);
 
- Decision decision = cluster.call(Ending.SERVER_ERROR, byAddress.with(byAddress.limits().whileUnknown(), unknown));
+        Decision decision = cluster.call(
+                Ending.SERVER_ERROR, byAddress.with(byAddress.limits().whileUnknown(), unknown));
 
- assertThat(decision.outcome()).isEqualTo(Decision.Outcome.UNAVAILABLE);
- assertThat(cluster.left("api", "203.0.113.7")).isEqualTo(9);
-}
+        assertThat(decision.outcome()).isEqualTo(Decision.Outcome.UNAVAILABLE);
+        assertThat(cluster.left("api", "203.0.113.7")).isEqualTo(9);
+    }
 
-@Test
-void aFloodingUserTakesNothingFromTheirAccountOnACluster() {
+    @Test
+    void aFloodingUserTakesNothingFromTheirAccountOnACluster() {
         Bench cluster = new Bench(true);
         cluster.rule("org", "key=account", "limit=9/day");
         cluster.rule("user", "key=claim:sub", "limit=1/day");

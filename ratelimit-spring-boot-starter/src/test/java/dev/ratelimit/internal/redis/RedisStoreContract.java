@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
+import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.SharedStoreContract;
 import dev.ratelimit.internal.store.StoreDeadline;

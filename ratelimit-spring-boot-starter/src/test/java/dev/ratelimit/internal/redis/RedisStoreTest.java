@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.model.Algorithm;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Links;
-import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.testing.RedisProcess;
 import org.junit.jupiter.api.AutoClose;

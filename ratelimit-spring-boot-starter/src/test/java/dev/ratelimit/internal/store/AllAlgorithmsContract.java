@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.store;
 
-import dev.ratelimit.internal.store.Buckets.Operation;
-
 import static dev.ratelimit.internal.model.Algorithm.LEAKY_BUCKET;
 import static dev.ratelimit.internal.model.Algorithm.SLIDING_COUNTER;
 import static dev.ratelimit.internal.model.Algorithm.SLIDING_LOG;
@@ -11,9 +9,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.app.Parallel;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
+import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.Months;
-import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.List;

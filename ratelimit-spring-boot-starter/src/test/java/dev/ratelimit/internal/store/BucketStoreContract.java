@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.store;
 
-import dev.ratelimit.internal.store.Buckets.Operation;
-
 import static dev.ratelimit.internal.model.Algorithm.FIXED_WINDOW;
 import static dev.ratelimit.internal.model.Algorithm.TOKEN_BUCKET;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +11,7 @@ import dev.ratelimit.internal.key.KeyValue;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.testing.MutableClock;
 import java.time.Clock;
 import java.time.Duration;

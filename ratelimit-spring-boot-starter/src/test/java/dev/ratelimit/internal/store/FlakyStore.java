@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store;
 
 import dev.ratelimit.internal.store.Buckets.Operation;
-
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import java.time.Clock;
 import java.util.ArrayList;

@@ -1,12 +1,11 @@
 package dev.ratelimit.internal.store;
 
-import dev.ratelimit.internal.store.Buckets.Operation;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
+import dev.ratelimit.internal.store.Buckets.Operation;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

@@ -1,7 +1,7 @@
 package dev.ratelimit.sample.tryit;
 
-import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
+import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.sample.tryit.Simulation.Span;
 import java.util.List;
 import java.util.stream.LongStream;

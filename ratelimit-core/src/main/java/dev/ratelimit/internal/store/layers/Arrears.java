@@ -2,8 +2,8 @@ package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.store.Buckets;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
 import dev.ratelimit.internal.support.SparseLog;

@@ -2,8 +2,8 @@ package dev.ratelimit.internal.store.memory;
 
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.BucketSpec;
-import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Buckets.Operation;
+import dev.ratelimit.internal.store.Charge;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreKeys;
 import java.nio.ByteBuffer;
