@@ -79,7 +79,7 @@ final class Backends {
         }
         for (Rule rule : rules.rules()) {
             for (BucketSpec bucket : rule.buckets()) {
-                if (rule.enabled() && bucket.algorithm() == Algorithm.MONTH) {
+                if (rule.enabled() && bucket.isMonth()) {
                     throw new InvalidSettingException(
                             "Rule '" + rule.name() + "' has the limit " + bucket.limit()
                                     + ", and no Redis is configured, so every restart would begin the month again.",

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.engine;
 
+import dev.ratelimit.internal.store.ChargeKind;
+
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
@@ -133,18 +135,17 @@ final class Hold implements RuleDecision.Ledger {
 
     /** The charges that give back what the call has cost its months, unless failures are what the rule counts. */
     synchronized List<Charge> refundMonths(Rule rule) {
-        if (monthsRefunded || rule.count() == Rule.Count.FAILURES) {
-            return List.of();
-        }
-        monthsRefunded = true;
-        return due(changes(index -> {
-            long held = correctedCost == UNCORRECTED ? charges.get(index).tokens() : correctedCost;
-            return charges.get(index).spec().isMonth() && isRunning(index) ? -held : 0;
-        }));
-    }
+        if (rule.count() == Rule.Count.FAILURES) { return List.of(); }
+List<Charge> refunds = changes(index -> {
+ long held = correctedCost == UNCORRECTED ? charges.get(index).tokens() : correctedCost;
+ return ChargeKind.of(charges.get(index)).costsOnlyIfServed() ? possible(index, -held) : 0;
+});
+monthsRefunded = true;
+return due(refunds);
+}
 
     boolean hasMonth() {
-        return charges.stream().anyMatch(charge -> charge.spec().isMonth());
+        return charges.stream().anyMatch(charge -> ChargeKind.of(charge).costsOnlyIfServed());
     }
 
     private void send(List<Charge> corrections) {
@@ -158,7 +159,7 @@ final class Hold implements RuleDecision.Ledger {
             return List.of();
         }
         correctedCost = actualCost;
-        List<Charge> corrections = changes(index -> difference(index, actualCost));
+        List<Charge> corrections = changes(index -> possible(index, actualCost - charges.get(index).tokens()));
         return due(
                 struck
                         ? Stream.concat(corrections.stream(), Strikes.of(corrections))
@@ -181,38 +182,16 @@ final class Hold implements RuleDecision.Ledger {
         return changes;
     }
 
-    private long difference(int index, long actualCost) {
-        Charge charge = charges.get(index);
-        BucketSpec spec = charge.spec();
-        if (spec.holdsPermits() || (spec.isMonth() && monthsRefunded)) {
-            return 0;
-        }
-        long mostDebt = spec.algorithm() == Algorithm.SLIDING_LOG
-                ? spec.limit().capacity()
-                : spec.limit().largestDebt();
-        return Math.max(-mostRefund(index), Math.min(actualCost - charge.tokens(), mostDebt));
-    }
+/** As much of a change in tokens as that charge's kind allows. */
+private long possible(int index, long tokens) {
+ Charge charge = charges.get(index);
+ boolean gone = monthsRefunded && ChargeKind.of(charge).costsOnlyIfServed();
+ return gone ? 0 : ChargeKind.of(charge).possibleCorrection(charge, readings.get(index), ageMillis(), tokens);
+}
 
-    /** What time has not already given back. To refund more would pay for somebody else's call. */
-    private long mostRefund(int index) {
-        BucketSpec spec = charges.get(index).spec();
-        long untilFull = readings.get(index).resetMillis() - ageMillis();
-        if (spec.isMonth() ? !isRunning(index) : untilFull <= 0) {
-            return 0;
-        }
-        return spec.algorithm().isWindow()
-                ? Long.MAX_VALUE
-                : (long) Math.ceil(
-                        (double) untilFull * spec.limit().count() / spec.limit().periodMillis());
-    }
 
-    /** Whether the month that was charged is still the present one. A tally charges none unless one is open. */
-    private boolean isRunning(int index) {
-        Reading month = readings.get(index);
-        return month.degraded()
-                || month.resetMillis() > ageMillis()
-                || (month.resetMillis() == 0 && !charges.get(index).spec().isTally());
-    }
+
+
 
     private long ageMillis() {
         return Math.max(0, context.clock.millis() - takenAtMillis);

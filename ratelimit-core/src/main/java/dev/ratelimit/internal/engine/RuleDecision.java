@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.engine;
 
+import dev.ratelimit.internal.store.ChargeKind;
+
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
@@ -92,7 +94,7 @@ public final class RuleDecision implements Decision {
         List<Charge> shown = outage == null
                 ? charges
                 : charges.stream()
-                        .map(each -> each.on(each.spec().scaled(outage.share())))
+                        .map(each -> ChargeKind.of(each).onShare(each, outage.share()))
                         .toList();
         return new RuleDecision(charge.key(), charge, outcome, retry, outage != null, shown, readings, ledger, null)
                 .givenDoubt();
@@ -320,7 +322,7 @@ public final class RuleDecision implements Decision {
     public long fullAtMillis(Clock clock) {
         long millis = (ledger == null ? clock.millis() : ledger.takenAtMillis()) + resetMillis();
         BucketSpec spec = charges.get(deciding).spec();
-        return spec.isMonth() ? spec.months().exactEnd(millis) : millis;
+        return ChargeKind.of(spec).fullAtMillis(spec, millis);
     }
 
     /** How long an admitted call has to wait for its turn. */
@@ -392,8 +394,5 @@ public final class RuleDecision implements Decision {
         return most;
     }
 
-    /** For comparing. A permit says least about what is left, since it comes back at once. */
-    private static long tokensLeft(Charge charge, Reading reading) {
-        return charge.spec().holdsPermits() ? Long.MAX_VALUE / 2 + reading.remaining() : reading.remaining();
-    }
+private static long tokensLeft(Charge charge, Reading reading) { return ChargeKind.of(charge).room(reading); }
 }

@@ -295,9 +295,9 @@ public final class BucketSpec {
                 .with(monthOf(former -> former + ":" + purpose + former.substring(former.lastIndexOf(':'))));
     }
 
-    /** The same bucket with a part of its limit. A month stays whole, since an instance counts on from the fleet's figure. */
+    /** The same bucket with a part of its limit. */
     public BucketSpec scaled(BigDecimal share) {
-        return share.compareTo(BigDecimal.ONE) == 0 || algorithm == Algorithm.MONTH
+        return share.compareTo(BigDecimal.ONE) == 0
                 ? this
                 : new BucketSpec(this, name, limit.scaled(share), banMillis, month, 0, strikes);
     }

@@ -32,7 +32,7 @@ public record PlanLimits(Limits stated, List<BucketSpec> buckets, long capacity,
                                 .toList(),
                         stated.zero()),
                 buckets.stream()
-                        .filter(bucket -> bucket.algorithm() != Algorithm.MONTH)
+                        .filter(bucket -> !bucket.isMonth())
                         .map(BucketSpec::withoutBan)
                         .toList());
     }

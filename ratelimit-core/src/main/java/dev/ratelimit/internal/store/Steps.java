@@ -77,8 +77,8 @@ public final class Steps {
         List<Charge> refunds = new ArrayList<>();
         for (Charge charge : taken) {
             Reading then = answerTo(charge);
-            // A month is charged even by a rule that fails open.
-            if ((then.counted() || charge.spec().isMonth()) && charge.tokens() > 0) {
+            
+            if ((then.counted() || ChargeKind.of(charge).outlastsOutage()) && charge.tokens() > 0) {
                 refunds.add(charge.correction(-charge.tokens(), then, 0));
                 answers.put(
                         charge,

@@ -164,7 +164,7 @@ public final class CustomerLimits {
 
     private static boolean hasMonth(PlanLimits limits) {
         for (BucketSpec bucket : limits.buckets()) {
-            if (bucket.algorithm() == Algorithm.MONTH) {
+            if (bucket.isMonth()) {
                 return true;
             }
         }

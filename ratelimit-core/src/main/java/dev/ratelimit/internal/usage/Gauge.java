@@ -14,7 +14,7 @@ record Gauge(BucketSpec spec, Reading reading, long atMillis) {
     /** When the present month or window ends; for any other bucket, when it is full again. */
     long resetAtMillis() {
         long full = atMillis + reading.resetMillis();
-        if (spec.algorithm() == Algorithm.MONTH) {
+        if (spec.isMonth()) {
             return reading.resetMillis() == 0
                     ? spec.months().around(atMillis).end()
                     : spec.months().exactEnd(full);

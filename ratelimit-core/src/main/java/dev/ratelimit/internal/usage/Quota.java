@@ -77,7 +77,7 @@ record Quota(RuleCharge charge, BucketSpec spec) {
 
     /** A charge on the bucket of {@link Estimates}. For a month it fades, in case an instance dies before it settles. */
     Charge unsettled(long tokens, long ageMillis) {
-        boolean month = spec.algorithm() == Algorithm.MONTH;
+        boolean month = spec.isMonth();
         Limit limit = month ? UNSETTLED : spec.limit();
         BucketSpec beside =
                 BucketSpec.of(spec.name() + ":unsettled", month ? Algorithm.SLIDING_COUNTER : spec.algorithm(), limit);

@@ -121,7 +121,7 @@ final class Batch {
                         new Reading(STATUSES[bytes.get()], (long) bytes.getDouble(), (long) bytes.getDouble(), (long)
                                 bytes.getDouble());
                 Charge charge = call.charges().get(i);
-                if (charge.spec().algorithm() == Algorithm.MONTH) {
+                if (charge.spec().isMonth()) {
                     foundLoss |= bytes.get() != 0;
                     byte[] value = new byte[Sightings.BYTES];
                     bytes.get(value);

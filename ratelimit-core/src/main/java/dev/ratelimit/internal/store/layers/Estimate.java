@@ -70,7 +70,7 @@ final class Estimate {
     }
 
     synchronized long unsentOfMonth() {
-        return spec.algorithm() == Algorithm.MONTH ? Math.max(0, unsent) : 0;
+        return spec.isMonth() ? Math.max(0, unsent) : 0;
     }
 
     synchronized Asked asking(long now) {
@@ -101,7 +101,7 @@ final class Estimate {
     }
 
     synchronized void admittedUnder(BucketSpec latest, long wallMillis) {
-        if (latest.algorithm() == Algorithm.MONTH) {
+        if (latest.isMonth()) {
             dropIfMonthIsOver(wallMillis);
             monthEnd = latest.months().around(wallMillis).end();
         }

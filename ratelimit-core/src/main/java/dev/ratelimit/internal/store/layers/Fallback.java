@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.layers;
 
+import dev.ratelimit.internal.store.ChargeKind;
+
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
@@ -141,18 +143,11 @@ final class Fallback extends Layer {
         });
     }
 
-    /** After a call that was decided here: the store is to hold a month's tokens if it was served, and no permit. */
+    /** After a call that was decided here. */
     private void makeGood(List<Charge> charges, boolean served, StoreException failure) {
         arrears.whenKnown(failure, fate -> {
             for (Charge charge : charges) {
-                if (charge.tokens() == 0) {
-                    continue;
-                }
-                if (isMonth(charge) && fate == (served ? Fate.UNAPPLIED : Fate.APPLIED)) {
-                    arrears.add(served ? charge : charge.negated());
-                } else if (charge.spec().holdsPermits() && fate != Fate.UNAPPLIED) {
-                    arrears.add(charge.negated());
-                }
+                if (charge.tokens() != 0) { ChargeKind.of(charge).owedForTake(charge, served, fate).ifPresent(arrears::add); }
             }
         });
     }
@@ -160,23 +155,16 @@ final class Fallback extends Layer {
     private void resendIfMissed(List<Charge> corrections, StoreException failure) {
         arrears.whenKnown(failure, fate -> {
             for (Charge charge : corrections) {
-                if (isMonth(charge) ? fate == Fate.UNAPPLIED : isRelease(charge) && fate != Fate.APPLIED) {
+                if (ChargeKind.of(charge).isOwed(charge, fate)) {
                     arrears.add(charge);
                 }
             }
         });
     }
 
-    /** Copies an empty bucket here, so that an outage is no fresh allowance for a client who has used its own. */
-    private void follow(Charge charge, Reading reading) {
-        boolean empty = !reading.fits() || reading.remaining() < charge.tokens();
-        // A copy has to go on following the store, where the bucket may since have been reset or refunded.
-        if (!charge.spec().holdsPermits()
-                && !charge.spec().isTally()
-                && (empty || isMonth(charge) || local.hasMirrored(charge))) {
-            local.mirror(onShare(charge), reading);
-        }
-    }
+private void follow(Charge charge, Reading reading) {
+ if (ChargeKind.of(charge).isCopied(charge, reading, local::hasMirrored)) { local.mirror(onShare(charge), reading); }
+}
 
     private List<Reading> decideLocally(Operation operation, List<Charge> charges, StoreException failure) {
         boolean refused = any(charges, charge -> charge.spec().onStoreFailure() == OnStoreFailure.CLOSED);
@@ -234,7 +222,7 @@ final class Fallback extends Layer {
     }
 
     private Reading adjustLocally(Charge charge, String reason) {
-        if (charge.degraded() && isMonth(charge)) {
+        if (charge.degraded() && ChargeKind.of(charge).outlastsOutage()) {
             arrears.add(charge);
         }
         // A permit of the shared store's would never be given back here.
@@ -244,27 +232,22 @@ final class Fallback extends Layer {
     }
 
     private void followCorrection(Charge charge, Reading answer, StoreDeadline deadline) {
-        if (isMonth(charge)) {
-            if (!charge.spec().isTally()) {
+        if (charge.spec().isMonth()) { if (!charge.spec().isTally()) {
                 local.mirror(charge.on(charge.spec().withoutBan()), answer);
             }
-        } else if (isRelease(charge) && !deadline.equals(StoreDeadline.BACKGROUND)) {
+        } else if (charge.permit() != 0 && charge.tokens() < 0 && !deadline.equals(StoreDeadline.BACKGROUND)) {
             arrears.released(charge);
         } else if (charge.tokens() < 0 && local.hasMirrored(charge)) {
             local.run(Operation.ADJUST, List.of(onShare(charge)));
         }
     }
 
-    private static boolean isMonth(Charge charge) {
-        return charge.spec().algorithm() == Algorithm.MONTH;
-    }
 
-    private static boolean isRelease(Charge charge) {
-        return charge.spec().holdsPermits() && charge.tokens() < 0;
-    }
+
+
 
     private Charge onShare(Charge charge) {
-        return isMonth(charge) ? charge : charge.on(charge.spec().scaled(share.get()));
+        return ChargeKind.of(charge).onShare(charge, share.get());
     }
 
     private static Reading degraded(Reading reading, Reading.Outage outage) {

@@ -1,5 +1,7 @@
 package dev.ratelimit.internal.store.layers;
 
+import dev.ratelimit.internal.store.ChargeKind;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.store.Buckets;
@@ -91,9 +93,9 @@ final class RememberedRefusals extends Layer {
         });
     }
 
-    /** A permit can come back at any moment, and the store may be back by the next call. */
+    /** After an outage, the store may be back by the next call. */
     private static boolean lasts(Charge charge, Reading reading) {
-        return !reading.degraded() && (reading.fits() || !charge.spec().holdsPermits());
+        return !reading.degraded() && (reading.fits() || ChargeKind.of(charge).refusalLasts());
     }
 
     private static List<Charge> withoutPermitNumbers(List<Charge> charges) {

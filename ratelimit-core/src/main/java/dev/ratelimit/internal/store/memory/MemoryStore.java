@@ -83,7 +83,7 @@ public final class MemoryStore extends Ledger implements Buckets {
         try {
             long now = now();
             BucketSpec spec = charge.spec();
-            boolean month = spec.algorithm() == Algorithm.MONTH;
+            boolean month = spec.isMonth();
             Entry entry = open(Name.bucket(charge), spec, now);
             entry.state = entry.state.seenBy(Operation.TAKE, spec, now);
             entry.followsAnother = true;
