@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.store.ChargeKind;
-
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
@@ -11,6 +9,7 @@ import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.support.Waiter;
@@ -172,12 +171,14 @@ public final class Engine {
         return charges;
     }
 
-private Charge charge(RuleCharge rule, BucketSpec spec, long waitedMillis) {
- // With no place to wait in, a call is better refused at once. But not where that refusal would start a ban.
- boolean mayWait = spec.maxWaitMillis() > 0 && (rule.rule().shadow() || rule.rule().banMillis() > 0 || room.hasPlace(rule));
- long maxWait = mayWait ? Math.max(0, spec.maxWaitMillis() - waitedMillis) : 0;
- return ChargeKind.of(spec).ask(rule.key().digest(), rule.lasting() ? spec.lasting() : spec, rule.cost(), maxWait);
-}
+    private Charge charge(RuleCharge rule, BucketSpec spec, long waitedMillis) {
+        // With no place to wait in, a call is better refused at once. But not where that refusal would start a ban.
+        boolean mayWait = spec.maxWaitMillis() > 0
+                && (rule.rule().shadow() || rule.rule().banMillis() > 0 || room.hasPlace(rule));
+        long maxWait = mayWait ? Math.max(0, spec.maxWaitMillis() - waitedMillis) : 0;
+        return ChargeKind.of(spec)
+                .ask(rule.key().digest(), rule.lasting() ? spec.lasting() : spec, rule.cost(), maxWait);
+    }
 
     /** For a caller whose plan is unknown, a charge on each month that they may have under the rule. */
     private static List<Charge> tallies(RuleCharge charge) {
@@ -220,7 +221,10 @@ private Charge charge(RuleCharge rule, BucketSpec spec, long waitedMillis) {
     /** A rule that fails open has taken nothing, except that its month is charged when the store is back. */
     private Hold hold(List<Charge> charges, List<Reading> readings, @Nullable Bill bill, StoreDeadline deadline) {
         if (readings.isEmpty() || !readings.get(0).counted()) {
-            List<Charge> owed = charges.stream().filter(charge -> ChargeKind.of(charge).outlastsOutage()).toList(); return new Hold(holds, bill, owed, readings.subList(0, owed.size()), clock.millis());
+            List<Charge> owed = charges.stream()
+                    .filter(charge -> ChargeKind.of(charge).outlastsOutage())
+                    .toList();
+            return new Hold(holds, bill, owed, readings.subList(0, owed.size()), clock.millis());
         }
         return new Hold(holds, bill, charges, readings, deadline.answeredAt(clock)).leased();
     }

@@ -1,12 +1,9 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.store.ChargeKind;
-
-import dev.ratelimit.internal.model.Algorithm;
-import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Rule;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.support.Threads;
 import java.time.Clock;
@@ -135,14 +132,16 @@ final class Hold implements RuleDecision.Ledger {
 
     /** The charges that give back what the call has cost its months, unless failures are what the rule counts. */
     synchronized List<Charge> refundMonths(Rule rule) {
-        if (rule.count() == Rule.Count.FAILURES) { return List.of(); }
-List<Charge> refunds = changes(index -> {
- long held = correctedCost == UNCORRECTED ? charges.get(index).tokens() : correctedCost;
- return ChargeKind.of(charges.get(index)).costsOnlyIfServed() ? possible(index, -held) : 0;
-});
-monthsRefunded = true;
-return due(refunds);
-}
+        if (rule.count() == Rule.Count.FAILURES) {
+            return List.of();
+        }
+        List<Charge> refunds = changes(index -> {
+            long held = correctedCost == UNCORRECTED ? charges.get(index).tokens() : correctedCost;
+            return ChargeKind.of(charges.get(index)).costsOnlyIfServed() ? possible(index, -held) : 0;
+        });
+        monthsRefunded = true;
+        return due(refunds);
+    }
 
     boolean hasMonth() {
         return charges.stream().anyMatch(charge -> ChargeKind.of(charge).costsOnlyIfServed());
@@ -159,7 +158,8 @@ return due(refunds);
             return List.of();
         }
         correctedCost = actualCost;
-        List<Charge> corrections = changes(index -> possible(index, actualCost - charges.get(index).tokens()));
+        List<Charge> corrections =
+                changes(index -> possible(index, actualCost - charges.get(index).tokens()));
         return due(
                 struck
                         ? Stream.concat(corrections.stream(), Strikes.of(corrections))
@@ -182,16 +182,12 @@ return due(refunds);
         return changes;
     }
 
-/** As much of a change in tokens as that charge's kind allows. */
-private long possible(int index, long tokens) {
- Charge charge = charges.get(index);
- boolean gone = monthsRefunded && ChargeKind.of(charge).costsOnlyIfServed();
- return gone ? 0 : ChargeKind.of(charge).possibleCorrection(charge, readings.get(index), ageMillis(), tokens);
-}
-
-
-
-
+    /** As much of a change in tokens as that charge's kind allows. */
+    private long possible(int index, long tokens) {
+        Charge charge = charges.get(index);
+        boolean gone = monthsRefunded && ChargeKind.of(charge).costsOnlyIfServed();
+        return gone ? 0 : ChargeKind.of(charge).possibleCorrection(charge, readings.get(index), ageMillis(), tokens);
+    }
 
     private long ageMillis() {
         return Math.max(0, context.clock.millis() - takenAtMillis);

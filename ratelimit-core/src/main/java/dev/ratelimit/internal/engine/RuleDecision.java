@@ -1,7 +1,5 @@
 package dev.ratelimit.internal.engine;
 
-import dev.ratelimit.internal.store.ChargeKind;
-
 import dev.ratelimit.Client;
 import dev.ratelimit.Decision;
 import dev.ratelimit.Decision.Outcome;
@@ -11,6 +9,7 @@ import dev.ratelimit.internal.model.Plan;
 import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.model.RuleCharge.Doubt;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import dev.ratelimit.internal.store.Reading;
 import java.time.Clock;
 import java.time.Duration;
@@ -394,5 +393,7 @@ public final class RuleDecision implements Decision {
         return most;
     }
 
-private static long tokensLeft(Charge charge, Reading reading) { return ChargeKind.of(charge).room(reading); }
+    private static long tokensLeft(Charge charge, Reading reading) {
+        return ChargeKind.of(charge).room(reading);
+    }
 }

@@ -77,7 +77,7 @@ public final class Steps {
         List<Charge> refunds = new ArrayList<>();
         for (Charge charge : taken) {
             Reading then = answerTo(charge);
-            
+
             if ((then.counted() || ChargeKind.of(charge).outlastsOutage()) && charge.tokens() > 0) {
                 refunds.add(charge.correction(-charge.tokens(), then, 0));
                 answers.put(

@@ -7,7 +7,6 @@ import dev.ratelimit.internal.caller.Customers.Customer;
 import dev.ratelimit.internal.key.Digest;
 import dev.ratelimit.internal.key.Key;
 import dev.ratelimit.internal.key.KeyValue;
-import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.KeyPart;
 import dev.ratelimit.internal.model.Plan;

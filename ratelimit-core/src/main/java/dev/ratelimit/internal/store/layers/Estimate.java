@@ -1,7 +1,6 @@
 package dev.ratelimit.internal.store.layers;
 
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec;
 import dev.ratelimit.internal.model.Limit;
 import dev.ratelimit.internal.store.Charge;

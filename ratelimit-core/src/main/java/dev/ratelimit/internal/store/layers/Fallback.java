@@ -1,18 +1,15 @@
 package dev.ratelimit.internal.store.layers;
 
-import dev.ratelimit.internal.store.ChargeKind;
-
 import dev.ratelimit.internal.key.Digest;
-import dev.ratelimit.internal.model.Algorithm;
 import dev.ratelimit.internal.model.BucketSpec.OnStoreFailure;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.Reading.Status;
 import dev.ratelimit.internal.store.StoreDeadline;
 import dev.ratelimit.internal.store.StoreException;
-import dev.ratelimit.internal.store.StoreException.Fate;
 import dev.ratelimit.internal.store.memory.MemoryStore;
 import dev.ratelimit.internal.support.Notices;
 import java.math.BigDecimal;
@@ -147,7 +144,9 @@ final class Fallback extends Layer {
     private void makeGood(List<Charge> charges, boolean served, StoreException failure) {
         arrears.whenKnown(failure, fate -> {
             for (Charge charge : charges) {
-                if (charge.tokens() != 0) { ChargeKind.of(charge).owedForTake(charge, served, fate).ifPresent(arrears::add); }
+                if (charge.tokens() != 0) {
+                    ChargeKind.of(charge).owedForTake(charge, served, fate).ifPresent(arrears::add);
+                }
             }
         });
     }
@@ -162,9 +161,11 @@ final class Fallback extends Layer {
         });
     }
 
-private void follow(Charge charge, Reading reading) {
- if (ChargeKind.of(charge).isCopied(charge, reading, local::hasMirrored)) { local.mirror(onShare(charge), reading); }
-}
+    private void follow(Charge charge, Reading reading) {
+        if (ChargeKind.of(charge).isCopied(charge, reading, local::hasMirrored)) {
+            local.mirror(onShare(charge), reading);
+        }
+    }
 
     private List<Reading> decideLocally(Operation operation, List<Charge> charges, StoreException failure) {
         boolean refused = any(charges, charge -> charge.spec().onStoreFailure() == OnStoreFailure.CLOSED);
@@ -232,7 +233,8 @@ private void follow(Charge charge, Reading reading) {
     }
 
     private void followCorrection(Charge charge, Reading answer, StoreDeadline deadline) {
-        if (charge.spec().isMonth()) { if (!charge.spec().isTally()) {
+        if (charge.spec().isMonth()) {
+            if (!charge.spec().isTally()) {
                 local.mirror(charge.on(charge.spec().withoutBan()), answer);
             }
         } else if (charge.permit() != 0 && charge.tokens() < 0 && !deadline.equals(StoreDeadline.BACKGROUND)) {
@@ -241,10 +243,6 @@ private void follow(Charge charge, Reading reading) {
             local.run(Operation.ADJUST, List.of(onShare(charge)));
         }
     }
-
-
-
-
 
     private Charge onShare(Charge charge) {
         return ChargeKind.of(charge).onShare(charge, share.get());

@@ -1,12 +1,11 @@
 package dev.ratelimit.internal.store.layers;
 
-import dev.ratelimit.internal.store.ChargeKind;
-
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import dev.ratelimit.internal.store.Reading;
 import dev.ratelimit.internal.store.StoreDeadline;
 import java.time.Duration;
