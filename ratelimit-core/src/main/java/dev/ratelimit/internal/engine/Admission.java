@@ -109,6 +109,11 @@ public final class Admission {
         return false;
     }
 
+    /** Whether the end has anything to report: a rule that the call has passed, or a shadow rule. */
+    public boolean hasMetRules() {
+        return !passed.isEmpty() || (shadows != null && !shadows.isEmpty());
+    }
+
     public boolean holdsPermits() {
         return (shadows != null && shadows.holdPermits())
                 || anyPassed(charge -> charge.limits().hasPermits());
@@ -344,7 +349,7 @@ public final class Admission {
                 || refusal() != null
                 || (how.isFailure() && outermost().sawRefusal());
         CompletableFuture<?> corrected = unserved || mayGiveBack() ? correct(how, unserved, releasing) : Waiter.DONE;
-        if (refusal() == null && !(passed.isEmpty() && (shadows == null || shadows.isEmpty()))) {
+        if (refusal() == null && hasMetRules()) {
             engine.observer()
                     .called(
                             Outcome.ALLOWED,

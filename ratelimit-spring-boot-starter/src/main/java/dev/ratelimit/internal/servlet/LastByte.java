@@ -47,8 +47,7 @@ final class LastByte extends HttpServletResponseWrapper {
     @Override
     public ServletOutputStream getOutputStream() throws IOException {
         ServletOutputStream body = super.getOutputStream();
-        boolean watched = matters() || (limited.admission().decision() != null && request.isAsyncStarted());
-        return watched ? new WatchedStream(body) : body;
+        return matters() || request.isAsyncStarted() ? new WatchedStream(body) : body;
     }
 
     @Override

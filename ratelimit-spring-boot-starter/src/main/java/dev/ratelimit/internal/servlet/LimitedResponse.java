@@ -181,9 +181,7 @@ final class LimitedResponse extends HttpServletResponseWrapper {
 
     private void beforeBody() {
         writeHeaders();
-        if (arrived.isAsyncStarted()
-                && (request.admission().decision() != null
-                        || request.admission().holdsPermits())) {
+        if (arrived.isAsyncStarted() && request.admission().hasMetRules()) {
             watch();
         }
     }

@@ -118,7 +118,7 @@ class Shop {
 
         static volatile CompletableFuture<Void> breakOff = new CompletableFuture<>();
 
-        @GetMapping("/streams/endless")
+        @GetMapping({"/streams/endless", "/trial"})
         SseEmitter endless() {
             SseEmitter emitter = new SseEmitter(0L);
             CompletableFuture.runAsync(() -> {

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.ratelimit.testing.Wait;
 import java.io.IOException;
 import java.net.Socket;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,5 +35,20 @@ class StreamsTest extends RunningShop {
 
         Wait.until("the permit is free", () -> get("/streams/page").status() == 200);
         assertThat(log).as("it was not left to the garbage collector").doesNotContain("never given back");
+    }
+
+    @Test
+    void soDoesAShadowRulesPermit(@LocalServerPort int port, CapturedOutput log) throws IOException {
+        try (Socket socket = new Socket("127.0.0.1", port)) {
+            socket.getOutputStream().write("GET /trial HTTP/1.1\r\nHost: a\r\n\r\n".getBytes(US_ASCII));
+            Wait.until("the permit is held", () -> !trialsPermits().isEmpty());
+        }
+
+        Wait.until("the permit is free", () -> trialsPermits().isEmpty());
+        assertThat(log).as("it was not left to the garbage collector").doesNotContain("never given back");
+    }
+
+    private static List<?> trialsPermits() {
+        return (List<?>) REDIS.command("KEYS", "*:trial:cc");
     }
 }
