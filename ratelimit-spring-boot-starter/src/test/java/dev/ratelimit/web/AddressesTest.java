@@ -12,9 +12,12 @@ import java.util.List;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.stereotype.Service;
 import org.springframework.web.bind.annotation.CrossOrigin;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -110,6 +113,20 @@ class AddressesTest {
             assertThat(app.get("/ip", FOR, EXEMPT).status()).isEqualTo(429);
             assertThat(app.get("/ip", "Forwarded", "for=" + EXEMPT).status()).isEqualTo(429);
             assertThat(app.get("/plan", "X-Plan", "paid").remaining()).isEqualTo(59);
+        }
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void warnsOfAnUntrustedProxyWhosePlanIsIgnoredThoughNoAddressIsNeeded(CapturedOutput log) {
+        try (App app = Setup.with()
+                .set("ratelimit.client.trusted-proxies=10.0.0.0/8", "ratelimit.client.plan-from=header:X-Plan")
+                .set("ratelimit.client.key=header:X-API-Key", "ratelimit.client.unlisted=client")
+                .rule("plan", "path=/plan")
+                .start()) {
+            app.get("/plan", "X-API-Key", "ann", "X-Plan", "paid", FOR, "192.0.2.1");
+
+            assertThat(log.getAll()).containsOnlyOnce("If that address is your proxy's");
         }
     }
 

@@ -20,6 +20,8 @@ import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.boot.test.web.server.LocalServerPort;
+import org.springframework.context.ApplicationContext;
+import org.springframework.messaging.support.ChannelInterceptor;
 import org.springframework.web.socket.TextMessage;
 import org.springframework.web.socket.WebSocketHttpHeaders;
 import org.springframework.web.socket.WebSocketSession;
@@ -87,6 +89,12 @@ class ControllersTest {
         assertThat(output.getAll())
                 .containsOnlyOnce("Rule 'chat' refused a message")
                 .doesNotContain("Unhandled exception");
+    }
+
+    @Test
+    void noBeanOfOursCompetesWithTheApplicationsChannelInterceptor(ApplicationContext context) {
+        assertThat(context.getBeansOfType(ChannelInterceptor.class).values())
+                .noneMatch(bean -> bean.getClass().getName().startsWith("dev.ratelimit.internal"));
     }
 
     /** How many of five messages on a new session are answered. An echo then shows that the session lives. */

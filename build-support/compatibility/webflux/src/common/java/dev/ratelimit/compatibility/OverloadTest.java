@@ -12,12 +12,15 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.context.annotation.Bean;
 import org.springframework.http.client.ReactorResourceFactory;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.reactive.config.PathMatchConfigurer;
+import org.springframework.web.reactive.config.WebFluxConfigurer;
 import reactor.core.publisher.Mono;
 
 /** Overload protection on Netty, in front of a pool of one connection. */
@@ -25,7 +28,7 @@ import reactor.core.publisher.Mono;
 class OverloadTest {
 
     @RestController
-    static class Loans {
+    static class Loans implements WebFluxConfigurer {
         private CompletableFuture<String> last = CompletableFuture.completedFuture("");
 
         @GetMapping("/loans/{id}")
@@ -33,6 +36,11 @@ class OverloadTest {
             last = last.thenCompose(
                     free -> Mono.delay(Duration.ofMillis(50)).thenReturn("loan").toFuture());
             return Mono.fromFuture(last, true);
+        }
+
+        @Override
+        public void configurePathMatching(PathMatchConfigurer paths) {
+            paths.setUseCaseSensitiveMatch(false);
         }
 
         /** Otherwise this application would stop the others' event loops when it ends. */
@@ -47,8 +55,10 @@ class OverloadTest {
 
     @Test
     void shedsWithoutBlockingAndForgetsCallersWhoLeave() throws IOException {
-        List<String> properties =
-                List.of("ratelimit.overload.enabled=true", "ratelimit.client.plan-from=authority:ROLE_");
+        List<String> properties = List.of(
+                "ratelimit.overload.enabled=true",
+                "ratelimit.overload.exclude=/loans/urgent",
+                "ratelimit.client.plan-from=authority:ROLE_");
         try (Instance app = OnWebFlux.start(properties, Loans.class)) {
             Monitor monitor = app.bean(Monitor.class);
             assertThat(app.statuses(40, "/loans/1")).containsOnly(200);
@@ -66,8 +76,15 @@ class OverloadTest {
                 Socket leaving = app.open("/loans/3");
                 leaving.close();
             }
+            List<CompletableFuture<Instance.Reply>> excluded = Stream.generate(
+                            () -> app.begin("GET", "/loans/URGENT", ""))
+                    .limit(10)
+                    .toList();
             sent.forEach(CompletableFuture::join);
 
+            assertThat(excluded)
+                    .as("an exclusion matches as the controllers do")
+                    .allMatch(reply -> reply.join().status() == 200);
             assertThat(replies).extracting(Instance.Reply::status).containsOnly(200, 503);
             assertThat(replies).filteredOn(reply -> reply.status() == 503).allSatisfy(reply -> {
                 assertThat(reply.header("Retry-After")).matches("[1-5]");
