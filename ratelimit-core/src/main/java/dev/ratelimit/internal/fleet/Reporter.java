@@ -197,10 +197,10 @@ final class Reporter implements AutoCloseable {
         announced = now;
         announcedAtMillis = clock.millis();
         boolean settled = time - joinedAt >= SETTLING;
-        List<Member> heard =
+        List<Member> reporting =
                 membership.members().stream().filter(it -> !it.isSilent()).toList();
-        lastPresent = settled || heard.size() > lastPresent.size() ? heard : lastPresent;
-        int present = heard.size();
+        lastPresent = settled || reporting.size() > lastPresent.size() ? reporting : lastPresent;
+        int present = reporting.size();
         fleetSize.counted(settled ? present : Math.max(present, fleetSize.lastSeen()), settled);
         nextHeartbeat = settled ? time + HEARTBEAT : joinedAt + SETTLING;
     }

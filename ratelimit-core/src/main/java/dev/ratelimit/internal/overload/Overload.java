@@ -1,6 +1,6 @@
 package dev.ratelimit.internal.overload;
 
-import dev.ratelimit.internal.overload.Limit.Experiments;
+import dev.ratelimit.internal.overload.ConcurrencyLimit.Experiments;
 import dev.ratelimit.internal.overload.Ticket.State;
 import java.util.Comparator;
 import java.util.List;
@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  * <ol>
  *   <li>Open. Requests are only timed.
  *   <li>Holding, once some routes are late and piling up, or the server's own queue stands. Those routes get a {@link
- *       Limit}, and what exceeds it waits here in the order of arrival. So a burst is served as it would have been.
+ *       ConcurrencyLimit}, and what exceeds it waits here in the order of arrival. So a burst is served as it would
+ *       have been.
  *   <li>Shedding, once the backlog is more than a second's work. The best claims go first, and a request for which
  *       there will be no room is refused at once.
  * </ol>
@@ -53,7 +54,7 @@ public final class Overload {
     private int threadsHeld;
     private long tickets;
     private boolean idle = true;
-    private @Nullable Line line;
+    private @Nullable WaitQueue waitQueue;
     private volatile @Nullable Evidence cause;
 
     private long nanos;
@@ -120,7 +121,7 @@ public final class Overload {
 
     /** Whether a request may go as far as sign-in, to ask for its turn there. Only a few of a route's may at once. */
     public synchronized boolean maySignIn(Ticket ticket) {
-        if (ticket.route.signingIn >= Math.max(FEWEST_SIGNING_IN, line == null ? 0 : line.limit.value())) {
+        if (ticket.route.signingIn >= Math.max(FEWEST_SIGNING_IN, waitQueue == null ? 0 : waitQueue.limit.value())) {
             return false;
         }
         ticket.route.signingIn++;
@@ -186,12 +187,12 @@ public final class Overload {
             double elapsed = Math.max(1e-6, now - tickedAt);
             tickedAt = now;
             symptoms.tick(now, elapsed);
-            if (line != null) {
-                steer(line, elapsed);
+            if (waitQueue != null) {
+                steer(waitQueue, elapsed);
             } else {
                 beginIfNeeded();
             }
-            busy = line != null || !symptoms.routes().isEmpty();
+            busy = waitQueue != null || !symptoms.routes().isEmpty();
             idle |= !busy;
         }
         answer();
@@ -207,10 +208,10 @@ public final class Overload {
 
     /** Null while the instance is open. */
     synchronized @Nullable Evidence evidence() {
-        if (line == null) {
+        if (waitQueue == null) {
             return null;
         }
-        Limit limit = line.limit;
+        ConcurrencyLimit limit = waitQueue.limit;
         List<Route> busiest = limit.routes.stream()
                 .sorted(Comparator.comparingInt(route -> -route.inFlight))
                 .toList();
@@ -219,14 +220,14 @@ public final class Overload {
                 busiest.get(0).recentLatency(),
                 busiest.get(0).baseline(),
                 server.delay(now),
-                line.backlog(server.delay(now)),
+                waitQueue.backlog(server.delay(now)),
                 limit.value(),
-                line.size());
+                waitQueue.size());
     }
 
     private synchronized CompletableFuture<Boolean> queue(Ticket ticket, Standing standing) {
         advance();
-        Line current = line;
+        WaitQueue current = waitQueue;
         if (ticket.state == State.OVER || ticket.state == State.RUNNING) {
             return GO;
         } else if (current == null || !ticket.route.limited) {
@@ -236,7 +237,7 @@ public final class Overload {
         double forThread = server.delay(now);
         current.weigh(ticket, standing, now, forThread);
         if (shadow.getAsBoolean()) {
-            if (ticket.patience < Line.LONGEST_WAIT / 2) {
+            if (ticket.patience < WaitQueue.LONGEST_WAIT / 2) {
                 answers.add(() -> listener.shed(standing, true));
             }
             run(ticket);
@@ -260,12 +261,12 @@ public final class Overload {
         blamed = starved ? symptoms.onThreads() : blamed;
         if (!blamed.isEmpty()) {
             symptoms.routes().forEach(Route::beginComparing);
-            line = new Line(new Limit(blamed, starved, now), now);
+            waitQueue = new WaitQueue(new ConcurrencyLimit(blamed, starved, now), now);
         }
     }
 
-    private void steer(Line current, double elapsed) {
-        Limit limit = current.limit;
+    private void steer(WaitQueue current, double elapsed) {
+        ConcurrencyLimit limit = current.limit;
         double forThread = server.delay(now);
         boolean starvedByOthers = forThread > STANDING_QUEUE
                 && (threadsHeld < threads / 2 || limit.inFlight() + current.size() <= symptoms.inFlight() / 2);
@@ -303,17 +304,17 @@ public final class Overload {
         }
         if (polls || !current.isNeeded()) {
             limit.routes.forEach(Route::release);
-            line = null;
+            waitQueue = null;
         }
     }
 
     private void admitWaiting() {
-        for (Ticket next; line != null && (next = line.next()) != null; ) {
+        for (Ticket next; waitQueue != null && (next = waitQueue.next()) != null; ) {
             admit(next);
         }
     }
 
-    private void refuseHopeless(Line current) {
+    private void refuseHopeless(WaitQueue current) {
         int spare = Math.max(1, threads / 20);
         for (Ticket last; (last = current.hopeless(now, server.delay(now), threadsHeld > threads - spare)) != null; ) {
             refuse(last, current);
@@ -325,7 +326,7 @@ public final class Overload {
         run(ticket);
     }
 
-    private void refuse(Ticket ticket, Line current) {
+    private void refuse(Ticket ticket, WaitQueue current) {
         Standing standing = Objects.requireNonNull(ticket.standing);
         answers.add(() -> listener.shed(standing, false));
         dequeue(ticket, false);
@@ -335,7 +336,7 @@ public final class Overload {
     }
 
     private void dequeue(Ticket ticket, boolean admitted) {
-        Objects.requireNonNull(line).remove(ticket);
+        Objects.requireNonNull(waitQueue).remove(ticket);
         answers.add(() -> Objects.requireNonNull(ticket.turn).complete(admitted));
     }
 
@@ -344,8 +345,8 @@ public final class Overload {
         ticket.since = now;
         ticket.route.inFlight++;
         symptoms.admitted(ticket);
-        if (line != null && ticket.route.limited) {
-            line.limit.admitted(ticket, now);
+        if (waitQueue != null && ticket.route.limited) {
+            waitQueue.limit.admitted(ticket, now);
         }
     }
 
@@ -358,14 +359,14 @@ public final class Overload {
             real.completed();
         }
         if (timed && ticket.since > pausedAt) {
-            real.served(latency, now, line != null);
+            real.served(latency, now, waitQueue != null);
             ticket.latency = real.equals(route) ? latency : -1;
         }
-        Line current = line;
+        WaitQueue current = waitQueue;
         if (current == null) {
             return;
         }
-        Limit limit = current.limit;
+        ConcurrencyLimit limit = current.limit;
         double extra = 0;
         if (ticket.standing != null) {
             if (ticket.latency >= 0) {
@@ -388,7 +389,7 @@ public final class Overload {
         }
     }
 
-    private void release(Route route, Line current) {
+    private void release(Route route, WaitQueue current) {
         if (current.limit.routes.size() > 1 && now - computingAt > 2) {
             current.limit.remove(route, now);
             current.waiting().stream().filter(each -> each.route.equals(route)).forEach(this::admit);

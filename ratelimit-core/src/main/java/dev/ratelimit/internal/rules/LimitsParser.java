@@ -74,9 +74,9 @@ public final class LimitsParser {
         } catch (IllegalArgumentException e) {
             throw setting.invalid(item, String.valueOf(e.getMessage()));
         }
-        boolean alone = item.equals("0") || item.equalsIgnoreCase("unlimited");
+        boolean standsAlone = item.equals("0") || item.equalsIgnoreCase("unlimited");
         throw setting.invalid(
-                alone
+                standsAlone
                         ? "'" + item
                                 + "' cannot be combined with other limits. To lift one kind, write unlimited month, unlimited rate or unlimited concurrent."
                         : FORM);

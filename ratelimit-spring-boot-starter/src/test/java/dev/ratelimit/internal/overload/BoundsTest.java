@@ -68,7 +68,7 @@ class BoundsTest {
     void theQueueIsBoundedAndACancelledTurnLeavesIt() {
         hang();
         List<CompletableFuture<Boolean>> turns = new ArrayList<>();
-        for (int i = 0; i < Line.MOST_WAITING + 5; i++) {
+        for (int i = 0; i < WaitQueue.MOST_WAITING + 5; i++) {
             turns.add(overload.turn(overload.arrive("GET", "/work"), FREE));
         }
         assertThat(turns).filteredOn(CompletableFuture::isDone).hasSize(5).allMatch(turn -> !turn.join());

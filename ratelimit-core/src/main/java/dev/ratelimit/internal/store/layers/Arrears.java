@@ -151,10 +151,10 @@ final class Arrears {
         synchronized (this) {
             items.values().removeIf(item -> item.charge.tokens() == 0);
         }
-        boolean heard = true;
-        while (!empty && heard && System.nanoTime() - end < 0) {
+        boolean answering = true;
+        while (!empty && answering && System.nanoTime() - end < 0) {
             CompletableFuture<Boolean> round = round();
-            heard = Threads.completes(round, end - System.nanoTime()) && round.join();
+            answering = Threads.completes(round, end - System.nanoTime()) && round.join();
         }
         warnOfUnsent();
     }

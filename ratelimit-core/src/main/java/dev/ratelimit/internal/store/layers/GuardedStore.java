@@ -146,7 +146,7 @@ public final class GuardedStore extends Layer {
                 }
             });
         }
-        Call call = new Call(charges, deadline);
+        GuardedCall call = new GuardedCall(charges, deadline);
         // A correction is worth sending even when its request can wait no longer.
         boolean correction = operation == Operation.ADJUST;
         if (!call.hasTime() && !correction) {
@@ -184,11 +184,11 @@ public final class GuardedStore extends Layer {
     }
 
     /** Tells the breaker what becomes of it. */
-    private final class Call extends TimedCall {
+    private final class GuardedCall extends TimedCall {
 
         private final List<Charge> charges;
 
-        Call(List<Charge> charges, StoreDeadline deadline) {
+        GuardedCall(List<Charge> charges, StoreDeadline deadline) {
             super(clock, timeoutNanos, deadline);
             this.charges = charges;
         }

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * The algorithms of the memory store, for a store that keeps bytes and can lock them. One of these serves one
  * transaction, at one moment: it decodes each bucket once, and encodes those that changed in {@link #flush}.
  */
-public final class EncodedBuckets extends Ledger {
+public final class EncodedBuckets extends BucketTable {
 
     private static final byte[] NOTHING = {};
 

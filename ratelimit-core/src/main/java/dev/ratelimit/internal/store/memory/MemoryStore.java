@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Bounded buckets in Caffeine, which keeps the keys that are used most when it has to evict. */
-public final class MemoryStore extends Ledger implements Buckets {
+public final class MemoryStore extends BucketTable implements Buckets {
 
     // One bit of a long each, so that a call's locks are a set that is always taken in the same order.
     private static final int STRIPES = Long.SIZE;

@@ -45,7 +45,7 @@ final class PostgresStore implements Buckets {
     private static final long SPARE_RETRY_MILLIS = 1000;
     private static final int CLEARED_AT_ONCE = 64;
 
-    private final BlockingDeque<Call<?>> waiting = new LinkedBlockingDeque<>();
+    private final BlockingDeque<QueuedCall<?>> waiting = new LinkedBlockingDeque<>();
     private final WaitClock waitClock = new WaitClock();
     private final AtomicBoolean first = new AtomicBoolean(true);
     private final Background background;
@@ -58,7 +58,7 @@ final class PostgresStore implements Buckets {
     private volatile boolean closed;
 
     /** @param perishable whether it is dropped if the deadline passes while its batch waits for the locks */
-    private record Call<T>(
+    private record QueuedCall<T>(
             List<String> keys,
             long deadline,
             boolean perishable,
@@ -122,7 +122,7 @@ final class PostgresStore implements Buckets {
 
     /** The work may use any key of these keys' owners. It runs on a worker's thread, perhaps twice. */
     <T> CompletableFuture<T> submit(List<String> keys, long deadline, boolean perishable, Function<Batch, T> work) {
-        Call<T> call = new Call<>(keys, deadline, perishable, work, new CompletableFuture<>());
+        QueuedCall<T> call = new QueuedCall<>(keys, deadline, perishable, work, new CompletableFuture<>());
         if (isLate(call)) {
             call.miss();
         } else if (waiting.size() >= MOST_WAITING) {
@@ -147,7 +147,7 @@ final class PostgresStore implements Buckets {
     }
 
     private long serve(Session session) throws InterruptedException {
-        Call<?> call = waiting.take();
+        QueuedCall<?> call = waiting.take();
         if (session.isOpen() || sessions.stream().noneMatch(Session::isOpen)) {
             send(session, gather(call));
             return 0;
@@ -162,11 +162,11 @@ final class PostgresStore implements Buckets {
         }
     }
 
-    private List<Call<?>> gather(Call<?> head) {
-        List<Call<?>> calls = new ArrayList<>();
+    private List<QueuedCall<?>> gather(QueuedCall<?> head) {
+        List<QueuedCall<?>> calls = new ArrayList<>();
         Set<Integer> locks = new HashSet<>();
         int keys = 0;
-        for (Call<?> call = head;
+        for (QueuedCall<?> call = head;
                 call != null;
                 call = locks.size() < MOST_LOCKS && keys < MOST_KEYS ? waiting.poll() : null) {
             if (isLate(call)) {
@@ -180,7 +180,7 @@ final class PostgresStore implements Buckets {
         return calls;
     }
 
-    private void send(Session session, List<Call<?>> calls) {
+    private void send(Session session, List<QueuedCall<?>> calls) {
         if (calls.isEmpty()) {
             return;
         }
@@ -201,24 +201,24 @@ final class PostgresStore implements Buckets {
         }
     }
 
-    private List<Runnable> run(Transaction transaction, List<Call<?>> calls) {
+    private List<Runnable> run(Transaction transaction, List<QueuedCall<?>> calls) {
         Set<String> keys = new HashSet<>();
         calls.forEach(call -> keys.addAll(call.keys));
         Batch batch = new Batch(transaction, keys, names, clock);
         List<Runnable> answers = new ArrayList<>(calls.size());
-        for (Call<?> call : calls) {
+        for (QueuedCall<?> call : calls) {
             answers.add(call.perishable && isLate(call) ? call::miss : call.run(batch));
         }
         batch.write();
         return answers;
     }
 
-    private boolean isLate(Call<?> call) {
+    private boolean isLate(QueuedCall<?> call) {
         return waitClock.now() - call.deadline > 0;
     }
 
     private void failIfClosed() {
-        for (Call<?> call; closed && (call = waiting.poll()) != null; ) {
+        for (QueuedCall<?> call; closed && (call = waiting.poll()) != null; ) {
             call.answer.completeExceptionally(StoreException.closed());
         }
     }

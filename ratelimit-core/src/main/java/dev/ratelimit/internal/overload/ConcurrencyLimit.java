@@ -12,7 +12,7 @@ import java.util.List;
  * it measures for the baselines. If the work has become slower they rise, and the limit with them. If they had a queue
  * in them they fall, and the experiment is repeated.
  */
-final class Limit {
+final class ConcurrencyLimit {
 
     private static final double EXPERIMENT_SHARE = 0.7;
     private static final double SHORTEST_ROUND = 0.05;
@@ -68,7 +68,7 @@ final class Limit {
     }
 
     /** Starts from what the routes have shown that they can serve. */
-    Limit(List<Route> limited, boolean starved, double now) {
+    ConcurrencyLimit(List<Route> limited, boolean starved, double now) {
         round = new Round(now);
         beganAt = now;
         surged = limited.stream().anyMatch(route -> route.surge() > 3);

@@ -8,8 +8,8 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** The requests that wait under a {@link Limit}: who is next, and who has no hope. Times are seconds. */
-final class Line {
+/** The requests that wait under a {@link ConcurrencyLimit}: who is next, and who has no hope. Times are seconds. */
+final class WaitQueue {
 
     static final int MOST_WAITING = 10_000;
     static final double LONGEST_WAIT = 1.25;
@@ -22,7 +22,7 @@ final class Line {
     private static final double LONGEST_BACKLOG = 1;
     private static final double LONG_FOR_THREAD = 0.6;
 
-    final Limit limit;
+    final ConcurrencyLimit limit;
     final Crowd crowd = new Crowd();
 
     private final Set<Ticket> byArrival = new LinkedHashSet<>();
@@ -37,7 +37,7 @@ final class Line {
     /** The share of the last half second or so in which there was no room. */
     private double pressure = 1;
 
-    Line(Limit limit, double now) {
+    WaitQueue(ConcurrencyLimit limit, double now) {
         this.limit = limit;
         calmAt = now;
     }

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Charges a call's buckets, all or none, wherever a subclass keeps them. The caller holds their owners' locks. */
-abstract class Ledger {
+abstract class BucketTable {
 
     /** Where one bucket's state is kept. */
     static class Bucket {
