@@ -85,7 +85,6 @@ public final class Overload {
             double baseline,
             double forThread,
             double backlog,
-
             int limit,
             int waiting) {}
 
