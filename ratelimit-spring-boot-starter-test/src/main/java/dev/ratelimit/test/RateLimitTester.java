@@ -19,6 +19,7 @@ import dev.ratelimit.internal.model.RuleCharge;
 import dev.ratelimit.internal.store.Buckets;
 import dev.ratelimit.internal.store.Buckets.Operation;
 import dev.ratelimit.internal.store.Charge;
+import dev.ratelimit.internal.store.ChargeKind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -111,7 +112,7 @@ public final class RateLimitTester {
                 .get(0)
                 .balance();
         while (left > 0) {
-            Charge charge = spec.holdsPermits() ? Charge.forPermit(owner, spec) : new Charge(owner, spec, left);
+            Charge charge = ChargeKind.of(spec).ask(owner, spec, left, spec.maxWaitMillis());
             buckets.await(Operation.ADJUST, List.of(charge));
             left -= charge.tokens();
         }

@@ -185,8 +185,9 @@ final class Hold implements RuleDecision.Ledger {
     /** As much of a change in tokens as that charge's kind allows. */
     private long possible(int index, long tokens) {
         Charge charge = charges.get(index);
-        boolean gone = monthsRefunded && ChargeKind.of(charge).costsOnlyIfServed();
-        return gone ? 0 : ChargeKind.of(charge).possibleCorrection(charge, readings.get(index), ageMillis(), tokens);
+        ChargeKind kind = ChargeKind.of(charge);
+        boolean gone = monthsRefunded && kind.costsOnlyIfServed();
+        return gone ? 0 : kind.possibleCorrection(charge, readings.get(index), ageMillis(), tokens);
     }
 
     private long ageMillis() {
