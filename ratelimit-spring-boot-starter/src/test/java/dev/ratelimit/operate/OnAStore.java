@@ -11,7 +11,7 @@ import org.junit.jupiter.api.condition.DisabledIf;
 /** Tests of instances that share a store. They run on Redis, and again on PostgreSQL in {@link OnPostgresTest}. */
 interface OnAStore {
 
-    /** For a test that looks into Redis. */
+    /** For a test that looks into Redis or needs no store, and so has nothing to repeat on PostgreSQL. */
     @Retention(RetentionPolicy.RUNTIME)
     @DisabledIf("onPostgres")
     @interface RedisOnly {}
