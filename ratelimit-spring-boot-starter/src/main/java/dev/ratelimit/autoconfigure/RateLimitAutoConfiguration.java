@@ -93,7 +93,7 @@ public final class RateLimitAutoConfiguration {
             all.add(settings.fleet()::check);
         }
         declarations.scanAll(beans);
-        return new ConfiguredRules(settings.rules(), declarations::specs, all);
+        return new ConfiguredRules(settings, declarations::specs, all);
     }
 
     @Bean

@@ -62,9 +62,8 @@ record StartUp(ApplicationContext context)
     }
 
     private void check(RuleSet rules, Settings settings) {
-        if (!rules.rules().isEmpty() || !settings.overload().enabled()) {
-            ConfiguredRules.announce(rules);
-        }
+        ConfiguredRules configured = context.getBean(ConfiguredRules.class);
+        configured.announce(rules);
         if (settings.enabled()
                 && settings.client().clients().accountFrom() == null
                 && context.getBean(Customers.class).equals(Customers.NONE)) {
@@ -74,7 +73,7 @@ record StartUp(ApplicationContext context)
                             "Rule '{}' counts by account, but nothing names accounts, so each client has the whole limit. Set ratelimit.client.account-from, or add a SubscriptionLookup that uses inAccount.",
                             rule.name()));
         }
-        context.getBean(ConfiguredRules.class).refuseUnused(rules, settings.rules());
+        configured.refuseUnused(rules, settings.rules());
         Backends.refuseForgottenMonths(context.getBean(Stores.class).backend(), rules, settings);
     }
 

@@ -87,7 +87,7 @@ final class Refresher implements ApplicationListener<ApplicationEvent> {
             RuleSet next = rules.replace(Settings.read(environment).rules(), this::checkPlansInUse);
             policy.configure(next);
             LOG.info("The rate limit rules and plans were refreshed.");
-            ConfiguredRules.announce(next);
+            rules.announce(next);
         } catch (InvalidSettingException e) {
             problem = e.problem() + " " + e.action();
             LOG.warn(

@@ -27,15 +27,18 @@ public final class ConfiguredRules {
 
     private final Function<Set<String>, List<RuleSpec>> annotations;
     private final RuleCompiler compiler;
+    private final boolean expectsRules;
     private volatile RuleSettings settings;
     private volatile Supplier<Stream<Setting>> namedElsewhere = Stream::empty;
 
     /** {@code annotations} gives the annotation layer of every declared rule, given the ids of the properties' rules. */
     public ConfiguredRules(
-            RuleSettings settings, Function<Set<String>, List<RuleSpec>> annotations, List<Consumer<Rule>> checks) {
-        this.settings = settings;
+            Settings all, Function<Set<String>, List<RuleSpec>> annotations, List<Consumer<Rule>> checks) {
+        settings = all.rules();
         this.annotations = annotations;
         compiler = settings.compiler(checks);
+        // Overload protection is of use without any rule.
+        expectsRules = all.enabled() && !all.overload().enabled();
     }
 
     /** Has these names count as uses of their rules, which must then exist. They are asked for anew at each refresh. */
@@ -99,20 +102,20 @@ public final class ConfiguredRules {
     }
 
     /** Logs the rules, so that one that is missing can be noticed. */
-    public static void announce(RuleSet rules) {
+    public void announce(RuleSet rules) {
         likelyMistakes(rules).forEach(LOG::warn);
-        if (rules.rules().isEmpty()) {
+        if (!rules.rules().isEmpty()) {
+            LOG.info(
+                    "Rate limit rules: {}",
+                    rules.rules().stream()
+                            .map(rule -> rule.hasPath()
+                                    ? rule.name() + " " + rule.route().paths()
+                                    : rule.name())
+                            .collect(Collectors.joining(", ")));
+        } else if (expectsRules) {
             LOG.warn("No rate limit rules were found under ratelimit.rules or in @RateLimited, so nothing is limited. "
                     + "If a file has some, check its name, its indentation and its encoding.");
-            return;
         }
-        LOG.info(
-                "Rate limit rules: {}",
-                rules.rules().stream()
-                        .map(rule -> rule.hasPath()
-                                ? rule.name() + " " + rule.route().paths()
-                                : rule.name())
-                        .collect(Collectors.joining(", ")));
     }
 
     /** A warning for each setting that is legal, but almost surely does not mean what its author thinks. */
